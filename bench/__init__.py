@@ -1,0 +1,1 @@
+"""Load benchmarks, measured at a client through the real server."""

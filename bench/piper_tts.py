@@ -1,0 +1,107 @@
+"""Evenvox on the CPU against the `piper-tts` package: the same voice and sentences, taking turns in one run."""
+
+import asyncio
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+
+from huggingface_hub import hf_hub_download
+
+from evenvox.bench.caller import Caller
+from evenvox.bench.errors import BenchError
+from evenvox.bench.launch import launch
+from evenvox.bench.output import Row
+from evenvox.bench.sentences import sentence
+from evenvox.bench.target import Target
+from evenvox.bench.trace import FINISHED
+
+VOICE = "en_US-ljspeech-medium"
+_VOICE_FILE = f"en/en_US/ljspeech/medium/{VOICE}.onnx"
+_WARM_UP_TURNS = 3
+# After their work, onnxruntime's and OpenMP's threads spin for up to 200 ms, on cores that the other side needs.
+_SETTLE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Turn:
+    text: str
+    peer_ms: float
+    peer_audio_seconds: float
+    first_audio_ms: float
+    last_byte_ms: float
+    audio_seconds: float
+    underruns: int
+
+
+@dataclass(frozen=True)
+class Comparison:
+    peer_version: str
+    voice: str
+    first_audio_ratio: float
+    """The median over the sentences of our time divided by the peer's."""
+    last_byte_ratio: float
+    turns: list[Turn]
+
+    def rows(self) -> list[Row]:
+        def row(name: str, time_field: str, ratio: float, audio_field: str) -> Row:
+            times_ms = [getattr(turn, time_field) for turn in self.turns]
+            return {
+                "": name,
+                "median ms": f"{statistics.median(times_ms):,.1f}",
+                "slowest ms": f"{max(times_ms):,.1f}",
+                "ratio": f"{ratio:.2f}",
+                "mean audio s": f"{statistics.fmean(getattr(turn, audio_field) for turn in self.turns):.2f}",
+            }
+
+        return [
+            row(f"piper-tts {self.peer_version}", "peer_ms", 1.0, "peer_audio_seconds"),
+            row("Evenvox, first audio", "first_audio_ms", self.first_audio_ratio, "audio_seconds"),
+            row("Evenvox, last byte", "last_byte_ms", self.last_byte_ratio, "audio_seconds"),
+        ]
+
+
+def compare(sentences: int, seed: int) -> Comparison:
+    peer = _load_peer()
+    texts = [sentence(number, seed) for number in range(_WARM_UP_TURNS + sentences)]
+    with launch(["--model", f"piper:{VOICE}", "--device", "cpu"]) as server:
+        turns = asyncio.run(_take_turns(peer, Target(server.url), texts))[_WARM_UP_TURNS:]
+    return Comparison(
+        peer_version=metadata.version("piper-tts"),
+        voice=VOICE,
+        first_audio_ratio=statistics.median(turn.first_audio_ms / turn.peer_ms for turn in turns),
+        last_byte_ratio=statistics.median(turn.last_byte_ms / turn.peer_ms for turn in turns),
+        turns=turns,
+    )
+
+
+def _load_peer() -> Callable[[str], float]:
+    """A function that speaks a text and returns the seconds of audio."""
+    try:
+        from piper import PiperVoice
+    except ImportError:
+        raise BenchError("This comparison needs the peer: pip install piper-tts") from None
+    model, config = (hf_hub_download("rhasspy/piper-voices", name) for name in (_VOICE_FILE, f"{_VOICE_FILE}.json"))
+    voice = PiperVoice.load(model, config)
+    return lambda text: sum(len(chunk.audio_int16_bytes) / (2 * chunk.sample_rate) for chunk in voice.synthesize(text))
+
+
+async def _take_turns(peer: Callable[[str], float], target: Target, texts: list[str]) -> list[Turn]:
+    caller = Caller(target)
+    await caller.connect()
+    turns = []
+    for text in texts:
+        await asyncio.sleep(_SETTLE_SECONDS)
+        started_at = time.monotonic()
+        peer_audio_seconds = peer(text)
+        peer_ms = 1000 * (time.monotonic() - started_at)
+
+        await asyncio.sleep(_SETTLE_SECONDS)
+        trace = await caller.speak(text)
+        if trace.outcome != FINISHED or trace.first_audio_at is None:
+            raise BenchError(f"A request failed ({trace.outcome}). {caller.error_message}".strip())
+        first_ms, last_ms = (1000 * (moment - trace.sent_at) for moment in (trace.first_audio_at, trace.last_byte_at))
+        turns.append(Turn(text, peer_ms, peer_audio_seconds, first_ms, last_ms, trace.audio_seconds, trace.underruns))
+    caller.close()
+    return turns
