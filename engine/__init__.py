@@ -1,0 +1,17 @@
+"""Text to audio. `Synthesizer` is the way in for programs that want no server."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evenvox.engine.synthesizer import Synthesizer
+
+__all__ = ["Synthesizer"]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, because it brings torch, and front ends import this package too.
+    if name not in __all__:
+        raise AttributeError(name)
+    from evenvox.engine.synthesizer import Synthesizer
+
+    return Synthesizer

@@ -1,0 +1,1 @@
+"""The network interfaces, the processes behind them, and the command line."""

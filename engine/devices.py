@@ -1,0 +1,46 @@
+"""Turns `--device` and `--workers` into one `Tuning` for each worker."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.tuning import Tuning
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def plan_workers(devices: Sequence[str], workers_per_device: int, common: Tuning) -> list[Tuning]:
+    chosen = list(dict.fromkeys(device for name in devices for device in _resolve(name)))
+    return [
+        replace(common, device=device, sharers=workers_per_device, threads=_threads(device, workers_per_device))
+        for device in chosen
+        for _ in range(workers_per_device)
+    ]
+
+
+def _threads(device: str, sharers: int) -> int:
+    import torch
+
+    # Torch's own choice counts physical cores and respects OMP_NUM_THREADS.
+    return max(min(torch.get_num_threads(), usable_cores()) // sharers, 1) if device == "cpu" else 1
+
+
+def _resolve(name: str) -> list[str]:
+    if name == "cpu":
+        return [name]
+    import torch
+
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name == "auto":
+        return gpus or ["cpu"]
+    if not re.fullmatch(r"cuda(:\d+)?", name):
+        raise SetupError(f"unknown device {name!r}: use auto, cpu or cuda:N")
+    if (device := "cuda:0" if name == "cuda" else name) in gpus:
+        return [device]
+    if torch.version.cuda is None:
+        raise SetupError(f"cannot use {name}: torch {torch.__version__} is built without CUDA")
+    raise SetupError(f"cannot use {name}: CUDA sees {', '.join(gpus) or 'no GPU'}")

@@ -1,0 +1,57 @@
+"""One-dimensional convolution over a packed sequence."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+
+class Conv(NamedTuple):
+    """Keeps the length, with zeros beyond both ends."""
+
+    weight: Tensor
+    """[outputs, taps, inputs], which is channels-last."""
+    bias: Tensor | None = None
+    dilation: int = 1
+
+    @property
+    def reach(self) -> int:
+        """The positions on each side that an output depends on."""
+        return self.weight.shape[1] // 2 * self.dilation
+
+    def __call__(self, x: Tensor) -> Tensor:
+        # As a channels-last image one pixel high, which cuDNN and oneDNN run without transposing anything.
+        image, weight = x[None, None].permute(0, 3, 1, 2), self.weight[:, None].permute(0, 3, 1, 2)
+        y = functional.conv2d(image, weight, self.bias, padding=(0, self.reach), dilation=(1, self.dilation))
+        return y.permute(0, 2, 3, 1).flatten(0, 2)
+
+
+FusedConv = Callable[[Tensor, Conv, float, Tensor, tuple[Tensor, ...]], Tensor]
+
+
+def fused_conv(x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
+    """`(conv(leaky_relu(x, slope)) + sum(addends)) * mask`, with at most two addends.
+
+    Each of the boolean `mask`'s entries covers an equal run of positions, so that one serves every upsampled rate.
+    """
+    y = conv(x if slope == 1 else functional.leaky_relu(x, slope)).contiguous()
+    for addend in addends:
+        y += addend
+    y.view(len(mask), -1).mul_(mask[:, None].to(y.dtype))
+    return y
+
+
+def shifted(x: Tensor, by: int) -> Tensor:
+    """Row `i` of the result is row `i + by` of `x`, or zero."""
+    return functional.pad(x, (0, 0, -by, by))
+
+
+def upsampling_weight(transposed: Tensor, stride: int) -> Tensor:
+    """A transposed convolution's weight `[inputs, outputs, 2 * stride]` as that of a plain one with three taps.
+
+    The plain one makes all `stride` phases at once: its `[n, stride * outputs]` is `[n * stride, outputs]`.
+    """
+    phases = functional.pad(transposed, (stride // 2, stride // 2)).unflatten(2, (3, stride))
+    return torch.flip(phases, [2]).permute(3, 1, 2, 0).flatten(0, 1).contiguous()

@@ -1,0 +1,64 @@
+"""Stateless layers, and the view of a checkpoint that builds them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from evenvox.engine.kernels.conv import Conv
+
+
+class Linear(NamedTuple):
+    weight: Tensor
+    bias: Tensor | None
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self.weight, self.bias)
+
+
+class LayerNorm(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return functional.layer_norm(x, self.weight.shape, self.weight, self.bias)
+
+
+@dataclass(frozen=True)
+class Weights:
+    """The tensors under one prefix, handed out on one device in one type."""
+
+    tensors: Mapping[str, Tensor]
+    device: torch.device
+    dtype: torch.dtype = torch.float32
+    prefix: str = ""
+
+    def __getitem__(self, name: str) -> Tensor:
+        return self.tensors[self.prefix + name].to(self.device, self.dtype)
+
+    def as_type(self, dtype: torch.dtype) -> "Weights":
+        return replace(self, dtype=dtype)
+
+    def under(self, name: str) -> "Weights":
+        return replace(self, prefix=f"{self.prefix}{name}.")
+
+    def each(self, name: str) -> list["Weights"]:
+        """The numbered layers under `name`."""
+        prefix = f"{self.prefix}{name}."
+        numbers = {int(key.removeprefix(prefix).partition(".")[0]) for key in self.tensors if key.startswith(prefix)}
+        return [self.under(f"{name}.{number}") for number in sorted(numbers)]
+
+    def linear(self, name: str) -> Linear:
+        return Linear(self[f"{name}.weight"], self._bias(name))
+
+    def conv(self, name: str, dilation: int = 1) -> Conv:
+        return Conv(self[f"{name}.weight"], self._bias(name), dilation)
+
+    def norm(self, name: str) -> LayerNorm:
+        return LayerNorm(self[f"{name}.weight"], self[f"{name}.bias"])
+
+    def _bias(self, name: str) -> Tensor | None:
+        return self[f"{name}.bias"] if f"{self.prefix}{name}.bias" in self.tensors else None

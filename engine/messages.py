@@ -1,0 +1,74 @@
+"""What front ends and workers say to each other, as MessagePack. Times are `time.monotonic()`, which they share."""
+
+from typing import cast
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+
+class Message(Struct, tag=True, array_like=True, gc=False):
+    pass
+
+
+class Hello(Message):
+    """Answered with `Ready` once the worker can speak."""
+
+
+class Segment(Message):
+    """Speak one sentence or less.
+
+    A worker never holds more of an utterance than the segments it was sent, and always runs those to their end.
+    So a front end applies back-pressure by not sending the next, and a stalled client occupies no worker.
+    """
+
+    id: int
+    model: str
+    tokens: list[int]
+    speaker: int = 0
+    speed: float = 1.0
+    seed: int = 0
+    """62 well-mixed bits."""
+    lead_seconds: float | None = 0.0
+    """Audio that the listener still has to play before this; None if nobody is listening yet (a whole file)."""
+    timed: bool = False
+    """Whether to send `Timing`."""
+
+
+class Cancel(Message):
+    id: int
+
+
+class Ready(Message):
+    pass
+
+
+class Timing(Message):
+    """Precedes a segment's audio."""
+
+    token_ends: list[int]
+    """In samples from the segment's start."""
+
+
+class Audio(Message):
+    pcm: bytes
+    """Mono 16-bit samples at the model's rate."""
+
+    @classmethod
+    def of(cls, samples: NDArray[np.int16]) -> "Audio":
+        """Without a copy: a view encodes as bytes do."""
+        return cls(cast(bytes, samples.data.cast("B")))
+
+
+class Done(Message):
+    pass
+
+
+class Failed(Message):
+    reason: str
+
+
+Command = Hello | Segment | Cancel
+Event = Ready | Timing | Audio | Done | Failed
+Report = list[tuple[int, Event]]
+"""Everything a worker has for one front end after a batch, by segment id."""

@@ -1,0 +1,24 @@
+"""Every Prometheus metric. The server adds them up over its processes."""
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_STAGE = ("model", "stage")
+
+ACTIVE_STREAMS = Gauge("evenvox_active_streams", "Utterances in progress", multiprocess_mode="livesum")
+UTTERANCES = Counter("evenvox_utterances", "Utterances ended", ["outcome"])
+AUDIO_SECONDS = Counter("evenvox_audio_seconds", "Audio handed to connections")
+FIRST_AUDIO_SECONDS = Histogram(
+    "evenvox_first_audio_seconds",
+    "From an utterance's first sentence being known to its first audio",
+    buckets=(0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.125, 0.25, 0.5, 1, 2, 4),
+)
+
+SEGMENTS = Counter("evenvox_segments", "Segments given to a worker", ["worker"])
+ACTIVE_SEGMENTS = Gauge("evenvox_active_segments", "Segments that workers hold", multiprocess_mode="livesum")
+BATCHES = Counter("evenvox_batches", "Batches run", _STAGE)
+BATCH_JOBS = Counter("evenvox_batch_jobs", "Jobs in those batches", _STAGE)
+BATCH_USED = Counter("evenvox_batch_used", "Positions that held real work", _STAGE)
+BATCH_PADDED = Counter("evenvox_batch_padded", "Positions run, padding included", _STAGE)
+BATCH_CAPACITY = Counter("evenvox_batch_capacity", "Positions had every batch been the largest", _STAGE)
+BATCH_SECONDS = Counter("evenvox_batch_seconds", "Time from launch to completion", _STAGE)
+COMPILATIONS = Counter("evenvox_compilations", "Blocks and kernels compiled, and graphs captured", ["kind", "phase"])

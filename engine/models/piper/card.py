@@ -1,0 +1,100 @@
+"""A Piper voice as front ends see it: its speakers, and text to token ids."""
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from evenvox.engine.models.card import Card, Phrase, WordTokens
+from evenvox.engine.models.piper.config import VoiceConfig, read_config
+from evenvox.engine.phonemes import espeak, locate_words
+from evenvox.engine.text import Sentence
+
+if TYPE_CHECKING:
+    from evenvox.engine.runtime import Model, Runtime
+
+MAX_TOKENS = 759  # about 20 seconds of speech
+
+
+class Tokenizer:
+    """Begin, pad, then each phoneme followed by a pad, then end."""
+
+    def __init__(self, config: VoiceConfig) -> None:
+        ids, pad = config.phoneme_ids, config.phoneme_ids["_"]
+        self.begin, self.end = ids["^"] + pad, ids["$"]
+        self._espeak_voice = config.espeak_voice
+        self._by_phoneme = {phoneme: numbers + pad for phoneme, numbers in ids.items()}
+        self._by_phoneme |= {
+            phoneme: [number for each in replacements for number in self._by_phoneme.get(each, ())]
+            for phoneme, replacements in config.phoneme_map.items()
+        }
+
+    def phonemes(self, text: str, language: str | None = None) -> str:
+        return unicodedata.normalize("NFD", espeak().phonemes(text, language or self._espeak_voice))
+
+    def ids(self, phonemes: str) -> list[list[int]]:
+        """Each phoneme's ids; none for one that the voice lacks."""
+        return [self._by_phoneme.get(phoneme, []) for phoneme in phonemes]
+
+    def join(self, ids: list[list[int]]) -> list[int]:
+        return [*self.begin, *(number for numbers in ids for number in numbers), *self.end]
+
+    def tokens(self, text: str) -> list[int]:
+        return self.join(self.ids(self.phonemes(text)))
+
+
+class PiperCard(Card):
+    max_chars = 280
+
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+        self.config = read_config(self._path)
+        self.id = self._path.stem
+        self.sample_rate = self.config.sample_rate
+        self.language = self.config.espeak_voice
+        self.voices = {self.id: 0} | {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
+        self.tokenizer = Tokenizer(self.config)
+
+    def check_language(self, language: str) -> None:
+        self.tokenizer.phonemes("", language)
+
+    def tokenize(self, sentence: Sentence, language: str | None, timed: bool) -> list[Phrase]:
+        tokenizer = self.tokenizer
+        phonemes = tokenizer.phonemes(sentence.text, language)
+        ids = tokenizer.ids(phonemes)
+        offsets = list(accumulate(map(len, ids), initial=0))
+        spans = []
+        if timed:
+            alone = [tokenizer.phonemes(sentence.text[word.start : word.end], language) for word in sentence.words]
+            spans = list(zip(sentence.words, locate_words(alone, phonemes), strict=True))
+
+        phrases = []
+        for start, end in _cut(phonemes, offsets, MAX_TOKENS - len(tokenizer.begin) - len(tokenizer.end)):
+            shift = len(tokenizer.begin) - offsets[start]
+            words = [
+                WordTokens(word.text, offsets[first] + shift, offsets[min(last, end)] + shift)
+                for word, (first, last) in spans
+                if start <= first < end or first == end == len(phonemes)
+            ]
+            phrases.append(Phrase(tokenizer.join(ids[start:end]), words))
+        return phrases
+
+    def load(self, runtime: "Runtime") -> "Model":
+        from safetensors.torch import load_file
+
+        from evenvox.engine.models.piper.model import Piper
+
+        return Piper(load_file(self._path), self.config, runtime)
+
+
+def _cut(phonemes: str, offsets: list[int], limit: int) -> Iterator[tuple[int, int]]:
+    """Runs of phonemes with at most `limit` ids each. Only spelled-out digits or symbols need more than one."""
+    start = 0
+    while start < len(phonemes):
+        end = bisect_right(offsets, offsets[start] + limit) - 1
+        if end < len(phonemes):
+            end = phonemes.rfind(" ", start, end) + 1 or end
+        yield start, end
+        start = end

@@ -1,0 +1,51 @@
+"""The description of a converted voice, kept as JSON in its safetensors header."""
+
+import math
+from pathlib import Path
+
+import msgspec
+from safetensors import SafetensorError, safe_open
+
+from evenvox.engine.errors import SetupError
+
+FORMAT = "evenvox-piper-1"
+
+
+class Upsampling(msgspec.Struct, frozen=True):
+    stride: int
+    branches: list[list[list[int]]]
+    """The dilations of each residual branch's units, which hold one or two convolutions."""
+
+
+class VoiceConfig(msgspec.Struct, frozen=True):
+    sample_rate: int
+    espeak_voice: str
+    phoneme_ids: dict[str, list[int]]
+    phoneme_map: dict[str, list[str]]
+    """Replacements made before the look-up in `phoneme_ids`."""
+    speakers: dict[str, int]
+    """Empty for a single speaker."""
+    length_scale: float
+    duration_noise: float
+    frame_noise: float
+    upsamplings: list[Upsampling]
+    gains: list[float]
+    """For each speaker, the factor that brings it to the common loudness."""
+
+    @property
+    def samples_per_frame(self) -> int:
+        return math.prod(upsampling.stride for upsampling in self.upsamplings)
+
+    def to_header(self) -> dict[str, str]:
+        return {"format": FORMAT, "voice": msgspec.json.encode(self).decode()}
+
+
+def read_config(path: Path) -> VoiceConfig:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            header = file.metadata() or {}
+        if header.get("format") != FORMAT:
+            raise SetupError(f"{path} is not a Piper voice converted by Evenvox: give the voice's .onnx file")
+        return msgspec.json.decode(header["voice"], type=VoiceConfig)
+    except (OSError, SafetensorError, msgspec.DecodeError) as error:
+        raise SetupError(f"cannot read {path}: {error}") from error

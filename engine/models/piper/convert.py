@@ -1,0 +1,105 @@
+"""Converts a Piper `.onnx` and its `.onnx.json` into one safetensors file."""
+
+from pathlib import Path
+
+import msgspec
+import numpy as np
+from google.protobuf.message import DecodeError
+from safetensors.torch import save_file
+from torch import Tensor
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.messages import Audio, Segment
+from evenvox.engine.models.piper.card import Tokenizer
+from evenvox.engine.models.piper.config import VoiceConfig
+from evenvox.engine.models.piper.layout import Layout
+from evenvox.engine.models.piper.model import Piper
+from evenvox.engine.models.piper.onnx_file import read_export
+from evenvox.engine.paths import written_atomically
+from evenvox.engine.runtime import Runtime, speak_alone
+from evenvox.engine.tuning import Tuning
+
+TARGET_RMS = 10 ** (-22 / 20)
+MAX_PEAK = 0.8
+CALIBRATION_TEXT = "384, 17, 2596."  # espeak reads digits as words in every language
+CALIBRATED_SPEAKERS = 16  # the others get the median gain of these
+
+
+class _Audio(msgspec.Struct):
+    sample_rate: int
+
+
+class _Espeak(msgspec.Struct):
+    voice: str = ""
+
+
+class _Inference(msgspec.Struct):
+    noise_scale: float = 0.667
+    length_scale: float = 1.0
+    noise_w: float = 0.8
+
+
+class _Settings(msgspec.Struct):
+    """What we use of an `.onnx.json`."""
+
+    audio: _Audio
+    phoneme_id_map: dict[str, list[int]]
+    espeak: _Espeak = msgspec.field(default_factory=_Espeak)
+    inference: _Inference = msgspec.field(default_factory=_Inference)
+    phoneme_type: str = "espeak"
+    phoneme_map: dict[str, list[str]] = {}
+    speaker_id_map: dict[str, int] = {}
+
+
+def convert(model: Path, settings_file: Path, target: Path) -> None:
+    settings = _read_settings(settings_file)
+    try:
+        layout = Layout(read_export(model))
+        weights, upsamplings = layout.weights(), layout.upsamplings()
+    except (DecodeError, KeyError, ValueError) as error:
+        raise SetupError(f"{model} is damaged or is not a Piper voice ({type(error).__name__}: {error})") from error
+
+    speaker_count = len(weights["decoder.speakers"])
+    numbered = {str(number): number for number in range(speaker_count)}
+    config = VoiceConfig(
+        sample_rate=settings.audio.sample_rate,
+        espeak_voice=settings.espeak.voice,
+        phoneme_ids=settings.phoneme_id_map,
+        phoneme_map=settings.phoneme_map,
+        speakers=(settings.speaker_id_map or numbered) if speaker_count > 1 else {},
+        length_scale=settings.inference.length_scale,
+        duration_noise=settings.inference.noise_w,
+        frame_noise=settings.inference.noise_scale,
+        upsamplings=upsamplings,
+        gains=[0.5] * speaker_count,  # well under the limiter's knee, for calibration
+    )
+    highest_id = max(number for numbers in config.phoneme_ids.values() for number in numbers)
+    if highest_id >= len(weights["encoder.phonemes"]) or max(config.speakers.values(), default=0) >= speaker_count:
+        raise SetupError(f"{settings_file} lists phonemes or speakers that {model.name} lacks: is it another voice's?")
+    config = msgspec.structs.replace(config, gains=_calibrated_gains(weights, config))
+    with written_atomically(target) as scratch:
+        save_file(weights, scratch, config.to_header())
+
+
+def _read_settings(path: Path) -> _Settings:
+    try:
+        settings = msgspec.json.decode(path.read_text("utf-8-sig"), type=_Settings)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise SetupError(f"{path} is not a Piper voice's UTF-8 JSON: {error}") from error
+    # Some exports wrote the enum's name, "PhonemeType.ESPEAK".
+    if not settings.phoneme_type.lower().endswith("espeak") or not settings.espeak.voice:
+        raise SetupError(f"{path} has phoneme type {settings.phoneme_type!r}: only espeak-based voices are supported")
+    return settings
+
+
+def _calibrated_gains(weights: dict[str, Tensor], config: VoiceConfig) -> list[float]:
+    """One fixed gain for each speaker, so that loudness stays steady and needs no look-ahead."""
+    model = Piper(weights, config, Runtime(Tuning()))
+    tokens = Tokenizer(config).tokens(CALIBRATION_TEXT)
+    gains = []
+    for speaker, gain in enumerate(config.gains[:CALIBRATED_SPEAKERS]):
+        events = speak_alone(model.speak(Segment(0, "", tokens, speaker, lead_seconds=None)))
+        samples = np.frombuffer(b"".join(event.pcm for event in events if isinstance(event, Audio)), np.int16) / 32767
+        rms, peak = np.sqrt(np.mean(samples**2)), np.abs(samples).max()
+        gains.append(round(gain / max(rms / TARGET_RMS, peak / MAX_PEAK, 0.05), 3))
+    return [float(gain) for gain in gains + [np.median(gains)] * (len(config.gains) - len(gains))]

@@ -1,0 +1,86 @@
+"""The first stage: whole sentences in, each phoneme's prior and duration out. Always float32."""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from evenvox.batching import ladder
+from evenvox.engine.kernels import noise
+from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.messages import Segment
+from evenvox.engine.models.piper.card import MAX_TOKENS
+from evenvox.engine.models.piper.config import VoiceConfig
+from evenvox.engine.models.piper.durations import DurationPredictor
+from evenvox.engine.models.piper.encoder import Encoder
+from evenvox.engine.runtime import Program, Runtime, Stage
+
+
+class Encoded(NamedTuple):
+    priors: Tensor
+    """[tokens, 2 * channels], on the device."""
+    frames: NDArray[np.float32]
+    """Each token's unrounded duration."""
+
+
+class TextStage(Stage[Segment, Encoded]):
+    name = "text"
+
+    def __init__(self, weights: Weights, config: VoiceConfig, runtime: Runtime) -> None:
+        # It has a lane to itself because it is many small kernels, which leave most of a GPU free.
+        self.lane = runtime.lane("text", urgent=True)
+        self._encoder = Encoder(weights.under("encoder"), runtime)
+        self._durations = DurationPredictor(weights.under("durations"), runtime)
+        self._noise = runtime.compile(_duration_noise)
+        self._noise_scale = config.duration_noise
+        self._gap = self._durations.reach
+
+        longest = MAX_TOKENS + self._gap
+        sizes = ladder(64, 4096, per_octave=4) if runtime.on_gpu else ladder(16, longest, per_octave=16)
+        self._table = torch.zeros(5 * sizes[-1], dtype=torch.int64, device=runtime.device)
+        self._priors = self._table.new_zeros(sizes[-1], len(self._encoder.prior.weight), dtype=runtime.half)
+        self._frames = self._table.new_zeros(sizes[-1], dtype=torch.float32)
+        self._program = Program(runtime, self.lane, self._run, sizes)
+        self.buckets = self.measure(sizes, self._example).within(runtime.max_batch_seconds, at_least=longest)
+
+    def size(self, segment: Segment) -> int:
+        return len(segment.tokens) + self._gap
+
+    def launch(self, inputs: list[Segment], bucket: int) -> Callable[[], list[Encoded]]:
+        table = np.zeros((5, bucket), np.int64)
+        tokens, speakers, keys, starts, ends = table
+        tokens[:] = -1
+        keys[:] = starts[:] = np.arange(bucket)
+        ends[:] = starts + 1  # padding attends to itself
+        firsts = accumulate(map(self.size, inputs), initial=0)
+        spans = [slice(first, first + len(segment.tokens)) for first, segment in zip(firsts, inputs, strict=False)]
+        for span, segment in zip(spans, inputs, strict=True):
+            tokens[span], speakers[span] = segment.tokens, segment.speaker
+            starts[span], ends[span] = span.start, span.stop
+            keys[span] += -segment.seed - MAX_TOKENS - span.start  # frames count up from +seed, well apart
+
+        self.lane.upload(self._table[: table.size], table.ravel())
+        self._program(bucket)
+        priors = [self._priors[span].clone() for span in spans]
+        frames = self.lane.download(self._frames[:bucket])
+        return lambda: [Encoded(prior, frames[span]) for prior, span in zip(priors, spans, strict=True)]
+
+    def _run(self, size: int) -> None:
+        tokens, speakers, keys, starts, ends = self._table[: 5 * size].view(5, size)
+        mask = (tokens >= 0).float()[:, None]
+        hidden = self._encoder(tokens, starts, ends, mask)
+        self._priors[:size] = self._encoder.prior(hidden)
+        first, second = (self._noise(keys) * self._noise_scale).T.contiguous()[..., None]
+        self._frames[:size] = self._durations(hidden, speakers, (first, second), mask)
+
+    def _example(self, size: int) -> list[Segment]:
+        count = max(size // 200, 1)
+        return [Segment(0, "", [1] * max(size // count - self._gap, 0))] * count
+
+
+def _duration_noise(keys: Tensor) -> Tensor:
+    return noise.normal(keys, 2)

@@ -1,0 +1,8 @@
+"""Runs tensor code on a device: lanes, compilation and CUDA graphs. Imports torch, so only workers import it."""
+
+from evenvox.engine.runtime.lanes import Lane
+from evenvox.engine.runtime.program import Program
+from evenvox.engine.runtime.runtime import Runtime
+from evenvox.engine.runtime.stage import Model, Speaking, Stage, Step, speak_alone
+
+__all__ = ["Lane", "Model", "Program", "Runtime", "Speaking", "Stage", "Step", "speak_alone"]

@@ -1,0 +1,68 @@
+"""A lane runs batches in order. A GPU's lanes run side by side, so a small batch need not wait for a large one."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+
+class Lane:
+    """The CPU's only lane, on which work has ended by the time it is launched."""
+
+    depth = 1
+    """How many batches may be in flight."""
+
+    def active(self) -> AbstractContextManager[Any]:
+        """Tensor operations in this context run on the lane."""
+        return nullcontext()
+
+    def upload(self, target: Tensor, array: NDArray[Any]) -> None:
+        target.copy_(torch.from_numpy(array))
+
+    def download(self, source: Tensor) -> NDArray[Any]:
+        """A host copy, which may be read once the work launched so far has ended."""
+        return source.numpy().copy()
+
+    def mark(self) -> Callable[[], bool]:
+        """A test, which never blocks, of whether the work launched so far has ended."""
+        return lambda: True
+
+    def wait(self) -> None:
+        pass
+
+
+class CudaLane(Lane):
+    """A CUDA stream, and the memory pool that its graphs share because they never overlap."""
+
+    depth = 2
+
+    def __init__(self, urgent: bool) -> None:
+        self._stream = torch.cuda.Stream(priority=-1 if urgent else 0)
+        self._pool = torch.cuda.graph_pool_handle()
+
+    def active(self) -> AbstractContextManager[Any]:
+        return torch.cuda.stream(self._stream)
+
+    def upload(self, target: Tensor, array: NDArray[Any]) -> None:
+        target.copy_(torch.from_numpy(array).pin_memory(), non_blocking=True)
+
+    def download(self, source: Tensor) -> NDArray[Any]:
+        return source.to("cpu", non_blocking=True).numpy()
+
+    def mark(self) -> Callable[[], bool]:
+        return self._stream.record_event().query  # type: ignore[no-any-return]
+
+    def wait(self) -> None:
+        self._stream.synchronize()
+
+    def capture(self, work: Callable[[], None]) -> Callable[[], None]:
+        """Record `work` as a CUDA graph and return its replay."""
+        # The `torch.cuda.graph` context would empty the allocator's caches for each of a hundred graphs.
+        graph = torch.cuda.CUDAGraph()
+        graph.capture_begin(self._pool, capture_error_mode="thread_local")
+        work()
+        graph.capture_end()
+        return graph.replay

@@ -1,0 +1,135 @@
+import logging
+import os
+import shutil
+import sysconfig
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import torch
+
+from evenvox.engine import metrics
+from evenvox.engine.errors import SetupError
+from evenvox.engine.paths import cache_dir
+from evenvox.engine.runtime.lanes import CudaLane, Lane
+from evenvox.engine.tuning import Tuning
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+log = logging.getLogger(__name__)
+
+GIB = 2**30
+DEFAULT_GPU_MEMORY_BYTES = 22 * GIB  # what a 24 GB card has to spare
+OUTSIDE_ALLOCATOR_BYTES = GIB  # the CUDA context, loaded kernels and graphs
+
+
+class Runtime:
+    """One worker's device, and how code runs on it."""
+
+    def __init__(self, tuning: Tuning) -> None:
+        self.tuning = tuning
+        self.device = torch.device(tuning.device)
+        self.on_gpu = self.device.type == "cuda"
+        self.half = torch.float16 if self.on_gpu else torch.float32
+        """The type for the parts of a model that tolerate low precision."""
+        self.max_batch_seconds = 0.004 if self.on_gpu else 0.1
+        """Every newcomer may have to wait for a batch of this length."""
+        self.compiled = self.on_gpu and tuning.compile and _has_c_compiler()
+        """Whether blocks are compiled and Triton kernels used."""
+        self._phase = "warmup"
+        self._lanes: dict[str, Lane] = {}
+        if tuning.threads:
+            torch.set_num_threads(tuning.threads)
+        if self.on_gpu:
+            self._claim_gpu()
+        if self.compiled:
+            self.enable_compilation()
+
+    def __str__(self) -> str:
+        if not self.on_gpu:
+            return f"the CPU, with {torch.get_num_threads()} threads"
+        blocks, graphs = "compiled" if self.compiled else "uncompiled", "in" if self.tuning.graphs else "without"
+        reserved = torch.cuda.memory_reserved() / GIB
+        return f"{self.device} ({torch.cuda.get_device_name()}), {blocks}, {graphs} CUDA graphs, {reserved:.1f} GiB"
+
+    def lane(self, name: str, *, urgent: bool = False) -> Lane:
+        """The lane of that name, which all models share."""
+        name = name if self.on_gpu else "cpu"
+        if name not in self._lanes:
+            self._lanes[name] = CudaLane(urgent) if self.on_gpu else Lane()
+        return self._lanes[name]
+
+    def compile(self, block: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        """Compile a block once for all buckets: only the first dimension of its tensor arguments may vary.
+
+        Weights reached through `self` are inputs of the compiled code, so all blocks of one shape share it.
+        """
+        if not self.compiled:
+            return block
+        compiled = torch.compile(block, fullgraph=True, dynamic=False)
+
+        @wraps(block)
+        def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            for argument in args:
+                if isinstance(argument, torch.Tensor):
+                    torch._dynamo.mark_dynamic(argument, 0)
+            return compiled(*args, **kwargs)
+
+        return call
+
+    def enable_compilation(self) -> None:
+        # Torch's default is under /tmp, where a reboot would make the next start a cold one.
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_dir() / "compiled"))
+        os.environ.setdefault("TRITON_CACHE_DIR", str(cache_dir() / "compiled" / "triton"))
+        import torch._dynamo
+        import triton
+
+        def on_kernel(**_: Any) -> None:
+            self.count_compilation("kernel")
+
+        self.compiled = True
+        torch._dynamo.config.recompile_limit = 64  # one variant of a block for each architecture served
+        torch._dynamo.callback.on_compile_start(lambda _: self.count_compilation("block"))
+        triton.knobs.runtime.jit_post_compile_hook = on_kernel
+
+    def count_compilation(self, kind: str) -> None:
+        metrics.COMPILATIONS.labels(kind, self._phase).inc()
+
+    def end_warm_up(self) -> None:
+        self._phase = "serving"
+        for kind in ("block", "kernel", "graph"):
+            metrics.COMPILATIONS.labels(kind, self._phase)  # shown at zero
+        if self.compiled:
+            from torch._inductor.async_compile import shutdown_compile_workers
+
+            shutdown_compile_workers()
+
+    def synchronize(self) -> None:
+        if self.on_gpu:
+            torch.cuda.synchronize()
+
+    def _claim_gpu(self) -> None:
+        torch.cuda.set_device(self.device)
+        # TF32 would change phoneme durations, and with them the length of the audio.
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        free_bytes, total_bytes = torch.cuda.mem_get_info()
+        card_bytes = self.tuning.gpu_memory_bytes or min(0.9 * free_bytes, DEFAULT_GPU_MEMORY_BYTES)
+        own_bytes = min(card_bytes, total_bytes) / self.tuning.sharers - OUTSIDE_ALLOCATOR_BYTES
+        if own_bytes <= 0:
+            raise SetupError(
+                f"{card_bytes / GIB:.1f} GiB of {self.device} is too little for {self.tuning.sharers} worker(s): "
+                "raise --gpu-memory or free the card"
+            )
+        torch.cuda.set_per_process_memory_fraction(own_bytes / total_bytes)
+
+
+def _has_c_compiler() -> bool:
+    """Triton builds a small C launcher for its kernels, against Python's headers."""
+    compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
+    if any(map(shutil.which, compilers)) and Path(sysconfig.get_path("include"), "Python.h").exists():
+        return True
+    log.warning("No C compiler with Python's headers was found: CUDA graphs run uncompiled, which is slower")
+    return False

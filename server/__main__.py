@@ -1,0 +1,3 @@
+from evenvox.server.cli import app
+
+app(prog_name="evenvox")

@@ -1,0 +1,67 @@
+"""The web application of one front-end process."""
+
+import asyncio
+import gc
+import logging
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import numpy as np
+import uvicorn
+from fastapi import FastAPI
+
+from evenvox.engine.catalog import Catalog
+from evenvox.engine.models import open_card
+from evenvox.engine.pool import WorkerPool
+from evenvox.server.plan import Plan
+from evenvox.server.routes import errors, openai, status, stream, text
+from evenvox.server.service import MAX_MESSAGE_BYTES, Service
+
+log = logging.getLogger(__name__)
+
+BACKLOG = 4096
+
+
+def create_app(plan: Plan, index: int) -> FastAPI:
+    catalog = Catalog([open_card(spec) for spec in plan.models], plan.lexicon)
+    loads = np.asarray(np.memmap(plan.loads_file, np.int64, shape=(plan.front_ends, len(plan.workers))))
+
+    async def announce(pool: WorkerPool) -> None:
+        await pool.ready.wait()
+        if index == 0:
+            log.info("Ready at %s with %s", plan.url, ", ".join(catalog.cards))
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        pool = WorkerPool(plan.addresses, loads, index)
+        announcement = asyncio.create_task(announce(pool))
+        # Requests free their memory by reference counts. A collection would pause thousands of streams to find little.
+        gc.freeze()
+        gc.set_threshold(200_000)
+        yield {"service": Service(catalog, pool)}
+        announcement.cancel()
+        pool.close()
+
+    app = FastAPI(title="Evenvox", lifespan=lifespan)
+    for routes in (stream, openai, text, status):
+        app.include_router(routes.router)
+    errors.install(app)
+    return app
+
+
+def serve(plan: Plan, index: int, listener: socket.socket) -> None:
+    config = uvicorn.Config(
+        create_app(plan, index),
+        log_config=None,
+        access_log=False,
+        backlog=BACKLOG,
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+        ws_max_size=MAX_MESSAGE_BYTES,
+        ws_per_message_deflate=False,
+        # A ping queues behind audio, so a client that reads at playback speed may answer it minutes late.
+        ws_ping_timeout=None,
+    )
+    uvicorn.Server(config).run([listener])

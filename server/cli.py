@@ -1,0 +1,17 @@
+"""The `evenvox` command."""
+
+import typer
+
+from evenvox.bench.cli import app as bench
+from evenvox.server.commands.serve import serve
+from evenvox.server.commands.voices import voices
+
+app = typer.Typer(
+    help="Streaming text to speech whose latency stays flat as concurrency grows.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for command in (serve, voices):
+    app.command()(command)
+app.add_typer(bench, name="bench")

@@ -1,0 +1,54 @@
+from typing import Annotated
+
+import typer
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.models import DEFAULT_SPEC
+from evenvox.engine.tuning import Tuning
+from evenvox.server.commands.common import LexiconFile, errors_as_one_line, read_lexicon
+from evenvox.server.logs import configure_logging
+
+
+def serve(
+    model: Annotated[
+        list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path. Repeat for more voices.")
+    ] = [DEFAULT_SPEC],  # noqa: B006
+    host: Annotated[str, typer.Option(envvar="EVENVOX_HOST")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(envvar="EVENVOX_PORT", min=0, max=65535)] = 8000,
+    device: Annotated[
+        list[str],
+        typer.Option(envvar="EVENVOX_DEVICE", help="auto (every GPU, or the CPU), cpu or cuda:N. Repeatable."),
+    ] = ["auto"],  # noqa: B006
+    workers: Annotated[int, typer.Option(envvar="EVENVOX_WORKERS", min=1, help="Workers on each device.")] = 1,
+    front_ends: Annotated[
+        int | None,
+        typer.Option(envvar="EVENVOX_FRONT_ENDS", min=1, help="Network processes.", show_default="from the machine"),
+    ] = None,
+    gpu_memory: Annotated[
+        str | None,
+        typer.Option(
+            envvar="EVENVOX_GPU_MEMORY", help="The most to use of each GPU.", show_default="90% of free, up to 22GiB"
+        ),
+    ] = None,
+    lexicon: LexiconFile = None,
+    batching: Annotated[bool, typer.Option(envvar="EVENVOX_BATCHING", help="Run requests together.")] = True,
+    graphs: Annotated[bool, typer.Option(envvar="EVENVOX_GRAPHS", help="Capture CUDA graphs.")] = True,
+    compile: Annotated[bool, typer.Option(envvar="EVENVOX_COMPILE", help="Compile blocks and kernels.")] = True,
+) -> None:
+    """Serve speech over WebSocket and REST."""
+    from evenvox.engine.devices import plan_workers
+    from evenvox.server import supervisor
+
+    configure_logging()
+    with errors_as_one_line():
+        common = Tuning(gpu_memory_bytes=_size(gpu_memory), batching=batching, graphs=graphs, compile=compile)
+        supervisor.run(model, read_lexicon(lexicon), plan_workers(device, workers, common), front_ends, host, port)
+
+
+def _size(text: str | None) -> int | None:
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return None if text is None else max(int(TypeAdapter(ByteSize).validate_python(text)), 1)
+    except ValueError:
+        raise SetupError(f"--gpu-memory takes a size such as 22GiB or 8000MB, not {text!r}") from None

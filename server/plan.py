@@ -1,0 +1,26 @@
+"""What the supervisor tells each of its child processes."""
+
+from pathlib import Path
+
+import msgspec
+
+from evenvox.engine.tuning import Tuning
+
+
+class Plan(msgspec.Struct, frozen=True):
+    models: list[str]
+    """Specs that are already fetched and converted."""
+    lexicon: dict[str, str]
+    workers: list[Tuning]
+    front_ends: int
+    folder: str
+    """Private to this server: the workers' sockets, their load counts and the metrics."""
+    url: str
+
+    @property
+    def addresses(self) -> list[str]:
+        return [f"ipc://{self.folder}/worker-{index}" for index in range(len(self.workers))]
+
+    @property
+    def loads_file(self) -> Path:
+        return Path(self.folder, "loads")

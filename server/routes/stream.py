@@ -1,0 +1,122 @@
+"""`WS /v1/stream`, the native protocol: JSON frames for control, binary frames for audio."""
+
+import asyncio
+import secrets
+from contextlib import closing, suppress
+from typing import Any, Literal
+
+import msgspec
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from pydantic import Field
+
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.options import Options, validated
+from evenvox.engine.utterance import Utterance
+from evenvox.server.formats import Format, header
+from evenvox.server.service import Service, parse_object
+
+router = APIRouter()
+
+
+class Start(Options):
+    type: Literal["start"]
+    format: Format = "pcm"
+    text: str = Field("", description="a string")
+    end: bool = Field(False, description="true or false")
+
+
+@router.websocket("/v1/stream")
+async def stream(socket: WebSocket) -> None:
+    await socket.accept()
+    session = Session(socket)
+    try:
+        with suppress(WebSocketDisconnect):
+            while (message := await socket.receive())["type"] == "websocket.receive":
+                await session.handle(message.get("text"))
+    finally:
+        session.close()
+
+
+class Session:
+    """A socket speaks one utterance at a time. Each `start` gets exactly one `done` or `error`."""
+
+    def __init__(self, socket: WebSocket) -> None:
+        self._socket = socket
+        self._utterance: Utterance | None = None
+        self._speaking: asyncio.Task[None] | None = None
+
+    async def handle(self, frame: str | None) -> None:
+        try:
+            if frame is None:
+                raise SpeechError("invalid_request", "send JSON in text frames; binary frames only carry audio back")
+            fields = parse_object(frame)
+            if fields.get("type") == "start":
+                await self._start(fields)
+            else:
+                self._steer(fields)
+        except SpeechError as error:
+            if self._utterance and self._utterance.is_open:
+                self._utterance.fail(error)
+            else:
+                await self._finish_speaking()
+                await self._send_error(error)
+
+    def close(self) -> None:
+        if self._utterance and self._speaking:
+            self._utterance.close()
+            self._speaking.cancel()
+
+    async def _start(self, fields: dict[str, Any]) -> None:
+        await self._finish_speaking()
+        start = validated(Start, fields)
+        self._utterance = Service.of(self._socket).open(start)
+        self._speaking = asyncio.create_task(self._speak(self._utterance, start.format))
+        self._utterance.add_text(start.text, end=start.end)
+
+    def _steer(self, fields: dict[str, Any]) -> None:
+        kind, utterance = fields.get("type"), self._utterance
+        if kind not in ("text", "flush", "end", "cancel"):
+            raise SpeechError("invalid_request", "type must be start, text, flush, end or cancel", "type")
+        if utterance is None or not utterance.is_open:
+            return
+        if kind == "text":
+            if not isinstance(fields.get("text"), str):
+                raise SpeechError("invalid_request", "text must be a string", "text")
+            utterance.add_text(fields["text"])
+        elif kind == "flush":
+            utterance.flush()
+        elif kind == "end":
+            utterance.end()
+        else:
+            utterance.close()
+
+    async def _finish_speaking(self) -> None:
+        """Cancel the open utterance, if any, and wait until its last frame is sent."""
+        if self._utterance and self._speaking:
+            self._utterance.close()
+            await self._speaking
+            self._utterance = self._speaking = None
+
+    async def _speak(self, utterance: Utterance, audio_format: Format) -> None:
+        rate = utterance.sample_rate
+        prefix = header(audio_format, rate)
+        with suppress(WebSocketDisconnect), closing(utterance):
+            try:
+                await self._send("started", id=secrets.token_hex(8), format=audio_format, sample_rate=rate)
+                async for chunk in utterance.chunks():
+                    if chunk.words:
+                        await self._send("words", words=chunk.words)
+                    if chunk.pcm:
+                        await self._socket.send_bytes(prefix + chunk.pcm)
+                        prefix = b""
+            except SpeechError as error:
+                await self._send_error(error)
+            else:
+                reason = "cancelled" if utterance.cancelled else "finished"
+                await self._send("done", reason=reason, audio_seconds=round(utterance.audio_seconds, 6))
+
+    async def _send_error(self, error: SpeechError) -> None:
+        await self._send("error", code=error.code, message=error.message)
+
+    async def _send(self, kind: str, **fields: Any) -> None:
+        await self._socket.send_text(msgspec.json.encode({"type": kind, **fields}).decode())

@@ -1,0 +1,98 @@
+"""Starts the workers and the front ends, and stops them all when it is told to or one of them ends."""
+
+import logging
+import os
+import resource
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from tempfile import TemporaryDirectory
+
+import msgspec
+
+from evenvox.engine.catalog import Catalog
+from evenvox.engine.devices import usable_cores
+from evenvox.engine.errors import SetupError
+from evenvox.engine.models import open_card, prepare
+from evenvox.engine.tuning import Tuning
+from evenvox.server.plan import Plan
+
+log = logging.getLogger(__name__)
+
+FRONT_ENDS_PER_GPU = 6  # what it takes to carry one H100's Piper audio
+STOP_SECONDS = 5
+
+
+def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
+    gpus = {worker.device for worker in workers} - {"cpu"}
+    return max(min(FRONT_ENDS_PER_GPU * len(gpus), (cores - len(workers)) // 2), 1)
+
+
+def run(
+    specs: Sequence[str], lexicon: dict[str, str], workers: list[Tuning], front_ends: int | None, host: str, port: int
+) -> None:
+    """Serve until SIGTERM or SIGINT."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Each listener is a descriptor, and the usual soft limit is 1,024.
+    _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
+
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
+        listeners = _bind(host, port, front_ends or default_front_ends(workers, usable_cores()))
+        models = [prepare(spec) for spec in specs]
+        Catalog([open_card(spec) for spec in models], lexicon)  # its faults are reported once, not by every child
+        folder = stack.enter_context(TemporaryDirectory(prefix="evenvox-"))
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listeners[0].getsockname()[1]}"
+        plan = Plan(models, lexicon, workers, len(listeners), folder, url)
+        plan.loads_file.write_bytes(bytes(8 * len(listeners) * len(workers)))
+
+        log.info("Starting %d worker(s) and %d front end(s)", len(workers), len(listeners))
+        children = [stack.enter_context(_child(plan, "worker", index)) for index in range(len(workers))]
+        for index, listener in enumerate(listeners):
+            with listener:
+                children.append(stack.enter_context(_child(plan, "front-end", index, listener.fileno())))
+        try:
+            ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+        finally:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
+            for child in children[len(workers) :]:
+                child.terminate()
+        role = "worker" if ended and ended.si_pid in [child.pid for child in children[: len(workers)]] else "front end"
+        raise SetupError(f"a {role} ended unexpectedly, so the server has stopped")
+
+
+def _bind(host: str, port: int, count: int) -> list[socket.socket]:
+    """A socket for each front end. The kernel spreads connections evenly over them, as it does not on a shared one."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        # Without `reuse_port` first, or we would quietly split a port with another server.
+        with socket.create_server((host, port), family=family) as probe:
+            port = probe.getsockname()[1]
+        return [socket.create_server((host, port), family=family, reuse_port=True) for _ in range(count)]
+    except OSError as error:
+        raise SetupError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+
+
+@contextmanager
+def _child(plan: Plan, role: str, index: int, *descriptors: int) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "evenvox.server.child", role, str(index), *map(str, descriptors)],
+        stdin=subprocess.PIPE,
+        pass_fds=descriptors,
+        env=os.environ | {"PROMETHEUS_MULTIPROC_DIR": plan.folder},
+        process_group=0,  # Ctrl-C reaches only the supervisor, which stops front ends before workers
+    ) as child:
+        try:
+            assert child.stdin
+            child.stdin.write(msgspec.json.encode(plan) + b"\n")
+            child.stdin.flush()
+            yield child
+        finally:
+            child.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(STOP_SECONDS)
+            child.kill()
