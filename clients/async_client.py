@@ -1,0 +1,116 @@
+"""The client for asyncio."""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Iterator
+from typing import Self, Unpack
+
+import httpx
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed
+
+from evenvox.clients.audio import Chunk, Speech
+from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, voice_ids
+from evenvox.clients.options import Options
+from evenvox.clients.pool import Pool
+from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Utterance, text_frame
+
+Text = str | Iterable[str] | AsyncIterable[str]
+
+
+class AsyncClient:
+    """Talks to an Evenvox server. Any number of tasks on one event loop can share one client."""
+
+    def __init__(self, url: str = DEFAULT_URL, api_key: str | None = None) -> None:
+        self._endpoint = Endpoint(url, api_key)
+        self._pool: Pool[ClientConnection] = Pool()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        """Close every socket, which ends any utterance in progress."""
+        await asyncio.gather(*(socket.close() for socket in self._pool.take_all()))
+
+    async def voices(self) -> list[str]:
+        with self._endpoint.connecting():
+            async with httpx.AsyncClient(headers=self._endpoint.headers) as http:
+                return voice_ids(await http.get(self._endpoint.voices_url))
+
+    async def speak(self, text: Text, **options: Unpack[Options]) -> Speech:
+        """All the audio for `text`, or an `EvenvoxError`."""
+        utterance = Utterance(text, options)
+        chunks = [chunk async for chunk in self._chunks(utterance, text)]
+        return Speech.join(chunks, utterance.sample_rate)
+
+    def stream(self, text: Text, **options: Unpack[Options]) -> AsyncGenerator[Chunk, None]:
+        """Audio as it is made. Pieces of text are read in a task meanwhile. Leaving early cancels the rest."""
+        return self._chunks(Utterance(text, options), text)
+
+    async def _chunks(self, utterance: Utterance, text: Text) -> AsyncGenerator[Chunk, None]:
+        socket = self._pool.take_idle() or self._pool.add_busy(await self._connect())
+        sender = None
+        try:
+            with self._endpoint.speaking():
+                await socket.send(utterance.start_frame)
+                if not isinstance(text, str):
+                    sender = asyncio.create_task(_send_all(socket, utterance, text))
+                while not utterance.ended:
+                    if chunk := utterance.receive(await socket.recv()):
+                        yield chunk
+        finally:
+            if sender:
+                sender.cancel()
+            await self._release(socket, utterance)
+
+    async def _connect(self) -> ClientConnection:
+        with self._endpoint.connecting():
+            return await connect(self._endpoint.stream_url, **self._endpoint.socket_settings)
+
+    async def _release(self, socket: ClientConnection, utterance: Utterance) -> None:
+        try:
+            if not utterance.ended:
+                await _cancel(socket, utterance)
+        finally:
+            if not self._pool.release(socket, reusable=utterance.ended):
+                socket.transport.abort()
+
+
+async def _send_all(socket: ClientConnection, utterance: Utterance, text: Iterable[str] | AsyncIterable[str]) -> None:
+    task = asyncio.current_task()
+    assert task
+
+    async def send(frame: str) -> bool:
+        # A source may swallow its cancellation, and by then the socket can be carrying another utterance.
+        if not task.cancelling():
+            with contextlib.suppress(ConnectionClosed):  # For the receiving side to report.
+                await socket.send(frame)
+                return True
+        return False
+
+    try:
+        async for piece in text if isinstance(text, AsyncIterable) else _without_blocking(iter(text)):
+            if not await send(text_frame(piece)):
+                return
+            await asyncio.sleep(0)  # A source that never waits must not keep the audio waiting.
+    except (Exception, asyncio.CancelledError) as error:
+        await send(utterance.text_failed(error))
+    else:
+        await send(END_FRAME)
+
+
+async def _without_blocking(pieces: Iterator[str]) -> AsyncIterator[str]:
+    while batch := await asyncio.to_thread(list, itertools.islice(pieces, 1)):
+        yield batch[0]
+
+
+async def _cancel(socket: ClientConnection, utterance: Utterance) -> None:
+    with contextlib.suppress(ConnectionClosed, TimeoutError):
+        async with asyncio.timeout(CANCEL_SECONDS):
+            await socket.send(CANCEL_FRAME)
+            while not utterance.ended:
+                utterance.discard(await socket.recv())

@@ -1,0 +1,52 @@
+"""What comes back. All audio is mono, 16-bit little-endian PCM."""
+
+import os
+import wave
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+_SAMPLE_BYTES = 2
+
+
+class Word(NamedTuple):
+    """Times are in seconds from the start of the utterance."""
+
+    text: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True, slots=True)
+class _Audio:
+    pcm: bytes = field(repr=False)
+    sample_rate: int
+    words: tuple[Word, ...] = ()
+
+    @property
+    def seconds(self) -> float:
+        return len(self.pcm) / (_SAMPLE_BYTES * self.sample_rate)
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk(_Audio):
+    """The next part of an utterance: whole samples, or the timings of some words with an empty `pcm`."""
+
+
+@dataclass(frozen=True, slots=True)
+class Speech(_Audio):
+    """A whole utterance."""
+
+    @classmethod
+    def join(cls, chunks: Sequence[Chunk], sample_rate: int) -> Self:
+        words = tuple(word for chunk in chunks for word in chunk.words)
+        return cls(b"".join(chunk.pcm for chunk in chunks), sample_rate, words)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a WAV file."""
+        with Path(path).open("wb") as file, wave.open(file, "wb") as wav:
+            wav.setnchannels(1)
+            wav.setsampwidth(_SAMPLE_BYTES)
+            wav.setframerate(self.sample_rate)
+            wav.writeframes(self.pcm)

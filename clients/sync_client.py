@@ -1,0 +1,121 @@
+"""The client for threads."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Generator, Iterable, Iterator
+from typing import Self, Unpack
+
+import httpx
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import ClientConnection, connect
+
+from evenvox.clients.audio import Chunk, Speech
+from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, voice_ids
+from evenvox.clients.options import Options
+from evenvox.clients.pool import Pool
+from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Utterance, text_frame
+
+
+class Client:
+    """Talks to an Evenvox server. Any number of threads can share one client."""
+
+    def __init__(self, url: str = DEFAULT_URL, api_key: str | None = None) -> None:
+        self._endpoint = Endpoint(url, api_key)
+        self._pool: Pool[ClientConnection] = Pool()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Close every socket, which ends any utterance in progress."""
+        for socket in self._pool.take_all():
+            socket.close()
+
+    def voices(self) -> list[str]:
+        with self._endpoint.connecting():
+            return voice_ids(httpx.get(self._endpoint.voices_url, headers=self._endpoint.headers))
+
+    def speak(self, text: str | Iterable[str], **options: Unpack[Options]) -> Speech:
+        """All the audio for `text`, or an `EvenvoxError`."""
+        utterance = Utterance(text, options)
+        chunks = list(self._chunks(utterance, text))
+        return Speech.join(chunks, utterance.sample_rate)
+
+    def stream(self, text: str | Iterable[str], **options: Unpack[Options]) -> Generator[Chunk, None, None]:
+        """Audio as it is made. Pieces of text are read in a thread meanwhile. Leaving early cancels the rest."""
+        return self._chunks(Utterance(text, options), text)
+
+    def _chunks(self, utterance: Utterance, text: str | Iterable[str]) -> Generator[Chunk, None, None]:
+        pieces = None if isinstance(text, str) else iter(text)
+        socket = self._pool.take_idle() or self._pool.add_busy(self._connect())
+        sender = _Sender(socket, utterance)
+        try:
+            with self._endpoint.speaking():
+                socket.send(utterance.start_frame)
+                if pieces is not None:
+                    threading.Thread(target=sender.send_all, args=(pieces,), name="evenvox-text", daemon=True).start()
+                while not utterance.ended:
+                    if chunk := utterance.receive(socket.recv()):
+                        yield chunk
+        finally:
+            # At exit the socket's own thread is gone, and waiting for it would hang.
+            if not sys.is_finalizing():
+                reusable = sender.stop() and (utterance.ended or _cancel(socket, utterance))
+                if not self._pool.release(socket, reusable):
+                    socket.close()
+
+    def _connect(self) -> ClientConnection:
+        with self._endpoint.connecting():
+            opening: contextlib.AbstractContextManager[ClientConnection]
+            opening = connect(self._endpoint.stream_url, **self._endpoint.socket_settings)
+            return opening.__enter__()  # By hand, because the socket outlives this call.
+
+
+class _Sender:
+    """Sends the pieces. Its thread cannot be interrupted while it waits for one, so `stop` bars it from the socket."""
+
+    def __init__(self, socket: ClientConnection, utterance: Utterance) -> None:
+        self._socket = socket
+        self._utterance = utterance
+        self._sending = threading.Lock()
+        self._stopped = False
+
+    def send_all(self, pieces: Iterator[str]) -> None:
+        try:
+            for piece in pieces:
+                if not self._send(text_frame(piece)):
+                    return
+        except BaseException as error:
+            self._send(self._utterance.text_failed(error))
+        else:
+            self._send(END_FRAME)
+
+    def stop(self) -> bool:
+        """Returns whether it is certain that nothing more will be sent."""
+        self._stopped = True
+        if idle := self._sending.acquire(timeout=CANCEL_SECONDS):
+            self._sending.release()
+        return idle
+
+    def _send(self, frame: str) -> bool:
+        # A closed socket is for the receiving side to report.
+        with self._sending, contextlib.suppress(ConnectionClosed):
+            if not self._stopped:
+                self._socket.send(frame)
+                return True
+        return False
+
+
+def _cancel(socket: ClientConnection, utterance: Utterance) -> bool:
+    """Returns whether the socket is ready for another utterance."""
+    give_up_at = time.monotonic() + CANCEL_SECONDS
+    with contextlib.suppress(ConnectionClosed, TimeoutError):
+        socket.send(CANCEL_FRAME)
+        while not utterance.ended and (seconds_left := give_up_at - time.monotonic()) > 0:
+            utterance.discard(socket.recv(seconds_left))
+    return utterance.ended
