@@ -1,0 +1,26 @@
+"""Compiles each kernel for sm_89, which needs no GPU, and prints the bytes of shared memory that it uses."""
+
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+
+from evenvox.engine.kernels import triton_attention, triton_conv
+
+
+def report(kernel, pointers, constants):
+    options = {name: constants.pop(name) for name in ("num_warps", "num_stages")}
+    types = {name: "constexpr" for name in constants} | pointers | {"slope": "fp32"}
+    signature = {name: types.get(name, "i32") for name in kernel.arg_names}
+    aligned = {(kernel.arg_names.index(name),): [["tt.divisibility", 16]] for name in pointers}
+    compiled = triton.compile(ASTSource(kernel, signature, constants, aligned), GPUTarget("cuda", 89, 32), options)
+    print(compiled.metadata.shared)
+
+
+halves = dict.fromkeys(("x", "weight", "bias", "first_addend", "second_addend", "y"), "*fp16") | {"mask": "*i1"}
+for inputs, outputs in [(256, 1024), (64, 64), (32, 32), (32, 1)]:
+    tiling = triton_conv.tiling(2**20, inputs, outputs)
+    report(triton_conv.conv_kernel, halves, {"INPUTS": inputs, "OUTPUTS": outputs, **tiling})
+
+floats = dict.fromkeys(("qkv", "near_keys", "near_values", "out"), "*fp32") | {"starts": "*i64", "ends": "*i64"}
+shape = {"HEADS": 2, "WIDTH": 96, "WINDOW": 4, "BLOCK_WIDTH": 128}
+report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)

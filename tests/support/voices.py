@@ -1,0 +1,3 @@
+MEDIUM = "en_US-ljspeech-medium"
+JOHN = "en_US-john-medium"
+HIGH = "en_GB-cori-high"
