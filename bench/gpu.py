@@ -51,8 +51,9 @@ class GpuMonitor:
         try:
             cards = [pynvml.nvmlDeviceGetHandleByIndex(index) for index in range(pynvml.nvmlDeviceGetCount())]
             self._name = ", ".join(pynvml.nvmlDeviceGetName(card) for card in cards)
-            while cards and not self._stopped.is_set():
-                self._stopped.wait(_SAMPLE_SECONDS)
+            stopped = not cards
+            while not stopped:
+                stopped = self._stopped.wait(_SAMPLE_SECONDS)
                 self._samples.append(_sample(cards))
         except pynvml.NVMLError:
             self._samples.clear()  # Partitioned and some virtual cards do not report.

@@ -71,9 +71,9 @@ class Client:
 
     def _connect(self) -> ClientConnection:
         with self._endpoint.connecting():
-            opening: contextlib.AbstractContextManager[ClientConnection]
-            opening = connect(self._endpoint.stream_url, **self._endpoint.socket_settings)
-            return opening.__enter__()  # By hand, because the socket outlives this call.
+            # Entered by hand, because the socket outlives this call.
+            socket: ClientConnection = connect(self._endpoint.stream_url, **self._endpoint.socket_settings).__enter__()
+        return socket
 
 
 class _Sender:

@@ -1,0 +1,107 @@
+"""The lean protocols, fed with bytes cut at every size."""
+
+import asyncio
+import json
+
+import pytest
+from websockets.frames import Frame, Opcode
+
+from evenvox.bench.target import Target
+from evenvox.bench.trace import FINISHED, REFUSED, Trace
+from evenvox.bench.wire import CONNECTION_LOST, OpenAiWire, WebSocketWire
+
+TARGET = Target("http://127.0.0.1:1")
+UPGRADE = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n"
+
+
+class Transport(asyncio.Transport):
+    def __init__(self):
+        self.written = []
+
+    def write(self, data):
+        self.written.append(data)
+
+    def abort(self):
+        pass
+
+    close = abort
+
+
+def feed(wire, data, read_bytes):
+    for start in range(0, len(data), read_bytes):
+        piece = data[start : start + read_bytes]
+        wire.get_buffer(-1)[: len(piece)] = piece
+        wire.buffer_updated(len(piece))
+
+
+def exchange(wire_type, response, read_bytes=1000):
+    """The trace of a request that is answered with `response` and then a closed socket, and what was written."""
+
+    async def main():
+        wire, transport, trace = wire_type(TARGET), Transport(), Trace(0.0)
+        wire.connection_made(transport)
+        if wire_type is WebSocketWire:
+            feed(wire, UPGRADE, read_bytes)
+        outcome = wire.request("Hello.", trace)
+        feed(wire, response, read_bytes)
+        wire.eof_received()
+        wire.connection_lost(None)
+        trace.outcome = await outcome
+        return trace, transport.written
+
+    return asyncio.run(main())
+
+
+def frame(opcode, payload, fin=True):
+    return Frame(opcode, payload, fin).serialize(mask=False)
+
+
+def event(**fields):
+    return frame(Opcode.TEXT, json.dumps(fields).encode())
+
+
+@pytest.mark.parametrize("read_bytes", [1, 2, 3, 7, 1000, 100_000])
+def test_audio_is_counted_exactly_wherever_reads_are_cut(read_bytes):
+    frames = [
+        event(type="started", sample_rate=1000, id="x" * 200),
+        frame(Opcode.BINARY, b"\x01" * 100),
+        frame(Opcode.BINARY, b""),
+        frame(Opcode.BINARY, b"\x01" * 1900, fin=False),
+        frame(Opcode.PING, b"ping"),
+        frame(Opcode.CONT, b"\x01" * 66_000),
+        frame(Opcode.TEXT, b'{"type": "done",', fin=False),
+        frame(Opcode.CONT, b'"reason": "finished"}'),
+    ]
+    trace, written = exchange(WebSocketWire, b"".join(frames), read_bytes)
+    assert (trace.outcome, trace.audio_seconds) == (FINISHED, pytest.approx(34))
+    assert written[-1][0] & 0x0F == Opcode.PONG
+
+
+@pytest.mark.parametrize(
+    ("response", "outcome"),
+    [
+        (event(type="error", code="overloaded", message="Busy"), REFUSED),
+        (event(type="done", reason="cancelled"), "cancelled"),
+        (event(type="started", sample_rate=1000) + frame(Opcode.BINARY, b"\x01" * 100), CONNECTION_LOST),
+        (frame(Opcode.TEXT, b"not JSON"), "bad_response"),
+    ],
+)
+def test_only_a_finished_utterance_counts_as_finished(response, outcome):
+    assert exchange(WebSocketWire, response)[0].outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("response", "outcome", "audio_bytes"),
+    [
+        (b"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\naaaa\r\n2\r\naa\r\n0\r\n\r\n", FINISHED, 6),
+        (b"200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\naaaa\r\n", CONNECTION_LOST, 4),
+        (b"200 OK\r\nContent-Length: 8\r\n\r\naaaa", CONNECTION_LOST, 4),
+        (b"200 OK\r\nConnection: close\r\n\r\naaaa", FINISHED, 4),
+        (b"200 OK\r\nContent-Length: 48\r\n\r\nRIFF" + b"a" * 44, FINISHED, 4),
+        (b"429 Busy\r\nContent-Length: 2\r\n\r\n{}", REFUSED, 0),
+        (b"500 Oops\r\nContent-Length: 2\r\n\r\n{}", "http_500", 0),
+    ],
+)
+def test_only_the_samples_of_a_complete_http_response_count(response, outcome, audio_bytes):
+    trace, _ = exchange(OpenAiWire, b"HTTP/1.1 " + response)
+    assert (trace.outcome, trace.audio_seconds) == (outcome, pytest.approx(audio_bytes / 48_000))
