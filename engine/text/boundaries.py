@@ -1,0 +1,150 @@
+"""Finds where sentences and clauses end in prose that is still growing."""
+
+import re
+from typing import NamedTuple
+
+import sentencex
+
+from .characters import UNSPACED
+from .cutting import best_cut
+from .english import abbreviations
+from .lexicon import Lexicon
+
+_CLOSERS = "\"'”’»)）」』》"
+_STOPS = ".!?…।؟۔։።"
+_END = re.compile(rf"[{_STOPS}]+(?: »)?[{_CLOSERS}]*(?= )|(?:[。！？]|(?<=[{UNSPACED}])[!?])[。！？!?{_CLOSERS}]*")
+_FINISHED = re.compile(rf"(?:[{_STOPS}。！？]|(?<!\d):)[{_CLOSERS}]*$")
+# Only after a plain word: "March 3," and "COME HERE," may be read differently once the rest is known.
+_CLAUSE_END = re.compile(rf"(?<=[^\W\d_A-Z]{{2}})[,;:] |(?<=[{UNSPACED}])[，；：]")
+_LIST_NUMBER = re.compile(r"\d{1,3}\.")
+_SPACES = re.compile("  +")
+_SHORTEST_CLAUSE_CHARS = 10
+_SHORTEST_UNSPACED_CLAUSE_CHARS = 5
+# A sentence this much over the limit is taken whole and cut evenly, so that no stub is left over.
+_OVERSHOOT_CHARS = 40
+_LOOKAHEAD_CHARS = 20
+
+
+class Passage(NamedTuple):
+    text: str
+    context: str  # the start of the same sentence, which was already spoken
+    ends_sentence: bool
+
+
+class Splitter:
+    """Its decisions depend on the text alone, never on how much of it had arrived."""
+
+    def __init__(self, language: str, limit: int, lexicon: Lexicon | None) -> None:
+        self._language = language
+        self._english = language in ("en", "zh")  # Latin words in Chinese text are English
+        self._limit = limit
+        self._lexicon = lexicon
+        self._text = ""
+        self._searched = 0  # no sentence ends before this offset
+        self._spoken = 0  # characters released early as clauses
+
+    @property
+    def pending_chars(self) -> int:
+        return len(self._text) - self._spoken
+
+    def append(self, prose: str) -> None:
+        if "  " in prose:
+            prose = _SPACES.sub(" ", prose)
+        self._text += prose.lstrip(" ") if self._text[-1:] in ("", " ") else prose
+
+    def sentence(self, *, closed: bool) -> Passage | None:
+        """The next sentence, or the first part of a run-on. `closed` says that the prose ends here."""
+        text = self._text
+        if not text:
+            return None
+        reach = self._limit + _OVERSHOOT_CHARS
+        for stop in _END.finditer(text, self._searched, reach + 1):
+            verdict = self._ends_sentence(stop, closed)
+            if verdict is None:
+                return None
+            if verdict:
+                return self._take(stop.end(), ends_sentence=True)
+            self._searched = stop.end()
+        if len(text) > reach + 1:
+            return self._take(best_cut(text, self._limit), ends_sentence=False)
+        if closed:
+            return self._take(len(text), ends_sentence=bool(_FINISHED.search(text[-8:].rstrip())))
+        return None
+
+    def clause(self) -> Passage | None:
+        """The clauses so far of an unfinished sentence, if what follows cannot change how they are read."""
+        for mark in reversed(list(_CLAUSE_END.finditer(self._text, self._spoken, self._limit))):
+            shortest = _SHORTEST_CLAUSE_CHARS if mark[0].isascii() else _SHORTEST_UNSPACED_CLAUSE_CHARS
+            if mark.end() - self._spoken < shortest:
+                break
+            if not (self._lexicon and self._lexicon.has_phrase_with(self._text[mark.start() - 2 : mark.start() + 1])):
+                passage = Passage(
+                    self._text[self._spoken : mark.end()].strip(), self._text[: self._spoken].strip(), False
+                )
+                self._spoken = mark.end()
+                return passage
+        return None
+
+    def looks_finished(self, unread: str) -> bool:
+        """Whether the prose, with the markup still held behind it, reads like a complete sentence."""
+        text = (self._text + unread.strip("*_`~] ")).rstrip()
+        if unread.strip("*_`~]! ") or not _FINISHED.search(text):
+            return False
+        word = text.rpartition(" ")[2]
+        if not word.endswith(".") or word.endswith(".."):
+            return not word.endswith(("http:", "https:"))
+        return not (word[-2:-1].isdigit() or len(word) == 2 or word == "www." or self._is_abbreviation(word))
+
+    def _take(self, end: int, *, ends_sentence: bool) -> Passage:
+        text, spoken = self._text, self._spoken
+        self._text = text[end:].lstrip(" ")
+        self._searched, self._spoken = 0, max(0, spoken - (len(text) - len(self._text)))
+        return Passage(text[spoken:end].strip(), text[:spoken].strip(), ends_sentence)
+
+    def _ends_sentence(self, stop: re.Match[str], closed: bool) -> bool | None:
+        """None while that depends on a word that has not arrived."""
+        text, mark = self._text, stop[0]
+        if mark[0] in "。！？" or text[stop.end() : stop.end() + 1] != " ":
+            return True
+        start = text.rfind(" ", 0, stop.start()) + 1
+        word = text[start : stop.end()]
+        if start == 0 and _LIST_NUMBER.fullmatch(word):
+            return False
+        # French sets a space before the closing guillemet, which may yet come.
+        if mark[-1] in "!?" and "«" not in text[:start] and self._splits(word, "and"):
+            return True
+        if mark == "." and self._is_plain(word) and "«" not in text[:start]:
+            return True
+
+        ahead = text[stop.end() + 1 : stop.end() + 1 + _LOOKAHEAD_CHARS]
+        following, space, _ = ahead.partition(" ")
+        if following[:1].islower():
+            return False
+        if not (space or closed or len(ahead) == _LOOKAHEAD_CHARS):
+            return None
+        if not following:
+            return True
+        if following[0] in ".,;»":
+            return False
+        if self._english and mark == ".":
+            verdict = abbreviations.ends_sentence(text[:start], word, following)
+            if verdict is not None:
+                return verdict
+        if len(word) == 2 and word[0].isupper() and not self._english:
+            return False  # an initial
+        return self._splits(word, following)
+
+    def _is_plain(self, word: str) -> bool:
+        """Whether the full stop after this word ends a sentence whatever follows."""
+        if word[-2:-1].isdigit():
+            return self._english  # elsewhere "3." may be an ordinal
+        return len(word) > 2 and not self._is_abbreviation(word) and self._splits(word, "and")
+
+    def _is_abbreviation(self, word: str) -> bool:
+        return (self._english and abbreviations.is_abbreviation(word)) or not self._splits(word, "Smith")
+
+    def _splits(self, word: str, following: str) -> bool:
+        # sentencex sees two words only: given more, it never splits inside a quotation, however long.
+        word = word.lstrip("\"'“‘«(")
+        language = "en" if self._english else self._language
+        return any(part.startswith(following) for part in sentencex.segment(language, f"so {word} {following}")[1:])

@@ -1,0 +1,38 @@
+"""English numbers, symbols and abbreviations as words. Order matters: each rule sees what the earlier ones left."""
+
+import re
+
+from ..rewriting import Rule, apply
+from . import abbreviations, capitals, codes, dates, money, numbers, symbols, times, units, web
+
+_DIGIT = re.compile(r"[\d¼-¾⅐-⅞]").search
+_CAPITALS = re.compile(r"[A-Z](?:[A-Z]|(?![a-z]))").search
+_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'";:\xa0-]|[:;]-?[DP]""").search
+
+
+def _number_rules(day_first: bool) -> list[Rule]:
+    return [
+        *numbers.PREPARATION,
+        *dates.rules(day_first=day_first),
+        *codes.RULES,
+        *times.RULES,
+        *money.RULES,
+        *numbers.RELATIONS,
+        *units.RULES,
+        *dates.YEARS,
+        *numbers.RULES,
+    ]
+
+
+_NUMBER_RULES = {day_first: _number_rules(day_first) for day_first in (False, True)}
+
+
+def verbalize(text: str, *, day_first: bool) -> str:
+    """`day_first` reads 3/4/2025 as the third of April."""
+    text = apply(web.RULES, text) if web.may_apply(text) else text
+    text = apply(abbreviations.RULES, text)
+    if _CAPITALS(text):
+        text = apply(capitals.RULES, text)
+    if _DIGIT(text):
+        text = apply(_NUMBER_RULES[day_first], text)
+    return apply(symbols.RULES, text) if _SYMBOL(text) else text

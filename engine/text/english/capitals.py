@@ -1,0 +1,127 @@
+"""Words in capitals: Roman numerals, US states, shouting and acronyms."""
+
+import re
+
+from ..rewriting import Match, Rule, followed_by, preceded_by, rule, table, word_set
+from .numerals import cardinal, digits, ordinal, spell
+
+_ROMAN = re.compile(r"M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
+_ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
+_COUNTED = """war chapter part book volume act scene section article title appendix phase stage type class level grade
+    tier episode canto bowl table figure mark category division schedule round unit psalm year"""
+_RULERS = """Henry Edward George Charles James William Richard Elizabeth Mary Louis Philip Napoleon Peter Catherine
+    Nicholas Alexander Ivan Frederick Wilhelm Leo Pius Benedict Paul John Gregory Francis Ramses Ramesses Cleopatra"""
+_after_counted = preceded_by(rf"\b(?:{'|'.join(_COUNTED.split())})s?\s(?:\w+\s(?:and|or|to)\s)?")
+_after_heading = preceded_by(rf"\b(?=(?-i:[A-Z]))(?:{'|'.join(_COUNTED.split())})\s")
+_after_ruler = preceded_by(rf"\b(?:{'|'.join(_RULERS.split())}|(?:king|queen|pope|emperor|tsar)\s(?-i:[A-Z])\w+)\s")
+_after_royal_title = preceded_by(r"\b(?:king|queen|pope|emperor|tsar)\s\w+\s")
+_after_name = preceded_by(r"\b(?-i:[A-Z])\w+\s")
+_before_pronouns_verb = followed_by(
+    r"'[mdlv]|\s(?:am|was|have|had|will|would|can|could|do|did|think|know|said|saw|read|wrote|love|like|want|need)\b"
+)
+_before_surname = followed_by(r"\.?\s(?-i:[A-Z])")
+_before_pause = followed_by(r"[,.;:!?]|'s|$|\sof\b")
+
+
+def _roman_value(numeral: str) -> str:
+    values = [_ROMAN_VALUES[letter] for letter in numeral]
+    return str(sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)))
+
+
+@rule(r"(?<![\w.-])[IVXLCDM]+\b(?!-\w)", needs=r"[IVXL]\b|MM")
+def _roman_numeral(match: Match) -> str | None:
+    numeral = match[0]
+    if not _ROMAN.fullmatch(numeral):
+        return None
+    value = _roman_value(numeral)
+    if numeral == "I":
+        if _before_pronouns_verb(match) and not match.string.endswith("War ", 0, match.start()):
+            return None
+        if _after_royal_title(match) or (_after_ruler(match) and _before_pause(match)):
+            return "the First"
+        return "one" if _after_heading(match) else None
+    if numeral in ("L", "C", "D", "M", "CD", "DC", "MD", "MC", "CV", "DIV", "MIX", "CLI", "MM", "CC", "XXX"):
+        return None
+    if _after_counted(match):
+        return cardinal(value)
+    if int(value) < 30 and _after_ruler(match) and (len(numeral) > 1 or not _before_surname(match)):
+        return f"the {ordinal(value).title()}"
+    is_unmistakable = len(numeral) > 3 or numeral in ("II", "III", "VII", "XII")
+    return (
+        cardinal(value)
+        if is_unmistakable or (_after_name(match) and re.fullmatch("[IVX]{2,}", numeral) and numeral != "IV")
+        else None
+    )
+
+
+_STATES = table("""
+    AL=Alabama, AK=Alaska, AZ=Arizona, AR=Arkansas, CA=California, CO=Colorado, CT=Connecticut, DE=Delaware, DC=D-C
+    FL=Florida, GA=Georgia, HI=Hawaii, ID=Idaho, IL=Illinois, IN=Indiana, IA=Iowa, KS=Kansas, KY=Kentucky, LA=Louisiana
+    ME=Maine, MD=Maryland, MA=Massachusetts, MI=Michigan, MN=Minnesota, MS=Mississippi, MO=Missouri, MT=Montana
+    NE=Nebraska, NV=Nevada, NH=New Hampshire, NJ=New Jersey, NM=New Mexico, NY=New York, NC=North Carolina
+    ND=North Dakota, OH=Ohio, OK=Oklahoma, OR=Oregon, PA=Pennsylvania, RI=Rhode Island, SC=South Carolina
+    SD=South Dakota, TN=Tennessee, TX=Texas, UT=Utah, VT=Vermont, VA=Virginia, WA=Washington, WV=West Virginia
+    WI=Wisconsin, WY=Wyoming
+""")
+_after_town = preceded_by(r"\b(?-i:[A-Z][a-z]+),\s")
+_after_place = preceded_by(r"(?:\b(?:in|to|from|near|of|at)|,)\s(?:(?-i:[A-Z][a-z]+)\s?){1,3},\s")
+
+
+@rule(r"\b([A-Z]{2})\b(?:\s(\d{5})(?:-(\d{4}))?\b)?", needs=r"[a-z],\s[A-Z]{2}\b|[A-Z]{2}\s\d{5}")
+def _state(match: Match) -> str | None:
+    state = _STATES.get(match[1])
+    if state and match[2] and (_after_town(match) or (_after_name(match) and match[1] != "ID")):
+        return f"{state}|{digits(match[2])}" + (f", {digits(match[3])}" if match[3] else "")
+    is_ambiguous = match[1] in ("OK", "ID", "MD", "HI", "IN", "OR", "ME", "MA", "MS", "LA", "PA", "OH")
+    return (
+        state if not match[2] and (_after_place if is_ambiguous else _after_town)(match) and match[1] != "OK" else None
+    )
+
+
+_COMMON_WORDS = word_set("""
+    THE AND BUT NOT FOR YOU ARE WAS ALL ANY CAN HAS HAD HIS HER HIM SHE OUR OUT OFF NOW NEW HOW WHY YES GET GOT LET TOO
+    TWO ONE WAY DAY BIG BAD TOP END RUN SEE SAY TRY USE BUY HOT OLD OWN PUT DID HEY WOW NO DO GO SO TO OF ON IN AT IS BE
+    BY MY ME WE HE UP IF OR AN AS OH THIS THAT WITH FROM HAVE WILL WHAT WHEN YOUR THEY HERE VERY MUST ONLY STOP HELP
+    FREE SALE LOVE NEED WANT COME CALL JOIN TELL JUST MORE MUCH OVER BEST EVER NOTE WAIT LOOK KEEP OPEN EXIT MAKE TAKE
+""")
+# Acronyms that look pronounceable, and so would be lowered with the shouting around them.
+_ACRONYMS = word_set("""
+    AI API ATM CEO CFO CIA CPU CTO DNA DIY EU FAQ FBI FDA FYI GPU IBM ID IP IRS OK RNA SUV UI UK UN URL USA USB UTC VIP
+    ASAP EST EDT USD EUR CAD AUD JPY CNY INR NBA NYC UCLA YMCA NAACP
+""")
+# espeak would say these as words.
+_SPELLED = word_set("ETA UPS ER EV IOU POV AKA TBA DOB EOD ROI ICU EPA IPO SEO UAE OTP")
+_after_article = preceded_by(r"\b(?:the|an?)\s")
+_CAPITAL_WORD = r"[A-Z]+(?:'[A-Z]{1,2})?"
+
+
+def _is_pronounceable(word: str) -> bool:
+    return word not in _ACRONYMS and word not in _SPELLED and bool(re.search("[AEIOUY]", word))
+
+
+def _is_plainly_a_word(word: str) -> bool:
+    return word in _COMMON_WORDS or "'" in word.removesuffix("'S") or (len(word) > 4 and _is_pronounceable(word))
+
+
+def _lower(word: Match) -> str:
+    is_acronym = word[0] == "US" and _after_article(word)
+    return word[0].lower() if word[0] != "I" and not is_acronym and _is_pronounceable(word[0]) else word[0]
+
+
+@rule(rf"""(?<![\w'])(?<!\d-){_CAPITAL_WORD}(?:[\s,;:"-]+{_CAPITAL_WORD}(?![\w']))*(?!\w|-\d)""", needs="[A-Z][A-Z']")
+def _shouting(match: Match) -> str | None:
+    """Voices spell short words in capitals, turning "WITH US" into "with U S"."""
+    words = re.findall(_CAPITAL_WORD, match[0])
+    if any(map(_is_plainly_a_word, words)) or sum(len(word) > 3 and _is_pronounceable(word) for word in words) > 1:
+        return re.sub(_CAPITAL_WORD, _lower, match[0]).replace(" ", "|")
+    return None
+
+
+@rule(r"\b[A-Z]{2,4}\b", needs="[A-Z]{2}")
+def _acronym(match: Match) -> str | None:
+    if match[0] in ("WWI", "WWII"):
+        return "World War " + cardinal(str(match[0].count("I")))
+    return spell(match[0]) if match[0] in _SPELLED or (match[0] == "WHO" and _after_article(match)) else None
+
+
+RULES: list[Rule] = [_roman_numeral, _state, _shouting, _acronym]

@@ -1,0 +1,62 @@
+"""Clock times and durations."""
+
+from ..rewriting import Match, Rule, followed_by, preceded_by, rule
+from .abbreviations import stop
+from .numerals import START, cardinal, decimal, spell, two_digits
+
+_MERIDIEM = r"(?i:([ap])(?:\.\s?m\b\.?|m\b))"
+
+_before_oclock = followed_by(r"\s(?:o'clock|noon|midnight)")
+_after_clock_cue = preceded_by(r"\b(?:at|until|by|since)\s")
+_after_ratio_cue = preceded_by(r"\b(?:ratio|scale|odds)\s(?:\w+\s)?")
+_before_ratio_cue = followed_by(r"\s(?:ratio|scale|odds)\b")
+
+
+def _count(number: str, noun: str) -> str:
+    return f"{decimal(number)} {noun}{'' if float(number) == 1 else 's'}"
+
+
+def _hour_and_minute(hour: str, minute: str | None) -> str:
+    return cardinal(hour) if minute in (None, "00") else f"{cardinal(hour)} {two_digits(minute or '')}"
+
+
+@rule(rf"{START}(?<!:)(\d\d?)(?:[:.]([0-5]\d)(?::([0-5]\d))?)?\s?{_MERIDIEM}", needs=r"\d\s?[apAP]")
+def _twelve_hour(match: Match) -> str:
+    hour, minute, second, half = match.groups()
+    seconds = f" and {_count(second, 'second')}" if second and int(second) else ""
+    return f"{_hour_and_minute(hour, minute)}{seconds}|{spell(half + 'm')}{stop(match)}"
+
+
+@rule(rf"{START}(?<!\d:)(\d\d?):([0-5]\d):([0-5]\d(?:\.\d+)?)(Z)?(?![\d:])", needs=r":\d\d:")
+def _with_seconds(match: Match) -> str:
+    hour, minute, second, zone = match.groups()
+    if zone or _after_clock_cue(match):
+        clock = _hour_and_minute(hour, minute) + (" hundred" if minute == "00" else "")
+        return clock + (f" and {_count(second, 'second')}" if float(second) else "") + (" UTC" if zone else "")
+    parts = zip((hour, minute, second), ("hour", "minute", "second"), strict=True)
+    return " ".join(_count(number, noun) for number, noun in parts if float(number)) or "zero seconds"
+
+
+@rule(rf"{START}(?<!\d:)(\d\d?):([0-5]\d)(?!\d|:\d)", needs=r":\d")
+def _clock(match: Match) -> str | None:
+    hour, minute = match.groups()
+    if _after_ratio_cue(match) or _before_ratio_cue(match):
+        return None
+    if minute != "00" or _before_oclock(match):
+        return _hour_and_minute(hour, minute)
+    if int(hour) in (0, 24):
+        return "midnight"
+    return cardinal(hour) + (" o'clock" if int(hour) <= 12 else " hundred")
+
+
+_TIME = r"\d\d?(?:[:.]\d\d)?"
+
+
+@rule(
+    rf"{START}({_TIME}(?:\s?(?i:[ap]\.?m\.?))?)(\s?)[-–—](\s?)(?=\d\d?:\d\d|{_TIME}\s?(?i:[ap]\.?m\b))", needs="[-–—]"
+)
+def _range(match: Match) -> str:
+    return f"{match[1]}{match[2] or ' '}to{match[3] or ' '}"
+
+
+RULES: list[Rule] = [_range, _twelve_hour, _with_seconds, _clock]

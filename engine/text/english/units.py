@@ -1,0 +1,108 @@
+"""Units of measure."""
+
+import re
+
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table
+from .abbreviations import stop
+from .numerals import NUMBER, cardinal, decimal
+
+# A tilde stands for the plural's s.
+_UNITS = table("""
+    km=kilometer~, m=meter~, cm=centimeter~, mm=millimeter~, µm/μm=micrometer~, nm=nanometer~, mi=mile~, yd/yds=yard~
+    ft=foot, in=inch, ha=hectare~, kg/kgs/Kg/KG=kilogram~, g=gram~, mg=milligram~, mcg/µg/μg=microgram~, lb/lbs=pound~
+    oz=ounce~, fl oz/fl. oz=fluid ounce~, L/l=liter~, ml/mL=milliliter~, dL/dl=deciliter~, gal=gallon~, qt=quart~
+    tbsp/Tbsp/tbs=tablespoon~, tsp=teaspoon~, cc=cubic centimeter~, pt/pts=point~, pc/pcs=piece~, px=pixel~
+    ns=nanosecond~, µs/μs=microsecond~, ms=millisecond~, s/sec/secs=second~, min/mins=minute~, h/hr/hrs=hour~
+    d=day~, wk/wks=week~, mo/mos=month~, yr/yrs=year~, mph/MPH=mile~ per hour, kph/kmh=kilometer~ per hour
+    mpg/MPG=mile~ per gallon, rpm/RPM=revolution~ per minute, bpm/BPM=beat~ per minute, fps/FPS=frame~ per second
+    wpm=word~ per minute, ppm=part~ per million, dpi=dot~ per inch, psi/PSI=P-S-I, kn/kt/kts=knot~, hp=horsepower
+    kB/KB/kb=kilobyte~, MB/mb=megabyte~, GB/gb=gigabyte~, TB/tb=terabyte~, PB=petabyte~, KiB=kibibyte~, MiB=mebibyte~
+    GiB=gibibyte~, Mb=megabit~, Gb=gigabit~, kbps/Kbps=kilobit~ per second, Mbps/mbps=megabit~ per second
+    Gbps=gigabit~ per second, Hz=hertz, kHz=kilohertz, MHz=megahertz, GHz=gigahertz, MP=megapixel~, dB=decibel~
+    W=watt~, kW=kilowatt~, MW=megawatt~, GW=gigawatt~, Wh=watt hour~, kWh=kilowatt hour~, MWh=megawatt hour~
+    V=volt~, mV=millivolt~, kV=kilovolt~, mA=milliamp~, mAh=milliamp hour~, Ah=amp hour~, Ω=ohm~, kΩ=kilo-ohm~
+    kJ=kilojoule~, cal=calorie~, kcal=kilocalorie~, Pa=pascal~, kPa=kilopascal~, hPa=hectopascal~, mbar=millibar~
+    mmHg=millimeter~ of mercury, mol=mole~, mmol=millimole~, Nm=newton meter~, IU=international unit~
+    °/º/deg=degree~, °C/ºC/° C/°c=degree~ Celsius, °F/ºF/° F/°f=degree~ Fahrenheit, °K=kelvin, %=percent, ‰=per mille
+    °N/° N=degree~ north, °S/° S=degree~ south, °E/° E=degree~ east, °W/° W=degree~ west
+""")
+_IRREGULAR_PLURALS = {"foot": "feet", "inch": "inches"}
+_POWERS = table("²/2/sq=square, ³/3/cu=cubic")
+UNIT = one_of(_UNITS)
+
+_after_article = preceded_by(r"\b(?:an?|this|each|per)\s")
+_before_noun = followed_by(r"\s(?!(?:per|of|for|to|in|on|at|and|or|is|was|with|from)\b)[a-z]")
+_before_dimension = followed_by(r"[,;)]|$|\s(?:long|wide|tall|high|deep|thick|by|x|of\s(?:rain|snow))\b")
+_after_length = preceded_by(r"(?:\b(?:ft\.?|feet|foot|by|x))\s")
+_after_hours = preceded_by(r"\d\s?(?:h|hours?)\s?")
+_before_seconds = followed_by(r"\s?\d+s\b")
+_before_word = followed_by(r"\s(?!(?:he|she|they|i|said|asked)\b)[a-z]")
+_after_amount = preceded_by(r"(?:\d|\d\s[a-z]+|\b(?:dollars?|cents?|euros?|pounds?|pence|grams?|user|seat))")
+_after_place = preceded_by(r"\b(?:seat|apartment|unit|room|gate|row|suite|flat|figure|section|step|plan)\s#?")
+
+
+def unit_name(unit: str, *, singular: bool) -> str:
+    name = _UNITS[unit]
+    return name.replace("~", "") if singular else _IRREGULAR_PLURALS.get(name, name.replace("~", "s"))
+
+
+def _is_unit(match: Match) -> bool:
+    unit, gap = match["unit"], match["gap"]
+    if unit == "in":
+        dotted = match["stop"] and not stop(match)
+        return bool(
+            not gap or dotted or match["power"] or match["area"] or _after_length(match) or _before_dimension(match)
+        )
+    if unit == "d":
+        return not gap and match["number"] not in ("2", "3")
+    return not (len(unit) == 1 and unit.isalpha() and _after_place(match))
+
+
+@rule(
+    rf"(?<![^\W\dx])(?<![\d.])(?P<number>{NUMBER})(?P<gap>[\s-]?)(?:(?P<area>sq|cu)\.?\s?)?(?P<unit>{UNIT})"
+    rf"(?P<power>[²³]|(?<=[mt])[23](?![\ds]))?(?:/(?P<per>{UNIT})(?P<per_power>[²³])?)?"
+    r"(?:(?<![A-Za-z²³])|(?![^\W\d]|'[a-z]|-[A-Z]))(?P<stop>(?<=[a-z])\.(?!\w))?",
+    needs=r"\d[\s-]?[^\s\d.,]",
+)
+def _measure(match: Match) -> str | None:
+    if not _is_unit(match):
+        return None
+    unit, number = match["unit"], match["number"]
+    if unit == "m" and (_after_hours(match) or _before_seconds(match)):
+        unit = "min"
+    is_adjective = match["gap"] == "-" or (_after_article(match) and _before_noun(match))
+    name = unit_name(unit, singular=number == "1" or is_adjective)
+    if power := match["power"] or match["area"]:
+        name = f"{_POWERS[power]} {name}"
+    if match["per"]:
+        name += " per " + (f"{_POWERS[match['per_power']]} " if match["per_power"] else "")
+        name += unit_name(match["per"], singular=True)
+    return f"{decimal(number)}|{name}{stop(match)}"
+
+
+@rule(r"""(?<![\w.'"])(\d)'\s?(\d\d?)(?:"|''|(?!\w))""", needs=r"\d'")
+def _height(match: Match) -> str:
+    return f"{cardinal(match[1])} foot|{cardinal(match[2])}"
+
+
+@rule(r"""(?<![\w'"])(\d+(?:\.\d+)?)(["'])(?!\w)""", needs=r"""\d["']""")
+def _prime(match: Match) -> str | None:
+    """A quotation mark that closes nothing is inches or feet."""
+    before = match.string[: match.start()]
+    if re.search(rf"(?<!\w){match[2]}\w", before) or not _before_word(match):
+        return None
+    unit = "ft" if match[2] == "'" else "in"
+    return f"{match[1]} {unit_name(unit, singular=match[1] == '1' or _after_article(match))}"
+
+
+_PERIODS = "second minute hour day night week month year person user seat unit item share gallon pound liter serving"
+
+
+@rule(rf"\s?/\s?({UNIT}|{one_of(_PERIODS.split())})\b", needs=r"/\s?[a-z]")
+def _rate(match: Match) -> str | None:
+    if not _after_amount(match):
+        return None
+    return f" per {unit_name(match[1], singular=True) if match[1] in _UNITS else match[1]}"
+
+
+RULES: list[Rule] = [_height, _prime, _measure, _rate]

@@ -1,0 +1,106 @@
+"""What comes out of the front end: sentences, and where each written word lies in them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import cached_property
+from itertools import pairwise
+from typing import overload
+
+from .characters import UNSPACED, UNSPACED_LETTER, has_speech
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    """A word as the caller wrote it, with its punctuation, and the span of `Sentence.text` that speaks it."""
+
+    text: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Exactly what the model is to say, and the silence to insert before it. A pure pause has no text."""
+
+    text: str
+    words: Sequence[Word]
+    pause_seconds: float
+
+
+class Alignment:
+    """A written passage and its reading, which have the same number of spaces (see `rewriting`)."""
+
+    def __init__(self, written: str, spoken: str) -> None:
+        self._written = written
+        self._spoken = spoken
+        self.text = " ".join(spoken.split())
+
+    @cached_property
+    def words(self) -> list[Word]:
+        words = []
+        offset = 0
+        for written, slot in zip(self._written.split(" "), self._spoken.split(" "), strict=True):
+            if spoken := " ".join(slot.split()):
+                for text, start, end in _divide(written, spoken):
+                    if has_speech(spoken[start:end]):
+                        words.append(Word(text, offset + start, offset + end))
+                offset += len(spoken) + 1
+        return words
+
+
+class LazyWords(Sequence[Word]):
+    """The words that begin in a stretch of an alignment. Most requests never ask for them."""
+
+    def __init__(self, alignment: Alignment, start: int, end: int) -> None:
+        self._alignment = alignment
+        self._start = start
+        self._end = end
+
+    @cached_property
+    def _words(self) -> list[Word]:
+        return [
+            Word(word.text, word.start - self._start, min(word.end, self._end) - self._start)
+            for word in self._alignment.words
+            if self._start <= word.start < self._end
+        ]
+
+    @overload
+    def __getitem__(self, index: int) -> Word: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Word]: ...
+    def __getitem__(self, index: int | slice) -> Word | Sequence[Word]:
+        return self._words[index]
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(self._words)
+
+    def __len__(self) -> int:
+        return len(self._words)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._words == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self._words)
+
+
+_UNSPACED_WORD = re.compile(rf"\W*(?:[{UNSPACED}]|[^{UNSPACED}，。、；：！？]+)[，。、；：！？”’」』）》,.!?]*")
+
+
+def _divide(written: str, spoken: str) -> Iterator[tuple[str, int, int]]:
+    """In a script without spaces, every character that is read as written counts as a word."""
+    if not UNSPACED_LETTER.search(written):
+        yield written, 0, len(spoken)
+        return
+    anchors = {}
+    for source, target, size in SequenceMatcher(None, written, spoken, autojunk=False).get_matching_blocks():
+        anchors.update({source + step: target + step for step in range(size + 1)})
+    edges = [(0, 0)]
+    for word in _UNSPACED_WORD.finditer(written):
+        if word.start() and edges[-1][1] < anchors.get(word.start(), 0) < len(spoken):
+            edges.append((word.start(), anchors[word.start()]))
+    for (left, start), (right, end) in pairwise([*edges, (len(written), len(spoken))]):
+        said = spoken[start:end]
+        yield written[left:right], end - len(said.lstrip()), start + len(said.rstrip())
