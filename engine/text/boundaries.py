@@ -77,7 +77,7 @@ class Splitter:
             shortest = _SHORTEST_CLAUSE_CHARS if mark[0].isascii() else _SHORTEST_UNSPACED_CLAUSE_CHARS
             if mark.end() - self._spoken < shortest:
                 break
-            if not (self._lexicon and self._lexicon.has_phrase_with(self._text[mark.start() - 2 : mark.start() + 1])):
+            if self._is_settled(self._text[: mark.start() + 1]):
                 passage = Passage(
                     self._text[self._spoken : mark.end()].strip(), self._text[: self._spoken].strip(), False
                 )
@@ -91,9 +91,17 @@ class Splitter:
         if unread.strip("*_`~]! ") or not _FINISHED.search(text):
             return False
         word = text.rpartition(" ")[2]
+        before = text.removesuffix(word)
         if not word.endswith(".") or word.endswith(".."):
             return not word.endswith(("http:", "https:"))
-        return not (word[-2:-1].isdigit() or len(word) == 2 or word == "www." or self._is_abbreviation(word))
+        if self._english and abbreviations.is_likelier_a_word(before, word):
+            return True
+        return not (word[-2:-1].isdigit() or len(word) == 2 or word == "www." or self._is_abbreviation(before, word))
+
+    def _is_settled(self, clause: str) -> bool:
+        if self._lexicon and self._lexicon.has_phrase_with(clause[-3:]):
+            return False
+        return not (self._english and abbreviations.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
 
     def _take(self, end: int, *, ends_sentence: bool) -> Passage:
         text, spoken = self._text, self._spoken
@@ -113,7 +121,7 @@ class Splitter:
         # French sets a space before the closing guillemet, which may yet come.
         if mark[-1] in "!?" and "«" not in text[:start] and self._splits(word, "and"):
             return True
-        if mark == "." and self._is_plain(word) and "«" not in text[:start]:
+        if mark == "." and self._is_plain(text[:start], word) and "«" not in text[:start]:
             return True
 
         ahead = text[stop.end() + 1 : stop.end() + 1 + _LOOKAHEAD_CHARS]
@@ -134,14 +142,14 @@ class Splitter:
             return False  # an initial
         return self._splits(word, following)
 
-    def _is_plain(self, word: str) -> bool:
+    def _is_plain(self, before: str, word: str) -> bool:
         """Whether the full stop after this word ends a sentence whatever follows."""
         if word[-2:-1].isdigit():
             return self._english  # elsewhere "3." may be an ordinal
-        return len(word) > 2 and not self._is_abbreviation(word) and self._splits(word, "and")
+        return len(word) > 2 and not self._is_abbreviation(before, word) and self._splits(word, "and")
 
-    def _is_abbreviation(self, word: str) -> bool:
-        return (self._english and abbreviations.is_abbreviation(word)) or not self._splits(word, "Smith")
+    def _is_abbreviation(self, before: str, word: str) -> bool:
+        return (self._english and abbreviations.is_abbreviation(before, word)) or not self._splits(word, "Smith")
 
     def _splits(self, word: str, following: str) -> bool:
         # sentencex sees two words only: given more, it never splits inside a quotation, however long.

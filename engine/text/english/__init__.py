@@ -7,7 +7,7 @@ from . import abbreviations, capitals, codes, dates, money, numbers, symbols, ti
 
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]").search
 _CAPITALS = re.compile(r"[A-Z](?:[A-Z]|(?![a-z]))").search
-_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'";:\xa0-]|[:;]-?[DP]""").search
+_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'";:\xa0-]|[:;]-?[DP]|--""").search
 
 
 def _number_rules(day_first: bool) -> list[Rule]:
@@ -35,4 +35,6 @@ def verbalize(text: str, *, day_first: bool) -> str:
         text = apply(capitals.RULES, text)
     if _DIGIT(text):
         text = apply(_NUMBER_RULES[day_first], text)
-    return apply(symbols.RULES, text) if _SYMBOL(text) else text
+    if _SYMBOL(text):
+        text = apply(symbols.RULES, text)
+    return capitals.letter_a(text)

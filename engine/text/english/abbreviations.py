@@ -39,7 +39,7 @@ _WITH_STOP = table("""
     incl=including, excl=excluding, esp=especially, cf=compare, viz=namely, assn=association, univ=university
     co=company, esq=esquire, est=estimated, ave=avenue, amt=amount, mfg=manufacturing, orig=originally
 """)
-_DOTTED = {"e.g": "for example", "i.e": "that is", "ph.d": "P-H-D", "a.k.a": "also known as"}
+_DOTTED = {"e.g": "for example", "i.e": "that is", "ph.d": "P H D", "a.k.a": "also known as"}
 _UNITS = word_set("ft lb lbs oz min mins hr hrs sec secs mi yd yr yrs mo sq cu pt qt gal al")
 _NEVER_LAST = word_set("e.g i.e vs v cf viz approx incl excl esp a.k.a p.s")
 _OPENERS = word_set("""
@@ -61,16 +61,23 @@ def _stem(word: str) -> str:
     return word.lstrip("\"'“‘(").removesuffix(".")
 
 
-def is_abbreviation(word: str) -> bool:
+def is_likelier_a_word(before: str, word: str) -> bool:
+    """For when waiting for the next word is no option: "The answer is no." ends with no abbreviation."""
+    return _stem(word) in ("no", "art", "fig", "chap", "sect", "gal", "I") or (word == "No." and not before)
+
+
+def is_abbreviation(before: str, word: str) -> bool:
     """Whether the full stop that ends this word may be the word's own."""
     stem = _stem(word).rpartition("-")[2]
+    if stem.lstrip("0123456789") == "in":
+        return stem != "in" or before[-2:-1].isdigit()
     known = stem in _BEFORE_NAMES or stem in STREETS or stem in _CALENDAR or stem.lower().lstrip("0123456789") in _KNOWN
     return known or stem.title() in ("Mr", "Mrs", "Dr") or bool(_INITIALS.search(stem))
 
 
 def ends_sentence(before: str, word: str, following: str) -> bool | None:
     """For a word with a full stop, given the next word. None where English has no rule of its own."""
-    if not is_abbreviation(word):
+    if not is_abbreviation(before, word):
         return None
     stem = _stem(word)
     opens = re.split("['’,]", following.lstrip('"“‘('))[0] in _OPENERS
@@ -82,9 +89,9 @@ def ends_sentence(before: str, word: str, following: str) -> bool | None:
         return False
     if stem.lower().endswith(("a.m", "p.m")):
         return not _TIME_QUALIFIER.match(following)
-    if following.lstrip("#$")[:1].isdigit():
+    if following.lstrip("#$")[:1].isdigit() or (stem.lower() in _BEFORE_NUMBERS and re.match(r"[A-Z]+-?\d", following)):
         return False
-    is_word = stem.lower() in _BEFORE_NUMBERS or stem.lower() in _UNITS or stem in ("etc", "I")
+    is_word = stem.lower() in _BEFORE_NUMBERS or stem.lower() in _UNITS or stem in ("etc", "in", "I")
     if (
         is_word
         or re.search(r"[\d°][A-Za-z]$", stem)
@@ -99,7 +106,7 @@ _before_name = followed_by(r"\s(?-i:[A-Z]|(?:de|van|von)\s)")
 _after_street_name = preceded_by(_STREET_NAME)
 _after_house_number = preceded_by(r"\d\w*\s(?:[\w.']+\s){0,3}")
 _before_compass_point = followed_by(r"\s(?-i:[NS][EW]?|[EW]|Apt|Suite|Ste|Unit)\b")
-_before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]\d))")
+_before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]+-?\d))")
 _before_date = followed_by(rf",?\s(?:\d|the\s\d|(?-i:{one_of(MONTHS)})|(?:at|through|to|and|morning|evening|night)\b)")
 _after_date_cue = preceded_by(r"(?:\d(?:st|nd|rd|th)?|\b(?:on|in|by|until|since|next|last|every|through|to|and))\s")
 _after_number = preceded_by(r"[\d¼-¾⅐-⅞]\s?")
@@ -146,7 +153,7 @@ _NAMES -= {"may"}
 _NAMES |= {"st"}
 
 
-@rule(r"(?<![\w.'/-])([A-Za-z]{1,6})(?![\w/]|'[^s]|\.[A-Za-z])(\.)?")
+@rule(r"(?<![\w.'/\xa0-])([A-Za-z]{1,6})(?![\w/\xa0]|'[^s]|\.[A-Za-z])(\.)?")
 def _word(match: Match) -> str | None:
     if match[1].lower() not in _NAMES or not (expansion := _expand(match)):
         return None
@@ -184,9 +191,9 @@ def _calendar_range(match: Match) -> str:
     return f"{_DAYS[match[1]]} to {_DAYS[match[2]]}{stop(match)}"
 
 
-@rule(r"(?<![\w.°'-])(?<!°\s)([A-Z])\.(?=\s[A-Z])", needs=r"[A-Z]\.\s")
+@rule(r"(?<![\w.°'-])(?<!°\s)([B-Z])\.(?=\s[A-Z])", needs=r"[A-Z]\.\s")
 def _initial(match: Match) -> str:
-    return match[1]
+    return match[1]  # A keeps its stop, which tells it from the article
 
 
 RULES: list[Rule] = [

@@ -17,15 +17,26 @@ _after_ruler = preceded_by(rf"\b(?:{'|'.join(_RULERS.split())}|(?:king|queen|pop
 _after_royal_title = preceded_by(r"\b(?:king|queen|pope|emperor|tsar)\s\w+\s")
 _after_name = preceded_by(r"\b(?-i:[A-Z])\w+\s")
 _before_pronouns_verb = followed_by(
-    r"'[mdlv]|\s(?:am|was|have|had|will|would|can|could|do|did|think|know|said|saw|read|wrote|love|like|want|need)\b"
+    r"'[mdlv]|\s(?:am|have|will|would|can|do|don't|think|know|hope|love|like|want|need|just|really)\b"
 )
 _before_surname = followed_by(r"\.?\s(?-i:[A-Z])")
-_before_pause = followed_by(r"[,.;:!?]|'s|$|\sof\b")
+_after_war = preceded_by(r"\bworld\swar\s")
+_after_type = preceded_by(r"(?<!the\s)\b(?:war|type|phase)\s")
+_after_object = preceded_by(r"\b(?:the|told|tell|asked|promised|to|with|for|mary|peter|john|paul)\s(?:\w+\s)?")
 
 
 def _roman_value(numeral: str) -> str:
     values = [_ROMAN_VALUES[letter] for letter in numeral]
     return str(sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)))
+
+
+def _read_one(match: Match) -> str | None:
+    """ "I" is nearly always the pronoun."""
+    if _before_pronouns_verb(match) and not _after_war(match):
+        return None
+    if _after_royal_title(match) or (_after_ruler(match) and not _after_object(match)):
+        return "the First"
+    return "one" if _after_heading(match) or _after_type(match) else None
 
 
 @rule(r"(?<![\w.-])[IVXLCDM]+\b(?!-\w)", needs=r"[IVXL]\b|MM")
@@ -35,11 +46,7 @@ def _roman_numeral(match: Match) -> str | None:
         return None
     value = _roman_value(numeral)
     if numeral == "I":
-        if _before_pronouns_verb(match) and not match.string.endswith("War ", 0, match.start()):
-            return None
-        if _after_royal_title(match) or (_after_ruler(match) and _before_pause(match)):
-            return "the First"
-        return "one" if _after_heading(match) else None
+        return _read_one(match)
     if numeral in ("L", "C", "D", "M", "CD", "DC", "MD", "MC", "CV", "DIV", "MIX", "CLI", "MM", "CC", "XXX"):
         return None
     if _after_counted(match):
@@ -55,7 +62,7 @@ def _roman_numeral(match: Match) -> str | None:
 
 
 _STATES = table("""
-    AL=Alabama, AK=Alaska, AZ=Arizona, AR=Arkansas, CA=California, CO=Colorado, CT=Connecticut, DE=Delaware, DC=D-C
+    AL=Alabama, AK=Alaska, AZ=Arizona, AR=Arkansas, CA=California, CO=Colorado, CT=Connecticut, DE=Delaware, DC=D C
     FL=Florida, GA=Georgia, HI=Hawaii, ID=Idaho, IL=Illinois, IN=Indiana, IA=Iowa, KS=Kansas, KY=Kentucky, LA=Louisiana
     ME=Maine, MD=Maryland, MA=Massachusetts, MI=Michigan, MN=Minnesota, MS=Mississippi, MO=Missouri, MT=Montana
     NE=Nebraska, NV=Nevada, NH=New Hampshire, NJ=New Jersey, NM=New Mexico, NY=New York, NC=North Carolina
@@ -90,8 +97,9 @@ _ACRONYMS = word_set("""
     ASAP EST EDT USD EUR CAD AUD JPY CNY INR NBA NYC UCLA YMCA NAACP
 """)
 # espeak would say these as words.
-_SPELLED = word_set("ETA UPS ER EV IOU POV AKA TBA DOB EOD ROI ICU EPA IPO SEO UAE OTP")
+_SPELLED = word_set("ETA ET UA UPS ER EV IOU POV AKA TBA DOB EOD ROI ICU EPA IPO SEO UAE OTP")
 _after_article = preceded_by(r"\b(?:the|an?)\s")
+_before_ampersand = followed_by("&")
 _CAPITAL_WORD = r"[A-Z]+(?:'[A-Z]{1,2})?"
 
 
@@ -105,10 +113,16 @@ def _is_plainly_a_word(word: str) -> bool:
 
 def _lower(word: Match) -> str:
     is_acronym = word[0] == "US" and _after_article(word)
-    return word[0].lower() if word[0] != "I" and not is_acronym and _is_pronounceable(word[0]) else word[0]
+    return (
+        word[0].lower()
+        if (len(word[0]) > 1 or word[0] == "A") and not is_acronym and _is_pronounceable(word[0])
+        else word[0]
+    )
 
 
-@rule(rf"""(?<![\w'])(?<!\d-){_CAPITAL_WORD}(?:[\s,;:"-]+{_CAPITAL_WORD}(?![\w']))*(?!\w|-\d)""", needs="[A-Z][A-Z']")
+@rule(
+    rf"""(?<![\w'&])(?<!\d-){_CAPITAL_WORD}(?:[\s,;:"-]+{_CAPITAL_WORD}(?![\w']))*(?![\w&]|-\d)""", needs="[A-Z][A-Z']"
+)
 def _shouting(match: Match) -> str | None:
     """Voices spell short words in capitals, turning "WITH US" into "with U S"."""
     words = re.findall(_CAPITAL_WORD, match[0])
@@ -121,7 +135,11 @@ def _shouting(match: Match) -> str | None:
 def _acronym(match: Match) -> str | None:
     if match[0] in ("WWI", "WWII"):
         return "World War " + cardinal(str(match[0].count("I")))
-    return spell(match[0]) if match[0] in _SPELLED or (match[0] == "WHO" and _after_article(match)) else None
+    is_spelled = match[0] in _SPELLED or (match[0] == "WHO" and _after_article(match)) or _before_ampersand(match)
+    return spell(match[0]) if is_spelled else None
 
+
+# In "plan A is", espeak would say the article.
+letter_a = Rule(r"A(?<=[A-Za-z-]\sA)(?=\s[a-z])", "A-")
 
 RULES: list[Rule] = [_roman_numeral, _state, _shouting, _acronym]

@@ -4,7 +4,7 @@ import re
 
 from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule
 from .abbreviations import STREETS
-from .numerals import START, cardinal, characters, digits, pairs
+from .numerals import START, cardinal, digits, pairs, spell
 
 _END = r"(?![\w%°]|[.,:/]\d)"
 _FREE = r"(?<![\w.$€£¥₹])(?<!\d[,:/-])"
@@ -12,7 +12,7 @@ _FREE = r"(?<![\w.$€£¥₹])(?<!\d[,:/-])"
 
 def _groups(code: str) -> str:
     """Character by character, with a breath between groups."""
-    words = (", ".join(map(characters, re.findall(r"[^\W_]+", word))) for word in code.split())
+    words = (", ".join(map(spell, re.findall(r"[^\W_]+", word))) for word in code.split())
     return ",|".join(filter(None, words))
 
 
@@ -20,7 +20,7 @@ def _groups(code: str) -> str:
     rf"""(?x){_FREE}(?:
         \+\d{{1,3}}(?:[\s.-]?\(\d{{1,4}}\)\s?\d{{0,4}})?(?:[\s.-]?\d{{1,5}}){{1,6}}+
       | (?:1[\s.-])?(?:\(\d{{3}}\)\s?|\d{{3}}[\s.-])\d{{3}}[\s.-]\d{{4}}
-      | \(?0\d{{1,4}}\)?(?:[\s-]\d{{3,6}}){{1,3}}
+      | \(?0\d{{1,4}}\)?[\s-]\d{{3,6}}(?:[\s-]\d{{2,6}}){{0,3}}
       | \d{{4}}(?:\s\d{{4}}){{3}}
       | \d+(?:-\d+){{2,}}
       | \d{{3}}-(?!\d\d00|\d[27]50)\d{{4}} | \d{{5}}-(?!\d000)\d{{4}}
@@ -41,7 +41,7 @@ def _vanity_number(match: Match) -> str:
 
 _LINKS = r"(?:(?:\s(?:number|code|id|is|was|are|reads|in|with|digits|to)|:)*\s#?|\s?#)"
 _after_code_cue = preceded_by(
-    r"\b(?:(?<!error\s)(?<!status\s)code|pin|otp|o-t-p|passcode|password|zip|postcode|extension|id|cvv|ssn|isbn|serial|ending"
+    r"\b(?:(?<!error\s)(?<!status\s)code|pin|otp|o\st\sp|passcode|password|zip|postcode|extension|id|cvv|ssn|isbn|serial|ending"
     rf"|ends\s(?:in|with)|digits|last\sfour|dial|phone|telephone|fax|combination|sku){_LINKS}"
     r"|\b(?:order|account|confirmation|tracking|reference|ticket|invoice|case|policy|card|booking|reservation|claim"
     rf"|member|customer|routing|prescription|badge|your|my|his|her)\snumber{_LINKS}"
@@ -77,7 +77,7 @@ def _code(match: Match) -> str | None:
         return digits(number)
     if _after_code_cue(match) and not (_before_plural(match) and number.endswith("0")):
         return _groups(number)
-    is_tagged = match.string.endswith("#", 0, match.start())
+    is_tagged = _after_number_word(match) and not number.endswith("000")
     if len(number) > 3 and not number.endswith("00") and (is_tagged or _after_weak_code_cue(match)):
         return None if _before_plural(match) and len(number) == 4 and not is_tagged else _groups(number)
     return None
@@ -121,7 +121,34 @@ def _reference(match: Match) -> str | None:
     if not is_range and (has_long_number or len(runs) > 3 or (len(match[0]) > 5 and len(runs) == 3)):
         return _groups(match[0])
     is_word = any(run.isalpha() and len(run) > 3 for run in runs)  # SAVE20
-    return _groups(match[0]) if not is_word and (_after_code_cue(match) or _after_weak_code_cue(match)) else None
+    return (
+        _groups(match[0])
+        if not is_word and (_after_code_cue(match) or _after_weak_code_cue(match) or _after_number_word(match))
+        else None
+    )
 
 
-RULES: list[Rule] = [_phone_number, _vanity_number, _reference, _version, _code, _label]
+_after_number_word = preceded_by(r"\bnumber(?:\sis|:)?\s")
+
+
+@rule(r"(?<![A-Za-z])#\s?(?=\d|[A-Z]+-?\d{3})|(?<=[a-z]\s)#(?=\sis|:)", needs="#")
+def _number_sign(match: Match) -> str:
+    return "" if _after_number_word(match) else "number "
+
+
+@rule(r"(?:(?<!\w)(?:[xX•*]{2,}[\s-]?)++|(?<![\w.])\.{3})(\d{4})\b", needs=r"[xX•*.][\s-]?\d{4}")
+def _masked_number(match: Match) -> str:
+    return ("" if _after_code_cue(match) else "ending in ") + digits(match[1])
+
+
+RULES: list[Rule] = [
+    Rule(r"#(?=\d*[A-Fa-f])[\dA-Fa-f]{6}\b", lambda color: "hash " + spell(color[0]), needs="#"),
+    _masked_number,
+    _number_sign,
+    _phone_number,
+    _vanity_number,
+    _reference,
+    _version,
+    _code,
+    _label,
+]

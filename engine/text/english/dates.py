@@ -109,10 +109,10 @@ def _decade(match: Match) -> str | None:
     return plural(year(match[1]))
 
 
-@rule(rf"{START}(\d{{1,4}})\s?(BCE?|AD|CE|B-C|A-D)\b", needs=r"[BAC]-?[CDE]")
+@rule(rf"{START}(\d{{1,4}})\s?(BCE?|AD|CE|B\sC(?:\sE)?|A-D)\b", needs=r"[BAC][\s-]?[CDE]")
 def _era(match: Match) -> str:
     number = pairs(match[1]) if len(match[1]) == 4 else cardinal(match[1])
-    return f"{number}|{spell(match[2].replace('-', ''))}"
+    return f"{number}|{spell(match[2])}"
 
 
 def rules(*, day_first: bool) -> list[Rule]:

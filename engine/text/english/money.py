@@ -63,15 +63,15 @@ def _scaled(amount: str, scale: str | None) -> str:
 
 
 def _say(match: Match, currency: _Currency, amount: str, scale: str | None) -> str:
-    # "a $5 bill" is a five dollar bill.
-    name = currency.one if _after_article(match) and _before_noun(match) else currency.many
+    is_adjective = _after_article(match) and _before_noun(match)  # a five dollar bill
+    name = currency.one if is_adjective else currency.many
     whole, _, fraction = _plain(amount).partition(".")
     if scale or len(fraction) > 2 or (fraction and not currency.cents):
         return f"{_scaled(amount, scale)} {name}"
     units, cents = int(whole or 0), int(fraction.ljust(2, "0"))
     parts = [f"{cardinal(whole or '0')} {currency.one if units == 1 else name}"] if units or not cents else []
     if cents:
-        parts.append(f"{cardinal(str(cents))} {currency.cent if cents == 1 else currency.cents}")
+        parts.append(f"{cardinal(str(cents))} {currency.cent if cents == 1 or is_adjective else currency.cents}")
     return " and ".join(parts)
 
 

@@ -5,7 +5,7 @@ import unicodedata
 
 from ..rewriting import Match, Rule, followed_by, preceded_by, rule, table
 from .abbreviations import stop
-from .numerals import NUMBER, START, cardinal, characters, decimal, digits, ordinal, pairs, plural
+from .numerals import NUMBER, START, cardinal, decimal, digits, join_letters, ordinal, pairs, plural, spell
 from .units import UNIT, unit_name
 
 _IDIOMS = {
@@ -14,15 +14,22 @@ _IDIOMS = {
     "50/50": "fifty-fifty",
     "50-50": "fifty-fifty",
     "20/20": "twenty-twenty",
+    "16:9": "sixteen by nine",
     "9/11": "nine eleven",
     "401(k)": "four oh one K",
     "401k": "four oh one K",
 }
+_before_meeting = followed_by(r"\s(?:with|meeting|call|session|coaching|tutoring|chat|is|at)\b")
 
 
-@rule(r"(?<![\w/.$-])(?:24[/x]7|50[/-]50|20/20|9/11|401\(k\)|401k)(?![\w/-])", needs="24|50|20/|9/|401")
+@rule(r"(?<![\w/.$-])(?:24[/x]7|50[/-]50|20/20|16:9|9/11|401\(k\)|401k)(?![\w/-])", needs="24|50|20/|16:|9/|401")
 def _idiom(match: Match) -> str:
     return _IDIOMS[match[0]]
+
+
+@rule(r"(?<![\w:.])1:1(?![\w:]|\.\d)", needs="1:1")
+def _one_on_one(match: Match) -> str | None:
+    return "one on one" if _before_meeting(match) else None
 
 
 @rule(r"(\d?)([¼-¾⅐-⅞])", needs="[¼-¾⅐-⅞]")
@@ -36,12 +43,13 @@ def _list_number(match: Match) -> str:
     return cardinal(match[1]) + ","
 
 
-PREPARATION: list[Rule] = [_list_number, _fraction_sign, _idiom]
+PREPARATION: list[Rule] = [_list_number, _fraction_sign, _idiom, _one_on_one]
 
 _in_equation = followed_by(r"[\d\s.+*/x×÷()^-]*(?:=|equals|\sis\s-?\d)")
 _after_question = preceded_by(r"\b(?:what\sis|what's|calculate)\s[\d\s.+*/x×÷()^-]*")
 _after_rating = preceded_by(r"\b(?:rat(?:ed|ing)|scored?|gave|give|got|grade|step|page|solid)\b[\w\s:]{0,16}")
 _before_rating = followed_by(r"\s(?:stars?|points|rating|correct|tests)\b")
+_before_of = followed_by(r"\sof\b")
 _after_pressure = preceded_by(r"\b(?:pressure|bp)\b[\w\s:]{0,20}")
 
 
@@ -58,13 +66,14 @@ def _say_fraction(top: str, bottom: str, *, after_whole: bool) -> str:
 
 @rule(
     rf"{START}(?<!/)(?:(\d+)[\s-](?=\d\d?/\d\d?\b))?({NUMBER})/({NUMBER})(?:(?:nd|rd|th)s?\b)?(?![\d/])"
-    rf"(?:\s?(?!in\s)({UNIT})(?![\w'])\.?)?",
+    rf"""(?:\s?(?!in\s)({UNIT}|(?<=\d)"(?=\s[a-z]))(?![\w'])\.?)?""",
     needs=r"\d/\d",
 )
 def _fraction(match: Match) -> str:
     whole, top, bottom, unit = match.groups()
     is_proper = top.isdecimal() and bottom.isdecimal() and 0 < int(top) < int(bottom)
-    if _after_rating(match) and bottom in ("5", "10", "20", "100") or _before_rating(match):
+    is_score = bottom in ("10", "100") and top != "1" and not (unit or whole or _before_of(match))
+    if is_score or _before_rating(match) or (bottom in ("5", "10", "20", "100") and _after_rating(match)):
         spoken, is_proper = f"{decimal(top)} out of {decimal(bottom)}", False
     elif is_proper and (int(bottom) <= 12 or bottom in ("16", "32", "64", "100", "1000")):
         spoken = _say_fraction(top, bottom, after_whole=bool(whole))
@@ -90,18 +99,19 @@ def _range(match: Match) -> str | None:
     return "|minus|" if _is_arithmetic(match) else "|to|"
 
 
-_before_size = followed_by(rf"[\d.]+(?:\s?{UNIT}\b|\s(?:inch|feet|foot|pixel|grid|matrix|room|pan))")
+_after_lone_zero = preceded_by(r"\b0")
+_after_digit = preceded_by(r"\d")
+_before_size = followed_by(
+    rf"[\d.]+(?:\s?[x×]\s?[\d.]+)?(?:\s?{UNIT}\b|\s(?:inch|feet|foot|pixel|grid|matrix|room|pan))"
+)
 
 
 @rule(r"(?<=[\d\"'])(\s?)[x×*](\s?)(?=\d)|(?<=\d[a-z]{2})\s[x×]\s(?=\d)", needs="[x×*]")
 def _product(match: Match) -> str | None:
     if match[0] == "x" and _after_lone_zero(match):
         return None  # hexadecimal
-    is_size = match[0] in "x×" or _before_size(match)
+    is_size = match[0] in "x×" or not _after_digit(match) or _before_size(match)
     return "|by|" if is_size and "*" not in match[0] and not _is_arithmetic(match) else "|times|"
-
-
-_after_lone_zero = preceded_by(r"\b0")
 
 
 @rule(rf"{START}({NUMBER})[eE]([-+]?)(\d{{1,3}})\b", needs=r"\d[eE]")
@@ -118,7 +128,6 @@ RELATIONS: list[Rule] = [
     Rule(r"(?<=\d):(?=\d)", " to ", needs=r":\d"),
     Rule(r"(?<=\d)\s/\s(?=\d)", "|divided by|", needs="/"),
     Rule(r"(?<=\d)\*\*(?=\d)", "^", needs=r"\*"),
-    Rule(r"(?<![A-Za-z])#(?=\d)", "number ", needs="#"),
     Rule(r"(?<=\d)[x×](?!\w)", " times", needs=r"\d[x×]"),
 ]
 
@@ -146,11 +155,11 @@ def _name(match: Match) -> str:
     """MP3, B12, 1080p, Q4; a longer jumble is spelled out."""
     runs = re.findall(r"\d+(?:\.\d+)?|[A-Za-z]+", match[0])
     if len(runs) > 4:
-        return characters(match[0])
+        return spell(match[0])
     if len(runs) == 2 and runs[1] == "s" and runs[0].isdecimal():
         return plural(pairs(runs[0]))
     words = (pairs(run) if run.isdecimal() else decimal(run) if run[0].isdecimal() else run for run in runs)
-    return re.sub(r"\bA ", "A-", " ".join(word.upper() if len(word) == 1 else word for word in words))
+    return join_letters(word.upper() if len(word) == 1 else word for word in words)
 
 
 @rule(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+")

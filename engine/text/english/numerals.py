@@ -1,6 +1,7 @@
 """The ways to say a string of digits or letters."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from num2words import num2words
@@ -10,6 +11,7 @@ NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
 START = r"(?<![\w.])"
 
 _LONGEST_CARDINAL_DIGITS = 15
+_LETTER_A = re.compile(r"\bA (?=(A\b)?)")
 
 
 @lru_cache(maxsize=8192)
@@ -58,12 +60,11 @@ def plural(words: str) -> str:
     return words[:-1] + "ies" if words.endswith("y") else words + ("es" if words.endswith("x") else "s")
 
 
-def spell(letters: str) -> str:
-    """Hyphens keep espeak from taking the letter A for the article."""
-    return "-".join(letters.upper())
+def spell(code: str) -> str:
+    """One letter or digit at a time."""
+    return join_letters(digits(char) or char.upper() for char in code if char.isalnum())
 
 
-def characters(code: str) -> str:
-    """One at a time, as for a booking reference."""
-    spoken = " ".join(digits(char) or char.upper() for char in code if char.isalnum())
-    return re.sub(r"\bA ", "A-", spoken)
+def join_letters(words: Iterable[str]) -> str:
+    """espeak takes the letter A for the article unless a hyphen follows it."""
+    return _LETTER_A.sub(lambda letter: "A- " if letter[1] else "A-", " ".join(words))

@@ -21,6 +21,7 @@ _SYMBOLS = table("""
     "+/-": "plus or minus",
 }
 _SHORTHAND = {"w/": "with", "w/o": "without", "n/a": "not applicable", "c/o": "care of", "b/c": "because"}
+_PRONOUNS = "he|she|him|her|his|hers|yes|no"
 _POWERS = {"two": "squared", "three": "cubed"}
 
 
@@ -51,15 +52,18 @@ def _symbol(match: Match) -> str:
 RULES: list[Rule] = [
     Rule(r"(?<!\S)(?:[:;]-?[()DP]|<\s?three)(?=$|\s[A-Z])|(?<!\S)[:;]-?[()DP](?!\w)", "", needs="[:;<]"),  # emoticons
     _shorthand,
-    Rule(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", lambda fraction: f"{fraction[1]} over {fraction[2]}", needs="frac"),
+    Rule(rf"(?i)\b({_PRONOUNS})/(?={_PRONOUNS})", lambda choice: choice[1] + " or ", needs="/"),
+    Rule(r"\\frac\{([^{},;:]*)\}\{([^{},;:]*)\}", lambda fraction: f"{fraction[1]} over {fraction[2]}", needs="frac"),
     Rule(r"(?<=\b[A-G])[#♯]", " sharp", needs="[#♯]"),
     Rule(r"(?<!\w)#(?=[A-Za-z]\w)(?!number)", "hashtag ", needs="#"),
     Rule(r"(?<!\w)~\s?(?=\w)", "about ", needs="~"),
     _power,
     _symbol,
-    Rule(r"<([A-Za-z/][^<>]*)>(?!\w)", lambda placeholder: placeholder[1].replace(" ", "|"), needs="<"),
+    Rule(r"<([A-Za-z/][^<>,;:]*)>(?!\w)", lambda placeholder: placeholder[1].replace(" ", "|"), needs="<"),
+    Rule(r"(?<=[A-Za-z]{2})\s>\s(?=[A-Z][A-Za-z-])", ", ", needs=">"),  # a path through menus
     Rule(r"(?<!<)<(?=\s?\w)", " less than ", needs="<"),
     Rule(r"(?<!>)>(?=\s?\w)", " greater than ", needs=">"),
+    Rule(r"(?<=\s)--(?=[a-z]{2})", "dash dash ", needs="--"),
     Rule(r"(?<=\w)–(?=\w)", "-", needs="–"),
     Rule(r"[#$~<>/]+", " "),
 ]

@@ -8,12 +8,18 @@ _MERIDIEM = r"(?i:([ap])(?:\.\s?m\b\.?|m\b))"
 
 _before_oclock = followed_by(r"\s(?:o'clock|noon|midnight)")
 _after_clock_cue = preceded_by(r"\b(?:at|until|by|since)\s")
+_after_duration_cue = preceded_by(r"\b(?:duration|length|lasts|lasted|pace|runtime)(?:\sof|\sis|:)?\s")
+_before_duration_cue = followed_by(r"\s(?:left(?:\s(?:on|in)\b|[.,!?]|$)|remaining|long\b|per\s)")
 _after_ratio_cue = preceded_by(r"\b(?:ratio|scale|odds)\s(?:\w+\s)?")
 _before_ratio_cue = followed_by(r"\s(?:ratio|scale|odds)\b")
 
 
 def _count(number: str, noun: str) -> str:
     return f"{decimal(number)} {noun}{'' if float(number) == 1 else 's'}"
+
+
+def _duration(parts: list[tuple[str, str]]) -> str:
+    return " ".join(_count(number, noun) for number, noun in parts if float(number)) or "zero seconds"
 
 
 def _hour_and_minute(hour: str, minute: str | None) -> str:
@@ -33,8 +39,7 @@ def _with_seconds(match: Match) -> str:
     if zone or _after_clock_cue(match):
         clock = _hour_and_minute(hour, minute) + (" hundred" if minute == "00" else "")
         return clock + (f" and {_count(second, 'second')}" if float(second) else "") + (" UTC" if zone else "")
-    parts = zip((hour, minute, second), ("hour", "minute", "second"), strict=True)
-    return " ".join(_count(number, noun) for number, noun in parts if float(number)) or "zero seconds"
+    return _duration([(hour, "hour"), (minute, "minute"), (second, "second")])
 
 
 @rule(rf"{START}(?<!\d:)(\d\d?):([0-5]\d)(?!\d|:\d)", needs=r":\d")
@@ -42,6 +47,8 @@ def _clock(match: Match) -> str | None:
     hour, minute = match.groups()
     if _after_ratio_cue(match) or _before_ratio_cue(match):
         return None
+    if _before_duration_cue(match) or _after_duration_cue(match):
+        return _duration([(hour, "minute"), (minute, "second")])
     if minute != "00" or _before_oclock(match):
         return _hour_and_minute(hour, minute)
     if int(hour) in (0, 24):

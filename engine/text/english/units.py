@@ -13,9 +13,10 @@ _UNITS = table("""
     oz=ounce~, fl oz/fl. oz=fluid ounce~, L/l=liter~, ml/mL=milliliter~, dL/dl=deciliter~, gal=gallon~, qt=quart~
     tbsp/Tbsp/tbs=tablespoon~, tsp=teaspoon~, cc=cubic centimeter~, pt/pts=point~, pc/pcs=piece~, px=pixel~
     ns=nanosecond~, µs/μs=microsecond~, ms=millisecond~, s/sec/secs=second~, min/mins=minute~, h/hr/hrs=hour~
-    d=day~, wk/wks=week~, mo/mos=month~, yr/yrs=year~, mph/MPH=mile~ per hour, kph/kmh=kilometer~ per hour
+    bd/br/BR=bedroom~, ba/BA=bath~, d=day~
+    wk/wks=week~, mo/mos=month~, yr/yrs=year~, mph/MPH=mile~ per hour, kph/kmh=kilometer~ per hour
     mpg/MPG=mile~ per gallon, rpm/RPM=revolution~ per minute, bpm/BPM=beat~ per minute, fps/FPS=frame~ per second
-    wpm=word~ per minute, ppm=part~ per million, dpi=dot~ per inch, psi/PSI=P-S-I, kn/kt/kts=knot~, hp=horsepower
+    wpm=word~ per minute, ppm=part~ per million, dpi=dot~ per inch, psi/PSI=P S I, kn/kt/kts=knot~, hp=horsepower
     kB/KB/kb=kilobyte~, MB/mb=megabyte~, GB/gb=gigabyte~, TB/tb=terabyte~, PB=petabyte~, KiB=kibibyte~, MiB=mebibyte~
     GiB=gibibyte~, Mb=megabit~, Gb=gigabit~, kbps/Kbps=kilobit~ per second, Mbps/mbps=megabit~ per second
     Gbps=gigabit~ per second, Hz=hertz, kHz=kilohertz, MHz=megahertz, GHz=gigahertz, MP=megapixel~, dB=decibel~
@@ -26,6 +27,7 @@ _UNITS = table("""
     °/º/deg=degree~, °C/ºC/° C/°c=degree~ Celsius, °F/ºF/° F/°f=degree~ Fahrenheit, °K=kelvin, %=percent, ‰=per mille
     °N/° N=degree~ north, °S/° S=degree~ south, °E/° E=degree~ east, °W/° W=degree~ west
 """)
+_PRIMES = {"'": "ft", '"': "in"}
 _IRREGULAR_PLURALS = {"foot": "feet", "inch": "inches"}
 _POWERS = table("²/2/sq=square, ³/3/cu=cubic")
 UNIT = one_of(_UNITS)
@@ -36,13 +38,13 @@ _before_dimension = followed_by(r"[,;)]|$|\s(?:long|wide|tall|high|deep|thick|by
 _after_length = preceded_by(r"(?:\b(?:ft\.?|feet|foot|by|x))\s")
 _after_hours = preceded_by(r"\d\s?(?:h|hours?)\s?")
 _before_seconds = followed_by(r"\s?\d+s\b")
-_before_word = followed_by(r"\s(?!(?:he|she|they|i|said|asked)\b)[a-z]")
-_after_amount = preceded_by(r"(?:\d|\d\s[a-z]+|\b(?:dollars?|cents?|euros?|pounds?|pence|grams?|user|seat))")
+_before_speaker = followed_by(r"\s(?:he|she|they|i|said|asked)\b")
+_after_amount = preceded_by(r"(?:\d|\d\s?(?!b[dr])[a-z]+|\b(?:dollars?|cents?|euros?|pounds?|pence|grams?|user|seat))")
 _after_place = preceded_by(r"\b(?:seat|apartment|unit|room|gate|row|suite|flat|figure|section|step|plan)\s#?")
 
 
 def unit_name(unit: str, *, singular: bool) -> str:
-    name = _UNITS[unit]
+    name = _UNITS[_PRIMES.get(unit, unit)]
     return name.replace("~", "") if singular else _IRREGULAR_PLURALS.get(name, name.replace("~", "s"))
 
 
@@ -89,10 +91,9 @@ def _height(match: Match) -> str:
 def _prime(match: Match) -> str | None:
     """A quotation mark that closes nothing is inches or feet."""
     before = match.string[: match.start()]
-    if re.search(rf"(?<!\w){match[2]}\w", before) or not _before_word(match):
+    if re.search(rf"(?<!\w){match[2]}\w", before) or _before_speaker(match):
         return None
-    unit = "ft" if match[2] == "'" else "in"
-    return f"{match[1]} {unit_name(unit, singular=match[1] == '1' or _after_article(match))}"
+    return f"{match[1]} {unit_name(match[2], singular=match[1] == '1' or _after_article(match))}"
 
 
 _PERIODS = "second minute hour day night week month year person user seat unit item share gallon pound liter serving"
@@ -105,4 +106,16 @@ def _rate(match: Match) -> str | None:
     return f" per {unit_name(match[1], singular=True) if match[1] in _UNITS else match[1]}"
 
 
-RULES: list[Rule] = [_height, _prime, _measure, _rate]
+@rule(r"(?<=[a-z])/(?=\d)", needs=r"/\d")
+def _rate_per_quantity(match: Match) -> str | None:
+    return " per " if _after_amount(match) else None
+
+
+RULES: list[Rule] = [
+    Rule(r"(?<=\d)\s?(?:y/o|yo)\b", "|years old", needs="y/?o"),
+    _height,
+    _prime,
+    _rate_per_quantity,
+    _measure,
+    _rate,
+]

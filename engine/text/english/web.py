@@ -41,7 +41,7 @@ def _email(match: Match) -> str:
     return _address(match[0])
 
 
-@rule(r"(?<![\w.-])(?:[\w-]+\.)+([A-Za-z]\w*)(?::\d+)?(?:/[\w./?=&#%+~-]*[\w/])?", needs=r"\w\.[A-Za-z]\w")
+@rule(r"(?<![\w./-])(?:[\w-]++[./])*[\w-]++\.([A-Za-z]\w*)(?::\d+)?(?:/[\w./?=&#%+~-]*[\w/])?", needs=r"\w\.[A-Za-z]\w")
 def _dotted_name(match: Match) -> str | None:
     head = match[0].partition(".")[0]
     # Not "p.m", "Ph.D" or "5.Next", nor a missing space as in "done.Then".
