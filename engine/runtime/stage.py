@@ -21,11 +21,18 @@ TIMED_SIZES = 4
 class Stage(ABC, Generic[Input, Output]):
     name: str
     lane: Lane
+    sizes: tuple[int, ...]
+    """Every size that it can run."""
     buckets: Buckets
+    """Those that are quick enough on this device."""
 
     @abstractmethod
     def launch(self, inputs: list[Input], bucket: int) -> Callable[[], list[Output]]:
         """Start a batch without waiting for the device. Once the lane has run it, the result gives the outputs."""
+
+    @abstractmethod
+    def example(self, size: int) -> list[Input]:
+        """Inputs that fill a batch, for timing."""
 
     def run(self, inputs: list[Input], bucket: int) -> list[Output]:
         """Launch a batch and wait for it."""
@@ -34,11 +41,12 @@ class Stage(ABC, Generic[Input, Output]):
         self.lane.wait()
         return outputs()
 
-    def measure(self, sizes: Sequence[int], example: Callable[[int], list[Input]]) -> Buckets:
-        """Time full batches from `example(size)` at a few of the sizes, and interpolate the others."""
+    def measure(self) -> Buckets:
+        """Time a few of the sizes, and interpolate the others."""
+        sizes = self.sizes
         timed = [sizes[index] for index in np.linspace(0, len(sizes) - 1, TIMED_SIZES, dtype=int)]
-        seconds = [min(self._time(example(size), size) for _ in range(2)) for size in timed]
-        return Buckets(tuple(sizes), tuple(np.interp(sizes, timed, np.maximum.accumulate(seconds)).tolist()))
+        seconds = [min(self._time(self.example(size), size) for _ in range(2)) for size in timed]
+        return Buckets(sizes, tuple(np.interp(sizes, timed, np.maximum.accumulate(seconds)).tolist()))
 
     def _time(self, inputs: list[Input], bucket: int) -> float:
         started = time.perf_counter()

@@ -70,7 +70,8 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self._pcm = self._flow_table.new_zeros(most, config.samples_per_frame, dtype=torch.int16)
         self._flow_program = Program(runtime, self.lane, self._run_flow, flow_sizes)
         self._decoder_program = Program(runtime, self.lane, self._run_decoder, sizes)
-        self.buckets = self.measure(sizes, self._example).within(runtime.max_batch_seconds, at_least=128)
+        self.sizes = sizes
+        self.buckets = self.measure().within(runtime.max_batch_seconds, at_least=128)
 
     def window(self, sentence: Aligned, start: int, end: int) -> Window:
         def widened(context: int) -> range:
@@ -121,6 +122,6 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         waveform = self._decoder(self._latents[rows], speakers, spoken.bool())
         self._pcm[:size] = self._to_pcm(waveform, self._gains[speakers])
 
-    def _example(self, size: int) -> list[Window]:
+    def example(self, size: int) -> list[Window]:
         sentence = Aligned(self._priors[:1].clone(), np.zeros(size, np.int64), speaker=0, seed=0)
         return [Window(sentence, range(size), range(size), range(size))]

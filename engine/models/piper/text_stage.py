@@ -45,7 +45,8 @@ class TextStage(Stage[Segment, Encoded]):
         self._priors = self._table.new_zeros(sizes[-1], len(self._encoder.prior.weight), dtype=runtime.half)
         self._frames = self._table.new_zeros(sizes[-1], dtype=torch.float32)
         self._program = Program(runtime, self.lane, self._run, sizes)
-        self.buckets = self.measure(sizes, self._example).within(runtime.max_batch_seconds, at_least=longest)
+        self.sizes = sizes
+        self.buckets = self.measure().within(runtime.max_batch_seconds, at_least=longest)
 
     def size(self, segment: Segment) -> int:
         return len(segment.tokens) + self._gap
@@ -77,7 +78,7 @@ class TextStage(Stage[Segment, Encoded]):
         first, second = (self._noise(keys) * self._noise_scale).T.contiguous()[..., None]
         self._frames[:size] = self._durations(hidden, speakers, (first, second), mask)
 
-    def _example(self, size: int) -> list[Segment]:
+    def example(self, size: int) -> list[Segment]:
         count = max(size // 200, 1)
         return [Segment(0, "", [1] * max(size // count - self._gap, 0))] * count
 

@@ -1,0 +1,101 @@
+"""Our VITS on the CPU, in float32, against onnxruntime and against itself."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from evenvox.batching import Buckets, Ramp
+from evenvox.engine.messages import Timing
+from evenvox.engine.runtime import speak_alone
+from support.batches import spoken_together
+from support.signals import level_db, snr_db
+from support.voices import (
+    HIGH,
+    JOHN,
+    MEDIUM,
+    SENTENCES,
+    card_of,
+    export_seeded,
+    load,
+    onnx_path,
+    segment,
+    spoken,
+    spoken_by_onnxruntime,
+)
+
+NO_NOISE = {"duration_noise": 0.0, "frame_noise": 0.0}
+
+
+@cache
+def unhurried(name):
+    """With every bucket open, however slow this machine is, so that batches are shared and windows long."""
+    model = load(name)
+    for stage in model.stages:
+        stage.buckets = Buckets(stage.sizes, (0.0,) * len(stage.sizes))
+    model.ramp = Ramp(first=16, growth=1, limit=160)
+    return model
+
+
+@pytest.mark.parametrize("name", [MEDIUM, JOHN, HIGH])
+def test_matches_onnxruntime_at_zero_noise(name):
+    request = segment(name, SENTENCES[2])
+    ours = spoken(load(name, gains=[1.0], **NO_NOISE), request)
+    assert snr_db(ours, spoken_by_onnxruntime(onnx_path(name), request.tokens)) >= 60
+
+
+@pytest.mark.parametrize(("width", "speakers"), [(96, 1), (192, 3)])
+def test_narrow_and_multi_speaker_exports_match_onnxruntime(width, speakers, tmp_path, monkeypatch):
+    monkeypatch.setenv("EVENVOX_CACHE", str(tmp_path))
+    path = str(export_seeded(tmp_path / "seeded.onnx", width, speakers))
+    gains = [1.0 + speaker / 10 for speaker in range(speakers)]
+    requests = [segment(path, SENTENCES[4], speaker=speaker) for speaker in range(speakers)]
+    together = spoken_together(path, load(path, gains=gains, **NO_NOISE), requests)
+    for ours, request in zip(together, requests, strict=True):
+        theirs = spoken_by_onnxruntime(path, request.tokens, request.speaker if speakers > 1 else None)
+        assert snr_db(ours, theirs * gains[request.speaker]) >= 60
+    expected = {"seeded": 0} | {f"seeded:reader {number}": number for number in range(speakers) if speakers > 1}
+    assert card_of(path).voices == expected
+
+
+@pytest.mark.parametrize("name", [MEDIUM, HIGH])
+def test_streamed_equals_whole(name):
+    model = unhurried(name)
+    streamed, whole = (segment(name, SENTENCES[4], seed=3, lead_seconds=lead) for lead in (0.0, None))
+    assert len(speak_alone(model.speak(streamed))) >= 3
+    assert len(speak_alone(model.speak(whole))) == 1
+    assert snr_db(spoken(model, streamed), spoken(model, whole)) >= 60
+
+
+@pytest.mark.parametrize(("name", "texts"), [(MEDIUM, SENTENCES), (HIGH, ["Yes.", "Not now.", "Why?"])])
+def test_a_seeded_request_is_the_same_alone_and_in_any_batch(name, texts):
+    model = unhurried(name)
+    requests = [segment(name, text, seed=2**61 + 10**9 * n, speed=1 + n / 8) for n, text in enumerate(texts)]
+    alone = [spoken(model, request) for request in requests]
+    for order in (slice(None), slice(None, None, -2)):
+        for batched, expected in zip(spoken_together(name, model, requests[order]), alone[order], strict=True):
+            assert snr_db(batched, expected) >= 60
+
+
+def test_another_seed_gives_other_audio():
+    first, second = (spoken(unhurried(MEDIUM), segment(MEDIUM, SENTENCES[4], seed=seed)) for seed in (1, 10**9))
+    assert snr_db(first[:20000], second[:20000]) < 10
+
+
+@pytest.mark.parametrize("speed", [0.25, 0.8, 2, 4])
+def test_speed_scales_the_length_exactly(speed):
+    normal, changed = (spoken(unhurried(MEDIUM), segment(MEDIUM, "Good night.", speed=each)) for each in (1, speed))
+    assert len(changed) == pytest.approx(len(normal) / speed, abs=256)
+
+
+def test_timing_ends_with_the_audio():
+    timing, *audio = speak_alone(unhurried(MEDIUM).speak(segment(MEDIUM, SENTENCES[4], speed=1.3, timed=True)))
+    assert isinstance(timing, Timing)
+    assert timing.token_ends[-1] == sum(len(chunk.pcm) for chunk in audio) // 2
+
+
+def test_loudness_is_steady_across_sentences_and_voices_and_does_not_clip():
+    signals = [spoken(unhurried(name), segment(name, SENTENCES[n])) for name in (MEDIUM, JOHN) for n in (0, 2, 3, 4)]
+    levels = [level_db(signal) for signal in signals]
+    assert all(abs(level + 22) < 3 for level in levels), levels
+    assert max(np.abs(signal).max() for signal in signals) < 0.98
