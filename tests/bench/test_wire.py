@@ -6,6 +6,7 @@ import json
 import pytest
 from websockets.frames import Frame, Opcode
 
+from evenvox.bench.caller import Caller
 from evenvox.bench.target import Target
 from evenvox.bench.trace import FINISHED, REFUSED, Trace
 from evenvox.bench.wire import CONNECTION_LOST, OpenAiWire, WebSocketWire
@@ -105,3 +106,20 @@ def test_only_a_finished_utterance_counts_as_finished(response, outcome):
 def test_only_the_samples_of_a_complete_http_response_count(response, outcome, audio_bytes):
     trace, _ = exchange(OpenAiWire, b"HTTP/1.1 " + response)
     assert (trace.outcome, trace.audio_seconds) == (outcome, pytest.approx(audio_bytes / 48_000))
+
+
+def test_a_request_that_crosses_the_close_of_an_idle_http_socket_is_sent_again():
+    async def answer_only_once(reader, writer):
+        await reader.readuntil(b"}")
+        writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 4\r\n\r\naaaa")
+        await reader.read(1)
+        writer.close()
+
+    async def main():
+        async with await asyncio.start_server(answer_only_once, "127.0.0.1", 0) as server:
+            caller = Caller(Target(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "openai"))
+            outcomes = [(await caller.speak("Hello.")).outcome for _ in range(2)]
+            caller.close()
+            return outcomes
+
+    assert asyncio.run(main()) == [FINISHED, FINISHED]
