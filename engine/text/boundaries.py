@@ -11,11 +11,15 @@ from .english import abbreviations
 from .lexicon import Lexicon
 
 _CLOSERS = "\"'”’»)）」』》"
+_OPENERS = "\"'“‘«(¿¡"
 _STOPS = ".!?…।؟۔։።"
-_END = re.compile(rf"[{_STOPS}]+(?: »)?[{_CLOSERS}]*(?= )|(?:[。！？]|(?<=[{UNSPACED}])[!?])[。！？!?{_CLOSERS}]*")
+_END = re.compile(
+    rf"[{_STOPS}。！？](?:(?:(?<=[。！？])|(?<=[{UNSPACED}][!?]))[。！？!?{_CLOSERS}]*"
+    rf"|(?<![{_STOPS}]{{2}})[{_STOPS}]*+(?: »)?[{_CLOSERS}]*(?= ))"
+)
 _FINISHED = re.compile(rf"(?:[{_STOPS}。！？]|(?<!\d):)[{_CLOSERS}]*$")
 # Only after a plain word: "March 3," and "COME HERE," may be read differently once the rest is known.
-_CLAUSE_END = re.compile(rf"(?<=[^\W\d_A-Z]{{2}})[,;:] |(?<=[{UNSPACED}])[，；：]")
+_CLAUSE_END = re.compile(rf"[,;:](?<=[^\W\d_A-Z]{{2}}.) |[，；：](?<=[{UNSPACED}].)")
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")
 _SPACES = re.compile("  +")
 _SHORTEST_CLAUSE_CHARS = 10
@@ -134,6 +138,9 @@ class Splitter:
             return True
         if following[0] in ".,;»":
             return False
+        following = following.lstrip(_OPENERS) or following
+        if mark != "." and following[0].isupper():
+            return True
         if self._english and mark == ".":
             verdict = abbreviations.ends_sentence(text[:start], word, following)
             if verdict is not None:
@@ -153,6 +160,6 @@ class Splitter:
 
     def _splits(self, word: str, following: str) -> bool:
         # sentencex sees two words only: given more, it never splits inside a quotation, however long.
-        word = word.lstrip("\"'“‘«(")
+        word = word.lstrip(_OPENERS)
         language = "en" if self._english else self._language
         return any(part.startswith(following) for part in sentencex.segment(language, f"so {word} {following}")[1:])

@@ -62,14 +62,18 @@ _TWO = [
 
 # wetext takes 0.1 ms a character, so it sees only the number and the unit that follows.
 @rule(
-    rf"(?:(?<![A-Za-z0-9])-|[¥$€£])?[0-9](?:[0-9]|[-.,:/~%](?=[0-9])){{0,30}}(?:\s?(?:[%°A-Za-z/²³]{{1,5}}|[{HAN}]{{1,2}}))?"
+    rf"(?:(?<![A-Za-z0-9])-|[¥$€£])?[0-9](?:[0-9]|[-.,:/~%](?=[0-9])){{0,30}}"
+    rf"(?:\s?(?:[%°A-Za-z/²³]{{1,5}}|[{HAN}]{{1,2}}))?"
 )
 def _quantity(match: Match) -> str | None:
     if normalize := load():
         try:
-            return normalize(match[0]) or None
+            spoken = normalize(match[0])
         except (AssertionError, IndexError, KeyError, RuntimeError, ValueError):
             logger.debug("wetext could not read a number", exc_info=True)
+        else:
+            unit = match[0].partition(" ")[2]
+            return f"{spoken.removesuffix(unit).rstrip()}|{unit}" if unit and spoken.endswith(unit) else spoken or None
     return None
 
 
@@ -82,7 +86,10 @@ def _plain_number(match: Match) -> str:
     return ("百分之" if match[4] else "") + spoken + _digits(match[3] or "")
 
 
-_RULES = [_code, _version, *_TWO, _quantity, _plain_number]
+_ROOM = Rule(r"(?<![0-9.])[0-9]{3,4}(?=室|号?房间)", lambda room: _digits(room[0]))
+_OPERATORS = {"+": "加", "=": "等于", "×": "乘", "*": "乘", "÷": "除以"}
+_OPERATOR = Rule(r"(?<=[0-9])\s?([+=×*÷])\s?(?=[0-9])", lambda sign: _OPERATORS[sign[1]])
+_RULES = [_OPERATOR, _code, _ROOM, _version, *_TWO, _quantity, _plain_number]
 _DIGIT = re.compile("[0-9]")
 
 

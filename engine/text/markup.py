@@ -9,7 +9,7 @@ from .characters import FIRST_STAND_IN, clean
 from .pauses import LINE, PARAGRAPH, Break, requested_break
 
 _CONSTRUCTS_PER_READ = 32
-_LONGEST_UNWRAPPED_LINE = 45
+_SHORTEST_WRAPPED_LINE = 45
 _LONGEST_WRAPPED_LINE = 120
 _TAIL_CHARS = 24
 
@@ -39,7 +39,7 @@ class MarkupReader:
 
     @property
     def unread(self) -> str:
-        return self._text[self._position :]
+        return "" if self._skip_to else self._text[self._position :]
 
     def feed(self, text: str) -> None:
         history = min(self._position, 1)  # patterns look one character back
@@ -64,7 +64,7 @@ class MarkupReader:
 
     def _step(self, final: bool) -> str | Break | None:
         if self._skip_to:
-            return self._skip(final)
+            return self._skip()
         if self._at_line_start:
             return self._start_line(final)
         construct = syntax.INLINE_START.search(self._text, self._position)
@@ -79,10 +79,10 @@ class MarkupReader:
             self._line_tail = (self._line_tail + item)[-_TAIL_CHARS:]
         return item
 
-    def _skip(self, final: bool) -> str | None:
+    def _skip(self) -> str | None:
         found = self._text.find(self._skip_to, self._position)
         if found < 0:
-            self._position = max(self._position, len(self._text) - (0 if final else len(self._skip_to)))
+            self._position = max(self._position, len(self._text) - len(self._skip_to))
             return None
         self._position = found + len(self._skip_to)
         self._at_line_start, self._skip_to = self._skip_to == "\n", ""
@@ -95,7 +95,7 @@ class MarkupReader:
         assert start and start.lastgroup  # the last alternative is empty
         kind = start.lastgroup
         self._position = start.end()
-        if kind == "numbered" and not (self._in_list or self._line_kind != "text" or self._after_lead_in()):
+        if kind == "numbered" and not self._may_start_list():
             kind = "text"  # a wrapped line that happens to start with "12. "
 
         pause: Break | None = PARAGRAPH
@@ -115,8 +115,12 @@ class MarkupReader:
         self._at_line_start = self._in_code = False
         return pause or ""
 
-    def _after_lead_in(self) -> bool:
-        return self._text.startswith("1", self._position) or self._line_tail.rstrip().endswith((":", "."))
+    def _may_start_list(self) -> bool:
+        if self._in_list or self._line_kind != "text":
+            return True
+        return self._text.startswith(("1.", "1)", "**1"), self._position) or self._line_tail.rstrip().endswith(
+            (":", ".")
+        )
 
     def _soft_break(self, *, indented: bool) -> Break | None:
         """A lone line break is a space in wrapped prose, but a boundary in an address or a list of facts."""
@@ -151,13 +155,13 @@ class MarkupReader:
                 self._at_line_start = True
                 return {"heading": PARAGRAPH, "row": LINE}.get(self._line_kind, " ")
             case "hyphen":
-                self._line_chars = _LONGEST_UNWRAPPED_LINE  # the text is evidently wrapped
+                self._line_chars = _SHORTEST_WRAPPED_LINE  # the text is evidently wrapped
                 return "-" if found[0][0] != "\xad" and _COMPOUND_HEAD.search(self._line_tail) else ""
             case "pause":
                 return requested_break(found[0])
             case "tag":
                 return self._read_tag(found)
-            case "comment":
+            case "comment" if not self._in_code:
                 self._skip_to = "-->"
             case "autolink":
                 return found["address"]

@@ -11,7 +11,7 @@ Match = re.Match[str]
 Reading = Callable[[Match], str | None]
 
 GLUE = "\xa0"
-_CONTEXT_CHARS = 48
+_CONTEXT_CHARS = 56
 _FUSED = re.compile("[A-Za-z][A-Za-z0-9]").match
 
 

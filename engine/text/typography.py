@@ -28,7 +28,7 @@ def simplify(text: str) -> str:
 
 
 _DECORATION = regex.compile(r"[[\p{So}\p{Sk}*_\\{}\[\]†‡¶•‣※]--[°©№]]+", regex.V1)
-_UNUSUAL = re.compile(r"""[^A-Za-z ,.?!'";:\xa0-]|[ \xa0,.?!;:-][,.?!;:-]|^[ \xa0,.?!;:-]""").search
+_UNUSUAL = re.compile(r"""[^A-Za-z '"\xa0](?:(?<![,.?!;:-])|(?<![A-Za-z].))""").search
 
 
 def _undecorate(text: str) -> str:
@@ -48,10 +48,11 @@ def _attach(marks: Match) -> str:
 _PUNCTUATION = [
     _undecorate,
     Rule(r"(?<=[a-z])\((e?s)\)", lambda plural: plural[1]),
-    Rule(r"\.{2,}(?=\w)", "... "),  # espeak fuses the words around a bare ellipsis
+    Rule(r"\.(?<!\.\.)\.++(?=\w)", "... "),  # espeak fuses the words around a bare ellipsis
+    Rule(r"(?<!\s)\s++([，。！？；：、])", lambda mark: mark[1], needs="[，。！？；：、]"),
     Rule(r"[()|—]+|-{2,}|(?<!\S)[-–](?!\S)|(?<!\d)–(?=\s|$)", ", "),
 ]
-_MARKS = re.compile(r"""\s*+[,.;:!?](?:[\s,.;:!?]*[,.;:!?])?(?:\s*"(?=\s|$))?(?:\s+|$)""")
+_MARKS = re.compile(r"""(?<![\s,.;:!?])(?:\s*+[,.;:!?])+(?:\s*"(?=\s|$))?(?:\s+|$)""")
 
 
 def punctuate(text: str) -> str:

@@ -6,8 +6,8 @@ from ..rewriting import Rule, apply
 from . import abbreviations, capitals, codes, dates, money, numbers, symbols, times, units, web
 
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]").search
-_CAPITALS = re.compile(r"[A-Z](?:[A-Z]|(?![a-z]))").search
-_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'";:\xa0-]|[:;]-?[DP]|--""").search
+_CAPITALS = re.compile(r"[A-Z](?![a-z])| [ivx]{2}").search
+_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'"\xa0](?:(?<![;:-])|[-DP])""").search
 
 
 def _number_rules(day_first: bool) -> list[Rule]:
@@ -29,12 +29,17 @@ _NUMBER_RULES = {day_first: _number_rules(day_first) for day_first in (False, Tr
 
 def verbalize(text: str, *, day_first: bool) -> str:
     """`day_first` reads 3/4/2025 as the third of April."""
-    text = apply(web.RULES, text) if web.may_apply(text) else text
-    text = apply(abbreviations.RULES, text)
+    if web.may_apply(text):
+        text = apply(web.RULES, text)
+    if abbreviations.may_apply(text):
+        text = apply(abbreviations.RULES, text)
     if _CAPITALS(text):
         text = apply(capitals.RULES, text)
     if _DIGIT(text):
-        text = apply(_NUMBER_RULES[day_first], text)
+        for rewrite in _NUMBER_RULES[day_first]:
+            written, text = text, rewrite(text)
+            if text is not written and not _DIGIT(text):
+                break
     if _SYMBOL(text):
         text = apply(symbols.RULES, text)
     return capitals.letter_a(text)

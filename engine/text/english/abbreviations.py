@@ -32,12 +32,12 @@ _ANYWHERE = table("""
     etc=et cetera, vs=versus, approx=approximately, dept=department, govt=government, misc=miscellaneous, jr=junior
     sr=senior, inc=incorporated, ltd=limited, corp=corporation, bros=brothers, appt=appointment, avg=average
     bldg=building, acct=account, qty=quantity, asst=assistant, mgr=manager, intl=international, attn=attention
-    blvd=boulevard, hwy=highway, pkwy=parkway, tbsp=tablespoon, tsp=teaspoon, pls/plz=please, thx=thanks
+    blvd=boulevard, hwy=highway, pkwy=parkway, tbsp=tablespoon, tsp=teaspoon, pls/plz=please, thx=thanks, yoy=year over year
     btw=by the way, idk=I don't know, imo=in my opinion, tbh=to be honest
 """)
 _WITH_STOP = table("""
     incl=including, excl=excluding, esp=especially, cf=compare, viz=namely, assn=association, univ=university
-    co=company, esq=esquire, est=estimated, ave=avenue, amt=amount, mfg=manufacturing, orig=originally
+    co=company, esq=esquire, est=estimated, ave=avenue, amt=amount, mfg=manufacturing, orig=originally, temp=temperature
 """)
 _DOTTED = {"e.g": "for example", "i.e": "that is", "ph.d": "P H D", "a.k.a": "also known as"}
 _UNITS = word_set("ft lb lbs oz min mins hr hrs sec secs mi yd yr yrs mo sq cu pt qt gal al")
@@ -108,6 +108,9 @@ _after_house_number = preceded_by(r"\d\w*\s(?:[\w.']+\s){0,3}")
 _before_compass_point = followed_by(r"\s(?-i:[NS][EW]?|[EW]|Apt|Suite|Ste|Unit)\b")
 _before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]+-?\d))")
 _before_date = followed_by(rf",?\s(?:\d|the\s\d|(?-i:{one_of(MONTHS)})|(?:at|through|to|and|morning|evening|night)\b)")
+_before_calendar_name = followed_by(rf"(?:,|\s(?:and|or|to|through|&))?\s(?-i:{one_of(_CALENDAR)})")
+_after_weekday_cue = preceded_by(r"\b(?:on|every|next|last|this|until|by)\s")
+_after_day = preceded_by(r"\b\d\d?(?:st|nd|rd|th)?\s(?:of\s)?")
 _after_date_cue = preceded_by(r"(?:\d(?:st|nd|rd|th)?|\b(?:on|in|by|until|since|next|last|every|through|to|and))\s")
 _after_number = preceded_by(r"[\d¼-¾⅐-⅞]\s?")
 
@@ -127,6 +130,13 @@ def _expand_place_or_title(match: Match, name: str) -> str | None:
     return _BEFORE_NAMES[name] if name in ("Mr", "Mrs", "Dr", "Prof") else None
 
 
+def _is_date(match: Match) -> bool:
+    """Tells Sat the day from sat, and Jan the month from Jan the person."""
+    if match[1] in WEEKDAYS and (_before_calendar_name(match) or _after_weekday_cue(match)):
+        return True
+    return _before_date(match) or _after_date_cue(match) if match[2] else _before_number(match) or _after_day(match)
+
+
 def _expand(match: Match) -> str | None:
     name, lower = match[1], match[1].lower()
     if name in ("MR", "MRS", "DR", "mr", "mrs", "dr") and match[2]:
@@ -135,9 +145,7 @@ def _expand(match: Match) -> str | None:
         return expansion
     if name in _CALENDAR:
         is_also_word = name in ("Jan", "Mar", "Jun", "Sat", "Sun", "Wed", "Mon")
-        is_date = _before_date(match) or _after_date_cue(match) if match[2] else _before_number(match)
-        is_date = is_date or (name in WEEKDAYS and re.match(rf",? {one_of(MONTHS)}", match.string[match.end() :]))
-        return _CALENDAR[name] if is_date or not is_also_word else None
+        return _CALENDAR[name] if not is_also_word or _is_date(match) else None
     if lower in _BEFORE_NUMBERS and _before_number(match) and not (len(name) == 1 and name.isupper()):
         if match[2] or lower in ("apt", "ste", "ext", "vol", "rm", "pp"):
             return None if lower == "sec" and _after_number(match) else _BEFORE_NUMBERS[lower]
@@ -150,10 +158,17 @@ def _expand(match: Match) -> str | None:
 
 _NAMES = {name.lower() for name in (*_BEFORE_NAMES, *STREETS, *_CALENDAR, *_BEFORE_NUMBERS, *_ANYWHERE, *_WITH_STOP)}
 _NAMES -= {"may"}
-_NAMES |= {"st"}
+_LETTERS_ONLY = bytes(byte if chr(byte).isalpha() else ord(" ") for byte in range(256)).lower()
+_HINT = re.compile(r"\.(?!$)|&c|[-–]\s?[A-Z]|[NSEW](?![a-z])")
 
 
-@rule(r"(?<![\w.'/\xa0-])([A-Za-z]{1,6})(?![\w/\xa0]|'[^s]|\.[A-Za-z])(\.)?")
+def may_apply(text: str) -> bool:
+    """A quick way out for most sentences."""
+    words = text.encode("ascii", "replace").translate(_LETTERS_ONLY).decode().split()
+    return not _NAMES.isdisjoint(words) or bool(_HINT.search(text))
+
+
+@rule(r"(?<![\w.'/\xa0-])([A-Za-z]{1,6}+)(?![\w/\xa0]|'[^s]|\.[A-Za-z])(\.)?")
 def _word(match: Match) -> str | None:
     if match[1].lower() not in _NAMES or not (expansion := _expand(match)):
         return None
@@ -172,13 +187,17 @@ def _dotted(match: Match) -> str | None:
 
 _COMPASS = table("N=North, S=South, E=East, W=West, NE=Northeast, NW=Northwest, SE=Southeast, SW=Southwest")
 _after_digits = preceded_by(r"\b\d+\s")
+_after_road_or_wind = preceded_by(
+    r"\b(?:(?:I|US|Route|Highway)[\s-]\d+|winds?(?:\s(?:are|is|from|out|of|the|light))*:?)\s"
+)
 _after_street = preceded_by(rf"\b{one_of([*STREETS, *STREETS.values()])}\.?\s")
 _before_street = followed_by(rf"\s(?:\w+\s){{1,2}}{one_of([*STREETS, *STREETS.values(), 'Way'])}\b")
 
 
 @rule(r"(?<![\w.])([NS][EW]?|[EW])\b(?!['-]|\.\w)\.?", needs=r"[NSEW]\b")
 def _compass_point(match: Match) -> str | None:
-    if (_after_digits(match) and _before_street(match)) or _after_street(match):
+    is_address = (_before_street(match) and (match[1] == match[0] or _after_digits(match))) or _after_street(match)
+    if is_address or _after_road_or_wind(match):
         return _COMPASS[match[1]] + stop(match)
     return None
 
@@ -202,6 +221,7 @@ RULES: list[Rule] = [
     _dotted,
     _word,
     _initial,
+    Rule(r"&c\b", "et cetera", needs="&c"),
     Rule(r"(?<=[a-z]\s)v\.(?=\s[A-Z])", "versus", needs=r"v\.\s"),
     Rule(r"(?<=\bet\sal)\.(?=\s\S|,)", "", needs=r"al\."),
 ]

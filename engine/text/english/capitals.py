@@ -2,23 +2,28 @@
 
 import re
 
-from ..rewriting import Match, Rule, followed_by, preceded_by, rule, table, word_set
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table, word_set
 from .numerals import cardinal, digits, ordinal, spell
 
 _ROMAN = re.compile(r"M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
-_COUNTED = """war chapter part book volume act scene section article title appendix phase stage type class level grade
-    tier episode canto bowl table figure mark category division schedule round unit psalm year"""
-_RULERS = """Henry Edward George Charles James William Richard Elizabeth Mary Louis Philip Napoleon Peter Catherine
-    Nicholas Alexander Ivan Frederick Wilhelm Leo Pius Benedict Paul John Gregory Francis Ramses Ramesses Cleopatra"""
-_after_counted = preceded_by(rf"\b(?:{'|'.join(_COUNTED.split())})s?\s(?:\w+\s(?:and|or|to)\s)?")
-_after_heading = preceded_by(rf"\b(?=(?-i:[A-Z]))(?:{'|'.join(_COUNTED.split())})\s")
-_after_ruler = preceded_by(rf"\b(?:{'|'.join(_RULERS.split())}|(?:king|queen|pope|emperor|tsar)\s(?-i:[A-Z])\w+)\s")
+_COUNTED = word_set("""
+    war chapter part book volume act scene section article title appendix phase stage type class level grade
+    tier episode canto bowl table figure mark category division schedule round unit psalm year
+""")
+_RULERS = word_set("""
+    Henry Edward George Charles James William Richard Elizabeth Mary Louis Philip Napoleon Peter Catherine
+    Nicholas Alexander Ivan Frederick Wilhelm Leo Pius Benedict Paul John Gregory Francis Ramses Ramesses Cleopatra Constantine Darius Ferdinand Isabella Otto
+""")
+_after_counted = preceded_by(rf"\b{one_of(_COUNTED)}s?\s(?:\w+\s(?:and|or|to)\s)?")
+_after_heading = preceded_by(rf"\b(?=(?-i:[A-Z])){one_of(_COUNTED)}\s")
+_after_ruler = preceded_by(rf"\b(?:{one_of(_RULERS)}|(?:king|queen|pope|emperor|tsar)\s(?-i:[A-Z])\w+)\s")
 _after_royal_title = preceded_by(r"\b(?:king|queen|pope|emperor|tsar)\s\w+\s")
 _after_name = preceded_by(r"\b(?-i:[A-Z])\w+\s")
 _before_pronouns_verb = followed_by(
     r"'[mdlv]|\s(?:am|have|will|would|can|do|don't|think|know|hope|love|like|want|need|just|really)\b"
 )
+_before_drip = followed_by(r"\s(?:drip|fluids?|line|bag|therapy|infusion)\b")
 _before_surname = followed_by(r"\.?\s(?-i:[A-Z])")
 _after_war = preceded_by(r"\bworld\swar\s")
 _after_type = preceded_by(r"(?<!the\s)\b(?:war|type|phase)\s")
@@ -32,6 +37,9 @@ def _roman_value(numeral: str) -> str:
 
 def _read_one(match: Match) -> str | None:
     """ "I" is nearly always the pronoun."""
+    previous = match.string[: match.start()].rstrip().rpartition(" ")[2]
+    if previous not in _RULERS and previous.lower() not in _COUNTED:
+        return None
     if _before_pronouns_verb(match) and not _after_war(match):
         return None
     if _after_royal_title(match) or (_after_ruler(match) and not _after_object(match)):
@@ -42,11 +50,11 @@ def _read_one(match: Match) -> str | None:
 @rule(r"(?<![\w.-])[IVXLCDM]+\b(?!-\w)", needs=r"[IVXL]\b|MM")
 def _roman_numeral(match: Match) -> str | None:
     numeral = match[0]
+    if numeral == "I":
+        return _read_one(match)
     if not _ROMAN.fullmatch(numeral):
         return None
     value = _roman_value(numeral)
-    if numeral == "I":
-        return _read_one(match)
     if numeral in ("L", "C", "D", "M", "CD", "DC", "MD", "MC", "CV", "DIV", "MIX", "CLI", "MM", "CC", "XXX"):
         return None
     if _after_counted(match):
@@ -54,11 +62,13 @@ def _roman_numeral(match: Match) -> str | None:
     if int(value) < 30 and _after_ruler(match) and (len(numeral) > 1 or not _before_surname(match)):
         return f"the {ordinal(value).title()}"
     is_unmistakable = len(numeral) > 3 or numeral in ("II", "III", "VII", "XII")
-    return (
-        cardinal(value)
-        if is_unmistakable or (_after_name(match) and re.fullmatch("[IVX]{2,}", numeral) and numeral != "IV")
-        else None
-    )
+    is_sequel = _after_name(match) and len(numeral) > 1 and int(value) < 30 and not _before_drip(match)
+    return cardinal(value) if is_unmistakable or is_sequel else None
+
+
+@rule(r"(?<=\s)(?:x{0,2}(?:ii|iii|iv|vi{1,3}|ix)|x{1,2}[iv])\b", needs=r"\s[ivx]{2}")
+def _small_roman_numeral(match: Match) -> str | None:
+    return cardinal(_roman_value(match[0].upper())) if _after_counted(match) else None
 
 
 _STATES = table("""
@@ -142,4 +152,4 @@ def _acronym(match: Match) -> str | None:
 # In "plan A is", espeak would say the article.
 letter_a = Rule(r"A(?<=[A-Za-z-]\sA)(?=\s[a-z])", "A-")
 
-RULES: list[Rule] = [_roman_numeral, _state, _shouting, _acronym]
+RULES: list[Rule] = [_roman_numeral, _small_roman_numeral, _state, _shouting, _acronym]

@@ -39,15 +39,15 @@ def _vanity_number(match: Match) -> str:
     return f"one, {pairs(match[1]) if match[1] == '800' else digits(match[1])}, "
 
 
-_LINKS = r"(?:(?:\s(?:number|code|id|is|was|are|reads|in|with|digits|to)|:)*\s#?|\s?#)"
+_LINKS = r"(?:\s(?:number|code|id|is|was|are|reads|in|with|digits|to|(?:for|on|of)(?:\s[\w']+){1,3}\sis)|:)*\s"
 _after_code_cue = preceded_by(
-    r"\b(?:(?<!error\s)(?<!status\s)code|pin|otp|o\st\sp|passcode|password|zip|postcode|extension|id|cvv|ssn|isbn|serial|ending"
+    r"\b(?:(?<!error\s)(?<!status\s)code|pin|otp|o\st\sp|passcode|password|zip|postcode|plate|extension|id|cvv|ssn|isbn|serial|ending"
     rf"|ends\s(?:in|with)|digits|last\sfour|dial|phone|telephone|fax|combination|sku){_LINKS}"
     r"|\b(?:order|account|confirmation|tracking|reference|ticket|invoice|case|policy|card|booking|reservation|claim"
     rf"|member|customer|routing|prescription|badge|your|my|his|her)\snumber{_LINKS}"
 )
 _after_weak_code_cue = preceded_by(
-    rf"\b(?:order|account|confirmation|tracking|reference|ticket|invoice|case|policy|card|booking|claim|call|text)\s?#?"
+    rf"\b(?:order|account|confirmation|tracking|reference|ticket|invoice|case|policy|card|booking|claim|call|text|text\s\w+\sto)\s"
 )
 _after_emergency_cue = preceded_by(
     r"\b(?:call|called|calling|dial\w*|text|ring|phone|contact)\s(?:\w+\s(?:at|on|or)\s)?"
@@ -57,7 +57,7 @@ _before_plural = followed_by(
 )
 _after_label = preceded_by(
     r"\b(?:room|suite|apartment|unit|flight|gate|route|highway|interstate|bus|train|platform|box|boeing|rtx|gtx"
-    r"|error|status|http|port|form)(?:\s(?:number|code|is))*\s#?|\b(?-i:I|US)-|\bflight\s(?-i:[A-Z]{2})\s?"
+    r"|error|status|http|port|form)(?:\s(?:number|code|is))*\s|\byour\sroom,\s|\b(?-i:I|US|[A-Z][a-z]+)-|\bflight\s(?-i:[A-Z][\s-]?[A-Z])\s?"
 )
 _before_label = followed_by(r"\s(?:error|not\sfound|status|response)\b")
 _before_street = followed_by(
@@ -65,7 +65,7 @@ _before_street = followed_by(
 )
 
 
-@rule(rf"{_FREE}\d{{3,}}(?:[\s-]\d{{2,}})*{_END}", needs=r"\d{3}")
+@rule(rf"{_FREE}(?:\d\d?-)?\d{{3,}}(?:[\s-]\d{{2,}})*{_END}", needs=r"\d{3}")
 def _code(match: Match) -> str | None:
     number = match[0]
     if number in ("911", "999", "112", "111", "311", "411", "988") and _after_emergency_cue(match):

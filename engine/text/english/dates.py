@@ -19,6 +19,7 @@ _after_date_cue = preceded_by(
 )
 _after_expiry = preceded_by(r"\bexpir\w+(?:\sdate)?(?:\sis|:)?\s")
 _after_duration_cue = preceded_by(r"\b(?:for|in|after|every|within|wait|takes?|took|of|is|about|to)\s|\d[a-z]\s")
+_after_preposition = preceded_by(r"\b(?:by|is|for|from|to|through|before|after|of|and|the)\s")
 _before_portion = followed_by(r"\s(?:of|cups?|inch|miles?|acres?|tanks?|tsp|tbsp)\b")
 
 
@@ -45,9 +46,16 @@ def _numeric(match: Match, *, day_first: bool) -> str | None:
     return _date(month, day, year_digits, day_first=day_first)
 
 
+def _hyphenated(match: Match) -> str:
+    return f"the {ordinal(match[1])} of {MONTHS[match[2]]}, {year(match[3])}"
+
+
 def _without_year(match: Match, *, day_first: bool) -> str | None:
     first, second = match.groups()
-    if match[0] == "24/7" or _before_portion(match) or not (_after_date_cue(match) or first[0] == "0"):
+    # Nobody divides by 23, but "by 3/4" is more often a fraction.
+    is_odd_fraction = int(first) <= 12 < int(second) and second not in ("16", "20", "32", "50", "64")
+    is_date = first[0] == "0" or _after_date_cue(match) or (is_odd_fraction and _after_preposition(match))
+    if not is_date or _before_portion(match):
         return None
     if len(second) == 4 or int(second) > 31 or (_after_expiry(match) and int(second) > 23):
         return f"{_MONTH_NAMES[int(first) - 1]} {year(second)}" if 1 <= int(first) <= 12 else None
@@ -78,6 +86,8 @@ _after_year_cue = preceded_by(
     r"\b(?:in|since|until|till|by|from|before|after|during|circa|year|of|between|born|died|established|early|late|mid"
     r"|spring|summer|autumn|fall|winter|copyright|ad)[\s-]|[(©]\s?|(?:teen|twenty)\s[\w\s-]+\s(?:and|to|or)\s"
 )
+_after_year_word = preceded_by(r"\b(?:the|that)\syear\s(?:was\s|is\s)?|\byear:\s")
+_after_in = preceded_by(r"\b(?:in|by)\s")
 _after_determiner = preceded_by(r"\b(?:the|an?|his|her|its|their|my|your|our)\s")
 _before_counted = followed_by(
     r"\s(?:(?:more|other|new)\s)?(?!(?:is|was|has|as|his|its|this|does|plus|across|us|thanks|marks|seems)\b)"
@@ -85,12 +95,14 @@ _before_counted = followed_by(
 )
 
 
-@rule(rf"{START}({_YEAR})(?:(\s?[-–/]\s?)({_YEAR}|\d\d))?{_END}", needs=r"\d{4}")
+@rule(rf"{START}([12]\d{{3}})(?:(\s?[-–/]\s?)({_YEAR}|\d\d))?{_END}", needs=r"\d{4}")
 def _year(match: Match) -> str | None:
     """Four digits are a year unless they count something."""
     is_recent = match[1] >= "1900"
-    if _after_calendar_date(match):
+    if _after_calendar_date(match) or _after_year_word(match):
         is_year = True
+    elif match[1] >= "2100":
+        is_year = _after_in(match) and not _before_counted(match)
     elif _before_counted(match):
         is_year = is_recent and match[1] != "2000" and (_after_determiner(match) or _after_year_cue(match))
     else:
@@ -128,6 +140,7 @@ def rules(*, day_first: bool) -> list[Rule]:
             needs=r"[-/.]\d+[-/.]",
         ),
         Rule(rf"{START}(?<!/)(\d\d?)/({_YEAR}|\d\d?){_END}", partial(_without_year, day_first=day_first), needs="/"),
+        Rule(rf"{START}({_DAY})-({one_of(MONTHS)})-({_YEAR}|\d\d){_END}", _hyphenated, needs=r"\d-[A-Z]"),
         _day_month,
         _month_day,
         _era,

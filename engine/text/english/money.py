@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table
+from ..rewriting import GLUE, Match, Rule, followed_by, one_of, preceded_by, rule, table
 from .numerals import NUMBER, START, cardinal, decimal
 
 
@@ -45,7 +45,8 @@ _CURRENCIES = {
 _SCALES = table("k=thousand, m/mm/mn/mil=million, b/bn=billion, t/tn=trillion")
 _SIGN = one_of(_CURRENCIES)
 _AMOUNT = rf"\d{{1,3}}(?:\.\d{{3}})*,\d\d(?!\d|,\d)|\d{{1,2}}(?:,\d\d)+,\d{{3}}|{NUMBER}"
-_SCALE = rf"(?i:\s(?:thousand|[mb]illion|trillion|lakh|crore|bn|mn)|{one_of(_SCALES)})\b"
+_SCALE = rf"(?i:[\s-](?:thousand|[mb]illion|trillion|lakh|crore|bn|mn)|{one_of(_SCALES)})\b"
+_GAPS = " -" + GLUE
 _NEEDS = "[$€£¥₩₹₽₱₿¢]|[A-Z]{3}|Rs"
 
 _after_article = preceded_by(r"\b(?:an?|another)\s(?:extra\s|additional\s|flat\s)?")
@@ -59,11 +60,13 @@ def _plain(amount: str) -> str:
 
 def _scaled(amount: str, scale: str | None) -> str:
     spoken = decimal(_plain(amount).removesuffix(".00") or "0")
-    return f"{spoken}|{_SCALES.get(name := scale.strip().lower(), name)}" if scale else spoken
+    return f"{spoken}|{_SCALES.get(name := scale.lower().strip(_GAPS), name)}" if scale else spoken
 
 
 def _say(match: Match, currency: _Currency, amount: str, scale: str | None) -> str:
-    is_adjective = _after_article(match) and _before_noun(match)  # a five dollar bill
+    is_adjective = (_after_article(match) and _before_noun(match)) or (scale or "").startswith(
+        "-"
+    )  # a five dollar bill
     name = currency.one if is_adjective else currency.many
     whole, _, fraction = _plain(amount).partition(".")
     if scale or len(fraction) > 2 or (fraction and not currency.cents):
@@ -107,6 +110,7 @@ def _sign_last(match: Match) -> str:
 
 RULES: list[Rule] = [
     Rule(r"(?<![\w%])(?<!\d\s)[-–](?=[$€£¥₹]\d)", "minus ", needs="[-–][$€£¥₹]"),
+    Rule(r"(?<=\d)/(?=[$€£]\d)", " for ", needs="/[$€£]"),
     _range,
     _sign_first,
     _sign_last,

@@ -15,6 +15,7 @@ _IDIOMS = {
     "50-50": "fifty-fifty",
     "20/20": "twenty-twenty",
     "16:9": "sixteen by nine",
+    "80/20": "eighty-twenty",
     "9/11": "nine eleven",
     "401(k)": "four oh one K",
     "401k": "four oh one K",
@@ -22,7 +23,7 @@ _IDIOMS = {
 _before_meeting = followed_by(r"\s(?:with|meeting|call|session|coaching|tutoring|chat|is|at)\b")
 
 
-@rule(r"(?<![\w/.$-])(?:24[/x]7|50[/-]50|20/20|16:9|9/11|401\(k\)|401k)(?![\w/-])", needs="24|50|20/|16:|9/|401")
+@rule(r"(?<![\w/.$-])(?:24[/x]7|50[/-]50|20/20|80/20|16:9|9/11|401\(k\)|401k)(?![\w/-])", needs="24|50|0/2|16:|9/|401")
 def _idiom(match: Match) -> str:
     return _IDIOMS[match[0]]
 
@@ -106,7 +107,10 @@ _before_size = followed_by(
 )
 
 
-@rule(r"(?<=[\d\"'])(\s?)[x×*](\s?)(?=\d)|(?<=\d[a-z]{2})\s[x×]\s(?=\d)", needs="[x×*]")
+@rule(
+    r"(?<=[\d\"'])(\s?)[x×*](\s?)(?=\d)|(?:(?<=\d[a-z]{2})|(?<=\d\s[a-z]{2})|(?<=\d\sm)|(?<=\dm))\s[x×]\s(?=\d)",
+    needs="[x×*]",
+)
 def _product(match: Match) -> str | None:
     if match[0] == "x" and _after_lone_zero(match):
         return None  # hexadecimal
@@ -125,6 +129,7 @@ RELATIONS: list[Rule] = [
     _range,
     _product,
     Rule(r"(?<![\w%°)'\"-])[-–](?=\.?\d)", "minus ", needs=r"[-–]\.?\d"),
+    Rule(r"(?:(?<=GMT)|(?<=UTC))-(?=\d)", " minus ", needs="[TC]-"),
     Rule(r"(?<=\d):(?=\d)", " to ", needs=r":\d"),
     Rule(r"(?<=\d)\s/\s(?=\d)", "|divided by|", needs="/"),
     Rule(r"(?<=\d)\*\*(?=\d)", "^", needs=r"\*"),
@@ -171,4 +176,16 @@ def _number(match: Match) -> str:
     return " " + spoken if match.string[match.start() - 1 : match.start()].isalpha() else spoken
 
 
-RULES: list[Rule] = [_ordinal, _scaled, _name, Rule(r"(?<=\d),(?=\d)(?!\d{3}\b)", ", ", needs=r",\d"), _number]
+@rule(r"(?<![\w.])\.(\d{2,3})(?=[\s-](?i:cal|rifle|pistol|revolver|magnum|special|average))", needs=r"\.\d")
+def _caliber(match: Match) -> str:
+    return pairs(match[1])
+
+
+RULES: list[Rule] = [
+    _caliber,
+    _ordinal,
+    _scaled,
+    _name,
+    Rule(r"(?<=\d),(?=\d)(?!\d{3}\b)", ", ", needs=r",\d"),
+    _number,
+]

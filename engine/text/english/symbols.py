@@ -4,6 +4,7 @@ import unicodedata
 
 from ..rewriting import Match, Rule, one_of, rule, table
 from .numerals import cardinal
+from .units import rate
 
 _SYMBOLS = table("""
     &/&&=and, @=at, %=percent, +=plus, ±=plus or minus, ×=times, ÷=divided by, ≈=approximately, ≠=is not equal to
@@ -21,7 +22,7 @@ _SYMBOLS = table("""
     "+/-": "plus or minus",
 }
 _SHORTHAND = {"w/": "with", "w/o": "without", "n/a": "not applicable", "c/o": "care of", "b/c": "because"}
-_PRONOUNS = "he|she|him|her|his|hers|yes|no"
+_CHOICES = "he|she|him|her|his|hers|yes|no|sir|madam|true|false"
 _POWERS = {"two": "squared", "three": "cubed"}
 
 
@@ -52,7 +53,8 @@ def _symbol(match: Match) -> str:
 RULES: list[Rule] = [
     Rule(r"(?<!\S)(?:[:;]-?[()DP]|<\s?three)(?=$|\s[A-Z])|(?<!\S)[:;]-?[()DP](?!\w)", "", needs="[:;<]"),  # emoticons
     _shorthand,
-    Rule(rf"(?i)\b({_PRONOUNS})/(?={_PRONOUNS})", lambda choice: choice[1] + " or ", needs="/"),
+    rate,
+    Rule(rf"(?i)\b({_CHOICES})/(?={_CHOICES})", lambda choice: choice[1] + " or ", needs="/"),
     Rule(r"\\frac\{([^{},;:]*)\}\{([^{},;:]*)\}", lambda fraction: f"{fraction[1]} over {fraction[2]}", needs="frac"),
     Rule(r"(?<=\b[A-G])[#♯]", " sharp", needs="[#♯]"),
     Rule(r"(?<!\w)#(?=[A-Za-z]\w)(?!number)", "hashtag ", needs="#"),

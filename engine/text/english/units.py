@@ -2,7 +2,7 @@
 
 import re
 
-from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table, word_set
 from .abbreviations import stop
 from .numerals import NUMBER, cardinal, decimal
 
@@ -24,7 +24,7 @@ _UNITS = table("""
     V=volt~, mV=millivolt~, kV=kilovolt~, mA=milliamp~, mAh=milliamp hour~, Ah=amp hour~, Ω=ohm~, kΩ=kilo-ohm~
     kJ=kilojoule~, cal=calorie~, kcal=kilocalorie~, Pa=pascal~, kPa=kilopascal~, hPa=hectopascal~, mbar=millibar~
     mmHg=millimeter~ of mercury, mol=mole~, mmol=millimole~, Nm=newton meter~, IU=international unit~
-    °/º/deg=degree~, °C/ºC/° C/°c=degree~ Celsius, °F/ºF/° F/°f=degree~ Fahrenheit, °K=kelvin, %=percent, ‰=per mille
+    °/º/deg=degree~, °C/ºC/° C/°c/deg C=degree~ Celsius, °F/ºF/° F/°f/deg F=degree~ Fahrenheit, °K=kelvin, %=percent, ‰=per mille
     °N/° N=degree~ north, °S/° S=degree~ south, °E/° E=degree~ east, °W/° W=degree~ west
 """)
 _PRIMES = {"'": "ft", '"': "in"}
@@ -39,13 +39,23 @@ _after_length = preceded_by(r"(?:\b(?:ft\.?|feet|foot|by|x))\s")
 _after_hours = preceded_by(r"\d\s?(?:h|hours?)\s?")
 _before_seconds = followed_by(r"\s?\d+s\b")
 _before_speaker = followed_by(r"\s(?:he|she|they|i|said|asked)\b")
-_after_amount = preceded_by(r"(?:\d|\d\s?(?!b[dr])[a-z]+|\b(?:dollars?|cents?|euros?|pounds?|pence|grams?|user|seat))")
+_after_amount = preceded_by(r"\d\s?(?!b[dr])[a-z]+|\b(?:dollars?|cents?|euros?|pounds?|pence)")
+_after_price = preceded_by(r"\xa0(?:dollars?|cents?|euros?|pounds?|pence|yen|rupees?)")
+_after_period = preceded_by(r"\b(?:day|night|week|month|year|hour|date)")
+_after_count = preceded_by(r"[a-z]{2}s|\b(?:user|seat)")
+_after_temperature_cue = preceded_by(r"\b(?:at|to|of|is|it's|was|about|around|minus|high|low)\s")
 _after_place = preceded_by(r"\b(?:seat|apartment|unit|room|gate|row|suite|flat|figure|section|step|plan)\s#?")
 
 
 def unit_name(unit: str, *, singular: bool) -> str:
     name = _UNITS[_PRIMES.get(unit, unit)]
     return name.replace("~", "") if singular else _IRREGULAR_PLURALS.get(name, name.replace("~", "s"))
+
+
+def _raised(name: str, power: str | None) -> str:
+    if not power:
+        return name
+    return f"{name} squared" if name.startswith("second") else f"{_POWERS[power]} {name}"
 
 
 def _is_unit(match: Match) -> bool:
@@ -73,12 +83,9 @@ def _measure(match: Match) -> str | None:
     if unit == "m" and (_after_hours(match) or _before_seconds(match)):
         unit = "min"
     is_adjective = match["gap"] == "-" or (_after_article(match) and _before_noun(match))
-    name = unit_name(unit, singular=number == "1" or is_adjective)
-    if power := match["power"] or match["area"]:
-        name = f"{_POWERS[power]} {name}"
+    name = _raised(unit_name(unit, singular=number == "1" or is_adjective), match["power"] or match["area"])
     if match["per"]:
-        name += " per " + (f"{_POWERS[match['per_power']]} " if match["per_power"] else "")
-        name += unit_name(match["per"], singular=True)
+        name += " per " + _raised(unit_name(match["per"], singular=True), match["per_power"])
     return f"{decimal(number)}|{name}{stop(match)}"
 
 
@@ -96,26 +103,39 @@ def _prime(match: Match) -> str | None:
     return f"{match[1]} {unit_name(match[2], singular=match[1] == '1' or _after_article(match))}"
 
 
-_PERIODS = "second minute hour day night week month year person user seat unit item share gallon pound liter serving"
-
-
-@rule(rf"\s?/\s?({UNIT}|{one_of(_PERIODS.split())})\b", needs=r"/\s?[a-z]")
-def _rate(match: Match) -> str | None:
-    if not _after_amount(match):
-        return None
-    return f" per {unit_name(match[1], singular=True) if match[1] in _UNITS else match[1]}"
-
-
 @rule(r"(?<=[a-z])/(?=\d)", needs=r"/\d")
 def _rate_per_quantity(match: Match) -> str | None:
     return " per " if _after_amount(match) else None
 
 
+@rule(r"(?<![\w.])(\d+(?:\.\d+)?)(\s?|\sdegrees\s)([CF])(?![\w'#+-])", needs=r"[CF]\b")
+def _temperature(match: Match) -> str | None:
+    """Without its degree sign. "Seat 12C" and "2 C batteries" are no temperatures."""
+    is_plausible = len(match[1]) > 1 and not _after_place(match) and (match[2] or _after_temperature_cue(match))
+    return f"{decimal(match[1])}|{unit_name('°' + match[3], singular=False)}" if is_plausible else None
+
+
+_PERIODS = word_set("second minute hour day night week month year person user seat unit item serving capita")
+
+
+@rule(r"\s?/\s?([A-Za-z]+)\b(?:\.(?=\s[a-z]))?", needs=r"/\s?[A-Za-z]")
+def rate(match: Match) -> str | None:
+    """A slash that means "per". It runs once the amount before it is in words."""
+    unit = match[1]
+    if (
+        _after_price(match)
+        or (unit in _PERIODS and not _after_period(match))
+        or (unit in _UNITS and _after_count(match))
+    ):
+        return f" per {unit_name(unit, singular=True) if unit in _UNITS else unit}"
+    return None
+
+
 RULES: list[Rule] = [
+    _temperature,
     Rule(r"(?<=\d)\s?(?:y/o|yo)\b", "|years old", needs="y/?o"),
     _height,
     _prime,
     _rate_per_quantity,
     _measure,
-    _rate,
 ]

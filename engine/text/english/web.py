@@ -5,7 +5,7 @@ import re
 from ..rewriting import Match, Rule, rule, table, word_set
 from .numerals import cardinal, digits, spell
 
-may_apply = re.compile(r"[@/\\]|[.:]\w").search
+may_apply = re.compile(r"[@/\\.:]\w").search
 
 _SIGNS = table("""
     .=dot, -=dash, _=underscore, @=at, :=colon, ?=question mark, &=and, #=hash, %=percent, +=plus, ~=tilde

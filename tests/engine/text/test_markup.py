@@ -1,0 +1,104 @@
+import html
+import re
+
+import pytest
+from markdown_it import MarkdownIt
+
+DOCUMENT = """\
+# The *long* way
+
+Setext heading
+--------------
+
+Some **bold**, _slanted_ and ~~struck~~ words with `code`, a [link](https://example.com/a_(b) "title")
+and an escaped \\*star\\* beside <span class="x">inline html</span>.
+
+> A quotation
+> over two lines
+
+- first item
+  - nested item
++ other bullet
+
+| left | right |
+|:-----|------:|
+| one  | two   |
+
+[ref]: https://example.com/ref
+<!-- a comment -->
+
+***
+
+The caf&eacute; is the end.
+"""
+
+
+def test_the_words_spoken_are_those_that_a_markdown_parser_shows(say):
+    rendered = MarkdownIt().enable(["table", "strikethrough"]).render(DOCUMENT)
+    shown = html.unescape(re.sub(r"<[^>]*>", "", rendered))
+    assert re.findall(r"\w+", " ".join(say(DOCUMENT))) == re.findall(r"\w+", shown)
+
+
+@pytest.mark.parametrize("newline", ["\r\n", "\r"])
+@pytest.mark.parametrize("cut", [str, list], ids=["whole", "live"])
+def test_a_file_as_an_editor_saves_it_reads_like_a_clean_one(speak, newline, cut):
+    assert speak(cut("\ufeff" + DOCUMENT.replace("\n", newline))) == speak(cut(DOCUMENT))
+
+
+@pytest.mark.parametrize(
+    ("written", "spoken"),
+    [
+        ("Type <your name here> now.", ["Type your name here now."]),
+        ("If a<b and c>d, stop.", ["If a less than b and c greater than d, stop."]),
+        ("The <script> tag runs. So it goes.", ["The tag runs.", "So it goes."]),
+        ("Use `<div>` or `<!--` here.", ["Use div or here."]),
+        ("Night fell.\n~~~\nDay came.", ["Night fell.", "Day came."]),
+        ("```ls``` lists files.", ["ls lists files."]),
+        ("An [unclosed bracket](and so on", ["An unclosed bracket, and so on"]),
+    ],
+)
+def test_prose_that_resembles_markup_is_not_lost(say, written, spoken):
+    assert say(written) == spoken
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "<|im_start|>assistant\nHello.<|im_end|>",
+        "<think>\nLet me see.\n</think>\nHello.",
+        "<style>p { color: red }</style>Hello.",
+        "[INST]Hello.[/INST]</s>",
+        "Hello.<end_of_turn>",
+        "Hello.【4:0†source】",
+        "```\ncode\n```\nHello.",
+    ],
+)
+def test_control_tokens_and_hidden_content_are_silent(say, written):
+    assert say(written) == say(list(written)) == ["Hello."]
+
+
+def test_a_models_own_tags_pass_untouched_only_when_kept(say):
+    text = "So [laugh] it is 5 [uv_break] now <sigh>."
+    assert say(text, keep_tags=["[laugh]", "[uv_break]", "<sigh>"]) == ["So [laugh] it is five [uv_break] now <sigh>."]
+    assert say("So [laugh] it is 5 [uv_break] now.") == ["So it is five now."]
+
+
+def test_a_wrapped_line_continues_but_a_short_one_ends(say):
+    wrapped = "It was late in the evening when the travellers at last reached\nLondon, in the year\n12. They slept."
+    assert say(wrapped) == [
+        "It was late in the evening when the travellers at last reached London, in the year twelve.",
+        "They slept.",
+    ]
+    assert say("Ann Lee\nBoston") == ["Ann Lee.", "Boston"]
+
+
+@pytest.mark.parametrize("written", ["", "...", " \n\t ", "🎉", "***", "- \n> \n# ", "?!", "<p></p>", "\0", "===", "%"])
+def test_text_with_nothing_to_say_gives_no_sentence(say, written):
+    assert say(written) == []
+
+
+def test_without_normalising_text_is_only_split_and_made_safe(say):
+    assert say("Pay **$5** [now]\0 😀\ud800. Dr. Li\nsaid so.", normalize=False) == [
+        "Pay **$5** [now] 😀.",
+        "Dr. Li said so.",
+    ]
