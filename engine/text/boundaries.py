@@ -7,7 +7,7 @@ import sentencex
 
 from .characters import UNSPACED
 from .cutting import best_cut
-from .english import abbreviations
+from .english import stops
 from .lexicon import Lexicon
 
 _CLOSERS = "\"'”’»)）」』》"
@@ -98,14 +98,14 @@ class Splitter:
         before = text.removesuffix(word)
         if not word.endswith(".") or word.endswith(".."):
             return not word.endswith(("http:", "https:"))
-        if self._english and abbreviations.is_likelier_a_word(before, word):
+        if self._english and stops.is_likelier_a_word(before, word):
             return True
         return not (word[-2:-1].isdigit() or len(word) == 2 or word == "www." or self._is_abbreviation(before, word))
 
     def _is_settled(self, clause: str) -> bool:
         if self._lexicon and self._lexicon.has_phrase_with(clause[-3:]):
             return False
-        return not (self._english and abbreviations.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
+        return not (self._english and stops.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
 
     def _take(self, end: int, *, ends_sentence: bool) -> Passage:
         text, spoken = self._text, self._spoken
@@ -119,13 +119,11 @@ class Splitter:
         if mark[0] in "。！？" or text[stop.end() : stop.end() + 1] != " ":
             return True
         start = text.rfind(" ", 0, stop.start()) + 1
-        word = text[start : stop.end()]
-        if start == 0 and _LIST_NUMBER.fullmatch(word):
+        before, word = text[:start], text[start : stop.end()]
+        if not before and _LIST_NUMBER.fullmatch(word):
             return False
         # French sets a space before the closing guillemet, which may yet come.
-        if mark[-1] in "!?" and "«" not in text[:start] and self._splits(word, "and"):
-            return True
-        if mark == "." and self._is_plain(text[:start], word) and "«" not in text[:start]:
+        if "«" not in before and (mark[-1] in "!?" or mark == ".") and self._is_plain(before, word):
             return True
 
         ahead = text[stop.end() + 1 : stop.end() + 1 + _LOOKAHEAD_CHARS]
@@ -141,22 +139,22 @@ class Splitter:
         following = following.lstrip(_OPENERS) or following
         if mark != "." and following[0].isupper():
             return True
-        if self._english and mark == ".":
-            verdict = abbreviations.ends_sentence(text[:start], word, following)
-            if verdict is not None:
-                return verdict
+        if self._english and mark == "." and stops.is_abbreviation(before, word):
+            return stops.ends_sentence(before, word, following)
         if len(word) == 2 and word[0].isupper() and not self._english:
             return False  # an initial
         return self._splits(word, following)
 
     def _is_plain(self, before: str, word: str) -> bool:
-        """Whether the full stop after this word ends a sentence whatever follows."""
+        """Whether this word ends a sentence whatever follows."""
+        if word[-1] != ".":
+            return self._splits(word, "and")  # not "Yahoo!"
         if word[-2:-1].isdigit():
             return self._english  # elsewhere "3." may be an ordinal
         return len(word) > 2 and not self._is_abbreviation(before, word) and self._splits(word, "and")
 
     def _is_abbreviation(self, before: str, word: str) -> bool:
-        return (self._english and abbreviations.is_abbreviation(before, word)) or not self._splits(word, "Smith")
+        return (self._english and stops.is_abbreviation(before, word)) or not self._splits(word, "Smith")
 
     def _splits(self, word: str, following: str) -> bool:
         # sentencex sees two words only: given more, it never splits inside a quotation, however long.

@@ -92,8 +92,8 @@ class MarkupReader:
         if not final and syntax.LINE_START_UNDECIDED.match(self._text, self._position):
             return None
         start = self._line_start.match(self._text, self._position)
-        assert start and start.lastgroup  # the last alternative is empty
-        kind = start.lastgroup
+        assert start  # the last alternative is empty
+        kind = start.lastgroup or "text"
         self._position = start.end()
         if kind == "numbered" and not self._may_start_list():
             kind = "text"  # a wrapped line that happens to start with "12. "
@@ -132,13 +132,8 @@ class MarkupReader:
             return PARAGRAPH
         if _MID_PHRASE.search(tail) or (self._in_list and indented):
             return None
-        if (
-            self._in_list
-            or tail.endswith(":")
-            or not _LONGEST_UNWRAPPED_LINE < self._line_chars <= _LONGEST_WRAPPED_LINE
-        ):
-            return LINE
-        return None
+        is_wrapped = _SHORTEST_WRAPPED_LINE <= self._line_chars <= _LONGEST_WRAPPED_LINE
+        return LINE if self._in_list or tail.endswith(":") or not is_wrapped else None
 
     def _read_construct(self, final: bool) -> str | Break | None:
         if not final and syntax.INLINE_UNDECIDED.match(self._text, self._position):

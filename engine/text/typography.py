@@ -31,10 +31,6 @@ _DECORATION = regex.compile(r"[[\p{So}\p{Sk}*_\\{}\[\]†‡¶•‣※]--[°©�
 _UNUSUAL = re.compile(r"""[^A-Za-z '"\xa0](?:(?<![,.?!;:-])|(?<![A-Za-z].))""").search
 
 
-def _undecorate(text: str) -> str:
-    return _DECORATION.sub(GLUE, text)
-
-
 def _attach(marks: Match) -> str:
     """Of the marks between two words keeps the strongest, and joins it to the first word."""
     run = marks[0]
@@ -46,7 +42,6 @@ def _attach(marks: Match) -> str:
 
 
 _PUNCTUATION = [
-    _undecorate,
     Rule(r"(?<=[a-z])\((e?s)\)", lambda plural: plural[1]),
     Rule(r"\.(?<!\.\.)\.++(?=\w)", "... "),  # espeak fuses the words around a bare ellipsis
     Rule(r"(?<!\s)\s++([，。！？；：、])", lambda mark: mark[1], needs="[，。！？；：、]"),
@@ -59,7 +54,7 @@ def punctuate(text: str) -> str:
     """Leaves only the marks that a voice can act on: asides and dashes become commas, and runs of marks one mark."""
     if not _UNUSUAL(text):
         return text
-    return _MARKS.sub(_attach, apply(_PUNCTUATION, text))
+    return _MARKS.sub(_attach, apply(_PUNCTUATION, _DECORATION.sub(GLUE, text)))
 
 
 def finish(text: str) -> str:

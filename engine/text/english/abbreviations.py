@@ -1,8 +1,8 @@
-"""Abbreviations: what they stand for, and whether their full stop also ends the sentence."""
+"""Abbreviations and what they stand for."""
 
 import re
 
-from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table, word_set
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table
 from .numerals import spell
 
 MONTHS = table("""
@@ -12,8 +12,8 @@ MONTHS = table("""
 WEEKDAYS = table("""
     Mon=Monday, Tue/Tues=Tuesday, Wed=Wednesday, Thu/Thur/Thurs=Thursday, Fri=Friday, Sat=Saturday, Sun=Sunday
 """)
-_CALENDAR = MONTHS | WEEKDAYS
-_BEFORE_NAMES = table("""
+CALENDAR = MONTHS | WEEKDAYS
+BEFORE_NAMES = table("""
     Mr=Mister, Mrs=Missus, Ms=Miz, Mx=Mix, Messrs=Messers, Dr=Doctor, Drs=Doctors, Prof=Professor, Rev=Reverend
     Fr=Father, Hon=Honorable, Pres=President, Gov=Governor, Sen=Senator, Rep=Representative, Gen=General, Col=Colonel
     Maj=Major, Capt=Captain, Lt=Lieutenant, Sgt=Sergeant, Cpl=Corporal, Pvt=Private, Adm=Admiral, Cmdr=Commander
@@ -23,92 +23,35 @@ STREETS = table("""
     St=Street, Dr=Drive, Ave/Av=Avenue, Blvd=Boulevard, Rd=Road, Ln=Lane, Ct=Court, Pl=Place, Sq=Square
     Pkwy=Parkway, Hwy=Highway, Ter=Terrace, Cir=Circle
 """)
-_BEFORE_NUMBERS = table("""
+BEFORE_NUMBERS = table("""
     no=number, nos=numbers, vol=volume, vols=volumes, ch/chap=chapter, fig=figure, figs=figures, p/pg=page, pp=pages
     sec/sect=section, art=article, para=paragraph, eq=equation, ver=version, ext=extension, apt=apartment, ste=suite
     rm=room, fl=floor, rte/rt=route, ref=reference, tel=telephone, est=established, ep=episode, op=opus, ca/c=circa
 """)
-_ANYWHERE = table("""
+ANYWHERE = table("""
     etc=et cetera, vs=versus, approx=approximately, dept=department, govt=government, misc=miscellaneous, jr=junior
     sr=senior, inc=incorporated, ltd=limited, corp=corporation, bros=brothers, appt=appointment, avg=average
     bldg=building, acct=account, qty=quantity, asst=assistant, mgr=manager, intl=international, attn=attention
-    blvd=boulevard, hwy=highway, pkwy=parkway, tbsp=tablespoon, tsp=teaspoon, pls/plz=please, thx=thanks, yoy=year over year
-    btw=by the way, idk=I don't know, imo=in my opinion, tbh=to be honest
+    blvd=boulevard, hwy=highway, pkwy=parkway, tbsp=tablespoon, tsp=teaspoon, pls/plz=please, thx=thanks
+    btw=by the way, idk=I don't know, imo=in my opinion, tbh=to be honest, yoy=year over year
 """)
-_WITH_STOP = table("""
+WITH_STOP = table("""
     incl=including, excl=excluding, esp=especially, cf=compare, viz=namely, assn=association, univ=university
     co=company, esq=esquire, est=estimated, ave=avenue, amt=amount, mfg=manufacturing, orig=originally, temp=temperature
 """)
+_TITLES_WITHOUT_STOP = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt")
+_LABELS_WITHOUT_STOP = ("apt", "ste", "ext", "vol", "rm", "pp")
 _DOTTED = {"e.g": "for example", "i.e": "that is", "ph.d": "P H D", "a.k.a": "also known as"}
-_UNITS = word_set("ft lb lbs oz min mins hr hrs sec secs mi yd yr yrs mo sq cu pt qt gal al")
-_NEVER_LAST = word_set("e.g i.e vs v cf viz approx incl excl esp a.k.a p.s")
-_OPENERS = word_set("""
-    The A An This That These Those It Its He She They We You I His Her Their Our Your My There Here Then Now But And So
-    Yet If When While After Before What Why How Where Who Which Please Do Does Did Is Are Was Were Can Could Would Will
-    Should Let Don In On At For To From With As However Also No Not Yes Nobody Everyone Some Many Most All Thank Thanks
-    Turn Take Call See Go Come Bring Make
-""")
-_KNOWN = {name.lower() for name in (*_ANYWHERE, *_WITH_STOP, *_BEFORE_NUMBERS, *_UNITS, *_NEVER_LAST)}
-_INITIALS = re.compile(r"(?:^|[\d-])(?:[A-Za-z]\.)*[A-Za-z]$|Ph\.D$")
-_STREET_NAME = r"(?:\d(?:st|nd|rd|th)|(?:[\w,:.]\s|\d)(?-i:[A-Z])[\w']*|^(?-i:Main|High|Wall|Elm|Oak|Baker))\s"
-_ENDS_IN_STREET_NAME = re.compile(_STREET_NAME + "$")
-_TIME_QUALIFIER = re.compile(
-    rf"{one_of([*_CALENDAR, *_CALENDAR.values(), 'Eastern', 'Central', 'Mountain', 'Pacific'])}\b|[A-Z]{{2,4}}\b|[^A-Z\"“]"
-)
-
-
-def _stem(word: str) -> str:
-    return word.lstrip("\"'“‘(").removesuffix(".")
-
-
-def is_likelier_a_word(before: str, word: str) -> bool:
-    """For when waiting for the next word is no option: "The answer is no." ends with no abbreviation."""
-    return _stem(word) in ("no", "art", "fig", "chap", "sect", "gal", "I") or (word == "No." and not before)
-
-
-def is_abbreviation(before: str, word: str) -> bool:
-    """Whether the full stop that ends this word may be the word's own."""
-    stem = _stem(word).rpartition("-")[2]
-    if stem.lstrip("0123456789") == "in":
-        return stem != "in" or before[-2:-1].isdigit()
-    known = stem in _BEFORE_NAMES or stem in STREETS or stem in _CALENDAR or stem.lower().lstrip("0123456789") in _KNOWN
-    return known or stem.title() in ("Mr", "Mrs", "Dr") or bool(_INITIALS.search(stem))
-
-
-def ends_sentence(before: str, word: str, following: str) -> bool | None:
-    """For a word with a full stop, given the next word. None where English has no rule of its own."""
-    if not is_abbreviation(before, word):
-        return None
-    stem = _stem(word)
-    opens = re.split("['’,]", following.lstrip('"“‘('))[0] in _OPENERS
-    if stem.lower() in _NEVER_LAST:
-        return False
-    if stem in STREETS and _ENDS_IN_STREET_NAME.search(before[-40:]):
-        return opens
-    if stem.title() in _BEFORE_NAMES and stem[0].isupper():
-        return False
-    if stem.lower().endswith(("a.m", "p.m")):
-        return not _TIME_QUALIFIER.match(following)
-    if following.lstrip("#$")[:1].isdigit() or (stem.lower() in _BEFORE_NUMBERS and re.match(r"[A-Z]+-?\d", following)):
-        return False
-    is_word = stem.lower() in _BEFORE_NUMBERS or stem.lower() in _UNITS or stem in ("etc", "in", "I")
-    if (
-        is_word
-        or re.search(r"[\d°][A-Za-z]$", stem)
-        or (len(stem) == 1 and re.search(r"\d $", before) and stem.islower())
-    ):
-        return opens or not re.fullmatch(r"[A-Z]\.|[IVX]+\W*|\(.*", following)
-    return opens
-
+STREET_NAME = r"(?:\d(?:st|nd|rd|th)|(?:[\w,:.]\s|\d)(?-i:[A-Z])[\w']*|^(?-i:Main|High|Wall|Elm|Oak|Baker))\s"
 
 _at_end = followed_by(r"""["')\s]*$""")
 _before_name = followed_by(r"\s(?-i:[A-Z]|(?:de|van|von)\s)")
-_after_street_name = preceded_by(_STREET_NAME)
+_after_street_name = preceded_by(STREET_NAME)
 _after_house_number = preceded_by(r"\d\w*\s(?:[\w.']+\s){0,3}")
 _before_compass_point = followed_by(r"\s(?-i:[NS][EW]?|[EW]|Apt|Suite|Ste|Unit)\b")
 _before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]+-?\d))")
 _before_date = followed_by(rf",?\s(?:\d|the\s\d|(?-i:{one_of(MONTHS)})|(?:at|through|to|and|morning|evening|night)\b)")
-_before_calendar_name = followed_by(rf"(?:,|\s(?:and|or|to|through|&))?\s(?-i:{one_of(_CALENDAR)})")
+_before_calendar_name = followed_by(rf"(?:,|\s(?:and|or|to|through|&))?\s(?-i:{one_of(CALENDAR)})")
 _after_weekday_cue = preceded_by(r"\b(?:on|every|next|last|this|until|by)\s")
 _after_day = preceded_by(r"\b\d\d?(?:st|nd|rd|th)?\s(?:of\s)?")
 _after_date_cue = preceded_by(r"(?:\d(?:st|nd|rd|th)?|\b(?:on|in|by|until|since|next|last|every|through|to|and))\s")
@@ -120,14 +63,16 @@ def stop(match: Match) -> str:
     return "." if match[0].endswith(".") and _at_end(match) else ""
 
 
-def _expand_place_or_title(match: Match, name: str) -> str | None:
+def _place_or_title(match: Match) -> str | None:
+    """St and Dr are titles before a name and streets after one; in "12 Oak St. North" the address wins."""
+    name = match[1]
     is_street = name in STREETS and _after_street_name(match)
-    if name in _BEFORE_NAMES and _before_name(match):
-        if not (is_street and (_before_compass_point(match) or (_after_house_number(match) and name == "St"))):
-            return _BEFORE_NAMES[name] if match[2] or name in ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt") else None
+    is_address = is_street and (_before_compass_point(match) or (name == "St" and _after_house_number(match)))
+    if name in BEFORE_NAMES and _before_name(match) and not is_address:
+        return BEFORE_NAMES[name] if match[2] or name in _TITLES_WITHOUT_STOP else None
     if is_street or (name == "St" and match.start()):
         return STREETS[name]
-    return _BEFORE_NAMES[name] if name in ("Mr", "Mrs", "Dr", "Prof") else None
+    return BEFORE_NAMES[name] if name in ("Mr", "Mrs", "Dr", "Prof") else None
 
 
 def _is_date(match: Match) -> bool:
@@ -140,23 +85,24 @@ def _is_date(match: Match) -> bool:
 def _expand(match: Match) -> str | None:
     name, lower = match[1], match[1].lower()
     if name in ("MR", "MRS", "DR", "mr", "mrs", "dr") and match[2]:
-        return _BEFORE_NAMES[name.title()]
-    if (name in _BEFORE_NAMES or name in STREETS) and (expansion := _expand_place_or_title(match, name)):
+        return BEFORE_NAMES[name.title()]
+    if (name in BEFORE_NAMES or name in STREETS) and (expansion := _place_or_title(match)):
         return expansion
-    if name in _CALENDAR:
+    if name in CALENDAR:
         is_also_word = name in ("Jan", "Mar", "Jun", "Sat", "Sun", "Wed", "Mon")
-        return _CALENDAR[name] if not is_also_word or _is_date(match) else None
-    if lower in _BEFORE_NUMBERS and _before_number(match) and not (len(name) == 1 and name.isupper()):
-        if match[2] or lower in ("apt", "ste", "ext", "vol", "rm", "pp"):
-            return None if lower == "sec" and _after_number(match) else _BEFORE_NUMBERS[lower]
-    if lower in ("tbsp", "tsp") and _after_number(match):
-        return None  # a unit, which needs its number
+        return CALENDAR[name] if not is_also_word or _is_date(match) else None
+    if lower in ("sec", "tbsp", "tsp") and _after_number(match):
+        return None  # a unit, which is read with its number
+    is_initial = len(name) == 1 and name.isupper()
+    is_label = lower in BEFORE_NUMBERS and (match[2] or lower in _LABELS_WITHOUT_STOP) and not is_initial
+    if is_label and _before_number(match):
+        return BEFORE_NUMBERS[lower]
     if name.isupper() and lower not in ("vs", "etc", "inc", "ltd", "btw", "idk", "tbh"):
         return None
-    return _ANYWHERE.get(lower) or (_WITH_STOP.get(lower) if match[2] else None)
+    return ANYWHERE.get(lower) or (WITH_STOP.get(lower) if match[2] else None)
 
 
-_NAMES = {name.lower() for name in (*_BEFORE_NAMES, *STREETS, *_CALENDAR, *_BEFORE_NUMBERS, *_ANYWHERE, *_WITH_STOP)}
+_NAMES = {name.lower() for name in (*BEFORE_NAMES, *STREETS, *CALENDAR, *BEFORE_NUMBERS, *ANYWHERE, *WITH_STOP)}
 _NAMES -= {"may"}
 _LETTERS_ONLY = bytes(byte if chr(byte).isalpha() else ord(" ") for byte in range(256)).lower()
 _HINT = re.compile(r"\.(?!$)|&c|[-–]\s?[A-Z]|[NSEW](?![a-z])")
@@ -202,7 +148,7 @@ def _compass_point(match: Match) -> str | None:
     return None
 
 
-_DAYS = _CALENDAR | {name: name for name in _CALENDAR.values()}
+_DAYS = CALENDAR | {name: name for name in CALENDAR.values()}
 
 
 @rule(rf"\b({one_of(_DAYS)})\.?\s?[-–]\s?({one_of(_DAYS)})\b\.?", needs=r"[-–]\s?[A-Z]")

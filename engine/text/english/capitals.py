@@ -7,13 +7,15 @@ from .numerals import cardinal, digits, ordinal, spell
 
 _ROMAN = re.compile(r"M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
+_NOT_NUMERALS = word_set("L C D M CC CD CV DC MC MD MM CLI DIV MIX XXX")
 _COUNTED = word_set("""
     war chapter part book volume act scene section article title appendix phase stage type class level grade
     tier episode canto bowl table figure mark category division schedule round unit psalm year
 """)
 _RULERS = word_set("""
     Henry Edward George Charles James William Richard Elizabeth Mary Louis Philip Napoleon Peter Catherine
-    Nicholas Alexander Ivan Frederick Wilhelm Leo Pius Benedict Paul John Gregory Francis Ramses Ramesses Cleopatra Constantine Darius Ferdinand Isabella Otto
+    Nicholas Alexander Ivan Frederick Wilhelm Leo Pius Benedict Paul John Gregory Francis Ramses
+    Ramesses Cleopatra Constantine Darius Ferdinand Isabella Otto
 """)
 _after_counted = preceded_by(rf"\b{one_of(_COUNTED)}s?\s(?:\w+\s(?:and|or|to)\s)?")
 _after_heading = preceded_by(rf"\b(?=(?-i:[A-Z])){one_of(_COUNTED)}\s")
@@ -26,7 +28,7 @@ _before_pronouns_verb = followed_by(
 _before_drip = followed_by(r"\s(?:drip|fluids?|line|bag|therapy|infusion)\b")
 _before_surname = followed_by(r"\.?\s(?-i:[A-Z])")
 _after_war = preceded_by(r"\bworld\swar\s")
-_after_type = preceded_by(r"(?<!the\s)\b(?:war|type|phase)\s")
+_before_classified = followed_by(r"\s(?:diabetes|errors?|trials?|study|cancer)\b")
 _after_object = preceded_by(r"\b(?:the|told|tell|asked|promised|to|with|for|mary|peter|john|paul)\s(?:\w+\s)?")
 
 
@@ -36,7 +38,7 @@ def _roman_value(numeral: str) -> str:
 
 
 def _read_one(match: Match) -> str | None:
-    """ "I" is nearly always the pronoun."""
+    """A lone I is nearly always the pronoun."""
     previous = match.string[: match.start()].rstrip().rpartition(" ")[2]
     if previous not in _RULERS and previous.lower() not in _COUNTED:
         return None
@@ -44,7 +46,7 @@ def _read_one(match: Match) -> str | None:
         return None
     if _after_royal_title(match) or (_after_ruler(match) and not _after_object(match)):
         return "the First"
-    return "one" if _after_heading(match) or _after_type(match) else None
+    return "one" if _after_heading(match) or _after_war(match) or _before_classified(match) else None
 
 
 @rule(r"(?<![\w.-])[IVXLCDM]+\b(?!-\w)", needs=r"[IVXL]\b|MM")
@@ -52,11 +54,9 @@ def _roman_numeral(match: Match) -> str | None:
     numeral = match[0]
     if numeral == "I":
         return _read_one(match)
-    if not _ROMAN.fullmatch(numeral):
+    if numeral in _NOT_NUMERALS or not _ROMAN.fullmatch(numeral):
         return None
     value = _roman_value(numeral)
-    if numeral in ("L", "C", "D", "M", "CD", "DC", "MD", "MC", "CV", "DIV", "MIX", "CLI", "MM", "CC", "XXX"):
-        return None
     if _after_counted(match):
         return cardinal(value)
     if int(value) < 30 and _after_ruler(match) and (len(numeral) > 1 or not _before_surname(match)):
@@ -80,6 +80,8 @@ _STATES = table("""
     SD=South Dakota, TN=Tennessee, TX=Texas, UT=Utah, VT=Vermont, VA=Virginia, WA=Washington, WV=West Virginia
     WI=Wisconsin, WY=Wyoming
 """)
+# These are also words or other acronyms, so they need firmer evidence.
+_AMBIGUOUS_STATES = word_set("AL AR CO CT DE HI ID IN LA MA MD ME MS MT OH OR PA SD VA")
 _after_town = preceded_by(r"\b(?-i:[A-Z][a-z]+),\s")
 _after_place = preceded_by(r"(?:\b(?:in|to|from|near|of|at)|,)\s(?:(?-i:[A-Z][a-z]+)\s?){1,3},\s")
 
@@ -89,10 +91,10 @@ def _state(match: Match) -> str | None:
     state = _STATES.get(match[1])
     if state and match[2] and (_after_town(match) or (_after_name(match) and match[1] != "ID")):
         return f"{state}|{digits(match[2])}" + (f", {digits(match[3])}" if match[3] else "")
-    is_ambiguous = match[1] in ("OK", "ID", "MD", "HI", "IN", "OR", "ME", "MA", "MS", "LA", "PA", "OH")
-    return (
-        state if not match[2] and (_after_place if is_ambiguous else _after_town)(match) and match[1] != "OK" else None
-    )
+    if match[2] or match[1] == "OK":
+        return None
+    is_state = _after_place(match) if match[1] in _AMBIGUOUS_STATES else _after_town(match)
+    return state if is_state else None
 
 
 _COMMON_WORDS = word_set("""
@@ -122,12 +124,9 @@ def _is_plainly_a_word(word: str) -> bool:
 
 
 def _lower(word: Match) -> str:
-    is_acronym = word[0] == "US" and _after_article(word)
-    return (
-        word[0].lower()
-        if (len(word[0]) > 1 or word[0] == "A") and not is_acronym and _is_pronounceable(word[0])
-        else word[0]
-    )
+    is_letter = len(word[0]) == 1 and word[0] != "A"
+    is_country = word[0] == "US" and _after_article(word)
+    return word[0] if is_letter or is_country or not _is_pronounceable(word[0]) else word[0].lower()
 
 
 @rule(

@@ -2,7 +2,7 @@
 
 import re
 
-from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, word_set
 from .abbreviations import STREETS
 from .numerals import START, cardinal, digits, pairs, spell
 
@@ -39,16 +39,28 @@ def _vanity_number(match: Match) -> str:
     return f"one, {pairs(match[1]) if match[1] == '800' else digits(match[1])}, "
 
 
+_CODES = word_set("""
+    pin otp passcode password zip postcode plate extension id cvv ssn isbn serial ending digits dial phone telephone fax
+    combination sku
+""")
+# These name a code when "number" follows, or when the digits look like one.
+_NUMBERED = word_set("""
+    order account confirmation tracking reference ticket invoice case policy card booking reservation claim member
+    customer routing prescription badge
+""")
+_LABELLED = word_set("""
+    room suite apartment unit flight gate route highway interstate bus train platform box boeing rtx gtx error status
+    http port form
+""")
 _LINKS = r"(?:\s(?:number|code|id|is|was|are|reads|in|with|digits|to|(?:for|on|of)(?:\s[\w']+){1,3}\sis)|:)*\s"
+
 _after_code_cue = preceded_by(
-    r"\b(?:(?<!error\s)(?<!status\s)code|pin|otp|o\st\sp|passcode|password|zip|postcode|plate|extension|id|cvv|ssn|isbn|serial|ending"
-    rf"|ends\s(?:in|with)|digits|last\sfour|dial|phone|telephone|fax|combination|sku){_LINKS}"
-    r"|\b(?:order|account|confirmation|tracking|reference|ticket|invoice|case|policy|card|booking|reservation|claim"
-    rf"|member|customer|routing|prescription|badge|your|my|his|her)\snumber{_LINKS}"
+    rf"\b(?:{one_of(_CODES)}|(?<!error\s)(?<!status\s)code|o\st\sp|ends\s(?:in|with)|last\sfour"
+    rf"|(?:{one_of(_NUMBERED)}|your|my|his|her)\snumber){_LINKS}"
 )
-_after_weak_code_cue = preceded_by(
-    rf"\b(?:order|account|confirmation|tracking|reference|ticket|invoice|case|policy|card|booking|claim|call|text|text\s\w+\sto)\s"
-)
+_after_weak_code_cue = preceded_by(rf"\b(?:{one_of(_NUMBERED)}|call|text|text\s\w+\sto)\s")
+_after_number_word = preceded_by(r"\bnumber(?:\sis|:)?\s")
+_after_period_ending = preceded_by(r"\b(?:year|quarter|period|season|term|decade|war)s?,?\send(?:ing|s)\sin\s")
 _after_emergency_cue = preceded_by(
     r"\b(?:call|called|calling|dial\w*|text|ring|phone|contact)\s(?:\w+\s(?:at|on|or)\s)?"
 )
@@ -56,8 +68,8 @@ _before_plural = followed_by(
     r"\s(?!(?:is|was|has|as|ships|arrives|expires|needs|contains|includes)\b)(?-i:[a-z]+s|people)\b"
 )
 _after_label = preceded_by(
-    r"\b(?:room|suite|apartment|unit|flight|gate|route|highway|interstate|bus|train|platform|box|boeing|rtx|gtx"
-    r"|error|status|http|port|form)(?:\s(?:number|code|is))*\s|\byour\sroom,\s|\b(?-i:I|US|[A-Z][a-z]+)-|\bflight\s(?-i:[A-Z][\s-]?[A-Z])\s?"
+    rf"\b(?:{one_of(_LABELLED)}(?:\s(?:number|code|is))*\s|your\sroom,\s"
+    r"|(?-i:I|US|[A-Z][a-z]+)-|flight\s(?-i:[A-Z][\s-]?[A-Z])\s?)"
 )
 _before_label = followed_by(r"\s(?:error|not\sfound|status|response)\b")
 _before_street = followed_by(
@@ -70,28 +82,23 @@ def _code(match: Match) -> str | None:
     number = match[0]
     if number in ("911", "999", "112", "111", "311", "411", "988") and _after_emergency_cue(match):
         return digits(number)
-    is_year = len(number) == 4 and number[:2] in ("19", "20") and match.string.endswith("ing in ", 0, match.start())
-    if is_year and not re.search(r"(?i)\b(?:card|account|number|visa)", match.string[: match.start()]):
+    if _after_period_ending(match) or (len(number) < 5 and _before_plural(match) and not _after_number_word(match)):
         return None
-    if number == "911" and not _before_plural(match):
-        return digits(number)
-    if _after_code_cue(match) and not (_before_plural(match) and number.endswith("0")):
+    looks_like_code = len(number) > 3 and not number.endswith("00")
+    if number == "911" or _after_code_cue(match) or (looks_like_code and _has_weak_cue(match)):
         return _groups(number)
-    is_tagged = _after_number_word(match) and not number.endswith("000")
-    if len(number) > 3 and not number.endswith("00") and (is_tagged or _after_weak_code_cue(match)):
-        return None if _before_plural(match) and len(number) == 4 and not is_tagged else _groups(number)
     return None
+
+
+def _has_weak_cue(match: Match) -> bool:
+    return _after_weak_code_cue(match) or _after_number_word(match)
 
 
 @rule(rf"{START}(?<![$€£,])\d{{3,5}}(?![\d%°]|[.,:/]\d)", needs=r"\d{3}")
 def _label(match: Match) -> str | None:
-    if (
-        (_after_label(match) and not (_before_plural(match) and match[0][-1] == "0"))
-        or _before_street(match)
-        or _before_label(match)
-    ):
-        return pairs(match[0])
-    return None
+    is_quantity = match[0].endswith("0") and _before_plural(match)
+    is_label = (_after_label(match) and not is_quantity) or _before_street(match) or _before_label(match)
+    return pairs(match[0]) if is_label else None
 
 
 _after_version_cue = preceded_by(
@@ -117,18 +124,11 @@ def _reference(match: Match) -> str | None:
     """A booking reference or tracking number, as opposed to a name like MP3, COVID-19 or 256GB."""
     runs = re.findall(r"\d+|[A-Z]+", match[0])
     has_long_number = runs[0].isalpha() and any(run.isdigit() and len(run) > 4 for run in runs)
-    is_range = re.fullmatch(r"[\d]+[A-Z]*-\d+[A-Z]+", match[0])
+    is_range = re.fullmatch(r"\d+[A-Z]*-\d+[A-Z]+", match[0])
     if not is_range and (has_long_number or len(runs) > 3 or (len(match[0]) > 5 and len(runs) == 3)):
         return _groups(match[0])
     is_word = any(run.isalpha() and len(run) > 3 for run in runs)  # SAVE20
-    return (
-        _groups(match[0])
-        if not is_word and (_after_code_cue(match) or _after_weak_code_cue(match) or _after_number_word(match))
-        else None
-    )
-
-
-_after_number_word = preceded_by(r"\bnumber(?:\sis|:)?\s")
+    return _groups(match[0]) if not is_word and (_after_code_cue(match) or _has_weak_cue(match)) else None
 
 
 @rule(r"(?<![A-Za-z])#\s?(?=\d|[A-Z]+-?\d{3})|(?<=[a-z]\s)#(?=\sis|:)", needs="#")

@@ -24,7 +24,8 @@ _UNITS = table("""
     V=volt~, mV=millivolt~, kV=kilovolt~, mA=milliamp~, mAh=milliamp hour~, Ah=amp hour~, Ω=ohm~, kΩ=kilo-ohm~
     kJ=kilojoule~, cal=calorie~, kcal=kilocalorie~, Pa=pascal~, kPa=kilopascal~, hPa=hectopascal~, mbar=millibar~
     mmHg=millimeter~ of mercury, mol=mole~, mmol=millimole~, Nm=newton meter~, IU=international unit~
-    °/º/deg=degree~, °C/ºC/° C/°c/deg C=degree~ Celsius, °F/ºF/° F/°f/deg F=degree~ Fahrenheit, °K=kelvin, %=percent, ‰=per mille
+    °/º/deg=degree~, °C/ºC/° C/°c/deg C=degree~ Celsius, °F/ºF/° F/°f/deg F=degree~ Fahrenheit
+    °K=kelvin, %=percent, ‰=per mille
     °N/° N=degree~ north, °S/° S=degree~ south, °E/° E=degree~ east, °W/° W=degree~ west
 """)
 _PRIMES = {"'": "ft", '"': "in"}

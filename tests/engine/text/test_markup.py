@@ -84,9 +84,11 @@ def test_a_models_own_tags_pass_untouched_only_when_kept(say):
 
 
 def test_a_wrapped_line_continues_but_a_short_one_ends(say):
-    wrapped = "It was late in the evening when the travellers at last reached\nLondon, in the year\n12. They slept."
+    wrapped = "It was late in the evening when the travellers at last reached\n"
+    wrapped += "London, which had been a small and muddy town in the year\n12. They slept."
     assert say(wrapped) == [
-        "It was late in the evening when the travellers at last reached London, in the year twelve.",
+        "It was late in the evening when the travellers at last reached "
+        "London, which had been a small and muddy town in the year twelve.",
         "They slept.",
     ]
     assert say("Ann Lee\nBoston") == ["Ann Lee.", "Boston"]
