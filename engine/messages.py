@@ -33,6 +33,8 @@ class Segment(Message):
     """Audio that the listener still has to play before this; None if nobody is listening yet (a whole file)."""
     timed: bool = False
     """Whether to send `Timing`."""
+    details: bytes = b""
+    """From the model's `Narrator`."""
 
 
 class Cancel(Message):
@@ -44,7 +46,7 @@ class Ready(Message):
 
 
 class Timing(Message):
-    """Precedes a segment's audio."""
+    """Comes before a segment's audio if the model knows its durations by then, otherwise after."""
 
     token_ends: list[int]
     """In samples from the segment's start."""
@@ -60,6 +62,12 @@ class Audio(Message):
         return cls(cast(bytes, samples.data.cast("B")))
 
 
+class Memory(Message):
+    """For the model's `Narrator`, to carry into the utterance's later segments."""
+
+    memory: bytes
+
+
 class Done(Message):
     pass
 
@@ -69,6 +77,6 @@ class Failed(Message):
 
 
 Command = Hello | Segment | Cancel
-Event = Ready | Timing | Audio | Done | Failed
+Event = Ready | Timing | Audio | Memory | Done | Failed
 Report = list[tuple[int, Event]]
 """Everything a worker has for one front end after a batch, by segment id."""

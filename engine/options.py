@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from evenvox.engine.errors import SpeechError
 
 MAX_TEXT_CHARS = 1_000_000
+SAMPLING_OPTIONS = (
+    "temperature", "top_p", "top_k", "repetition_penalty", "min_tokens", "max_tokens", "prompt", "refine_text"
+)  # fmt: skip
 
 Name = Annotated[str, Field(max_length=200)]
 Validated = TypeVar("Validated", bound=BaseModel)
@@ -19,7 +22,7 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
     model: Name | None = Field(None, description="an id from /v1/models")
-    voice: Name | None = Field(None, description="an id from /v1/audio/voices")
+    voice: str | None = Field(None, max_length=2000, description="an id from /v1/audio/voices")
     speed: float = Field(1.0, ge=0.25, le=4, description="a number from 0.25 to 4")
     seed: int | None = Field(None, ge=-(2**63), lt=2**64, description="a 64-bit integer")
     sample_rate: int | None = Field(None, ge=8000, le=48000, description="an integer from 8000 to 48000")
@@ -32,6 +35,22 @@ class Options(BaseModel):
     max_lead_seconds: float | None = Field(None, ge=0.1, le=3600, description="a number from 0.1 to 3600")
     idle_ms: int = Field(500, ge=0, le=60_000, description="an integer from 0 to 60000")
     stream: bool = Field(True, description="true, or false for whole-file work that nobody is listening to yet")
+
+    # For autoregressive models, which have defaults of their own.
+    temperature: float | None = Field(None, ge=0, le=2, description="a number from 0 to 2")
+    top_p: float | None = Field(None, gt=0, le=1, description="a number above 0, up to 1")
+    top_k: int | None = Field(None, ge=1, le=1024, description="an integer from 1 to 1024")
+    repetition_penalty: float | None = Field(None, ge=1, le=2, description="a number from 1 to 2")
+    min_tokens: int | None = Field(None, ge=0, le=1024, description="an integer from 0 to 1024")
+    max_tokens: int | None = Field(None, ge=1, le=1024, description="an integer from 1 to 1024")
+    prompt: Name | None = Field(None, description="up to 200 characters of style tags, such as [speed_5][oral_2]")
+    refine_text: bool | None = Field(None, description="true or false")
+
+
+def refuse_sampling(options: Options, model_id: str) -> None:
+    for name in SAMPLING_OPTIONS:
+        if getattr(options, name) is not None:
+            raise SpeechError("invalid_request", f"{name} is for autoregressive models; {model_id} is not one", name)
 
 
 def check_length(chars: int) -> None:

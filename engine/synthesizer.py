@@ -25,10 +25,15 @@ class Synthesizer:
     """Calls from several threads share batches. Options are those of the server; a bad one is a `SpeechError`."""
 
     def __init__(
-        self, *models: str, device: str = "auto", compile: bool = True, lexicon: Mapping[str, str] | None = None
+        self,
+        *models: str,
+        device: str = "auto",
+        voices: str | None = None,
+        lexicon: Mapping[str, str] | None = None,
+        compile: bool = True,
     ) -> None:
         tuning = plan_workers([device], 1, Tuning(compile=compile))[0]
-        cards = [open_card(prepare(spec)) for spec in models or [DEFAULT_SPEC]]
+        cards = [open_card(prepare(spec, voices)) for spec in models or [DEFAULT_SPEC]]
         self._catalog = Catalog(cards, lexicon)
         self._stop = threading.Event()
         address = f"inproc://evenvox-{id(self)}"
@@ -56,14 +61,14 @@ class Synthesizer:
         self._pool: WorkerPool = self._call(_connect(address))
 
     def voices(self) -> list[str]:
-        return list(self._catalog.voices)
+        return [voice for voice, _ in self._catalog.voices()]
 
     def speak(self, text: str, **options: Any) -> Speech:
         """The whole audio. Its sentences are made side by side."""
         options = {"stream": False} | options
         chunks = list(self.stream(text, **options))
         checked = validated(Options, options)
-        rate = checked.sample_rate or self._catalog.voice(checked).card.sample_rate
+        rate = checked.sample_rate or self._catalog.choose(checked)[0].sample_rate
         words = tuple(word for chunk in chunks for word in chunk.words)
         return Speech(b"".join(chunk.pcm for chunk in chunks), rate, words)
 

@@ -15,7 +15,7 @@ from evenvox.engine import metrics
 from evenvox.engine.catalog import Catalog, next_sentence
 from evenvox.engine.delivery import paced, resampled
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.messages import Audio, Done, Event, Failed, Segment, Timing
+from evenvox.engine.messages import Audio, Done, Event, Failed, Memory, Segment, Timing
 from evenvox.engine.models.card import Phrase
 from evenvox.engine.options import Options, check_length
 from evenvox.engine.pool import WorkerPool
@@ -45,14 +45,14 @@ class Utterance:
     """
 
     def __init__(self, catalog: Catalog, pool: WorkerPool, options: Options) -> None:
-        self._voice = catalog.voice(options)
-        self._text = catalog.text_stream(self._voice.card, options)
+        self._card, self._narrator = catalog.choose(options)
+        self._text = catalog.text_stream(self._card, options)
         if not pool.ready.is_set():
             raise SpeechError("overloaded", "the server is still warming up; /health turns 200 when it can speak")
-        self.sample_rate = options.sample_rate or self._voice.card.sample_rate
+        self.sample_rate = options.sample_rate or self._card.sample_rate
         self.audio_seconds = 0.0
         self.cancelled = False
-        self._pool, self._options, self._model_rate = pool, options, self._voice.card.sample_rate
+        self._pool, self._options, self._model_rate = pool, options, self._card.sample_rate
         self._seed = random.getrandbits(64) if options.seed is None else options.seed
         self._loop = asyncio.get_running_loop()
         self._chars = self._segments = self._in_progress = 0
@@ -122,13 +122,13 @@ class Utterance:
 
     async def _spoken(self) -> AsyncIterator[Speech]:
         """The parts' audio in order, at the model's rate."""
-        rate, samples = self._model_rate, 0
+        rate, samples, phrase_start = self._model_rate, 0, 0
         while self.is_open and (self._requested or not self._all_requested):
             part = self._requested[0] if self._requested else None
             if part and part.pause_samples:
                 silence = min(part.pause_samples, rate)
                 part.pause_samples -= silence
-                samples += silence
+                phrase_start = samples = samples + silence
                 yield Speech(bytes(2 * silence), rate)
                 await asyncio.sleep(0)  # a text of nothing but pauses would never let other connections run
             elif not part or not part.events:
@@ -138,19 +138,21 @@ class Utterance:
                 samples += len(event.pcm) // 2
                 yield Speech(event.pcm, rate)
             elif isinstance(event, Timing) and part.phrase:
-                times = [round((samples + end) / rate, 3) for end in (0, *event.token_ends)]
+                times = [round((phrase_start + end) / rate, 3) for end in (0, *event.token_ends)]
                 words = (TimedWord(word.text, times[word.start], times[word.end]) for word in part.phrase.words)
                 yield Speech(b"", rate, tuple(words))
             else:
                 self._requested.popleft()
+                phrase_start = samples
                 self._feed_soon()
 
     def _feed(self) -> None:
         """Request the next phrase if there is room. One a turn, so that a long text delays no other connection."""
         self._feed_is_due = False
         live = self._options.stream
-        full = len(self._requested) >= (LIVE_PHRASES if live else WHOLE_FILE_PHRASES) or (live and self._in_progress)
-        if full or not self.is_open or self._all_requested:
+        full = len(self._requested) >= (LIVE_PHRASES if live else WHOLE_FILE_PHRASES)
+        in_turn = self._in_progress and (live or self._narrator.awaits_memory)
+        if full or in_turn or not self.is_open or self._all_requested:
             return
         try:
             if self._waiting or self._read_sentence():
@@ -174,7 +176,7 @@ class Utterance:
     def _read_sentence(self) -> bool:
         if (sentence := next_sentence(self._text)) is None:
             return False
-        phrases = self._voice.card.tokenize(sentence, self._options.language, self._options.timestamps)
+        phrases = self._narrator.phrases(sentence)
         parts = [_Part(0, phrase) for phrase in phrases]
         if pause_samples := round(sentence.pause_seconds * self._model_rate):
             parts = parts or [_Part(0, None, events=deque([Done()]))]
@@ -195,13 +197,14 @@ class Utterance:
         seed = hashlib.blake2b(f"{self._seed} {self._segments}".encode(), digest_size=8).digest()
         segment = Segment(
             id=0,
-            model=self._voice.card.id,
+            model=self._card.id,
             tokens=part.phrase.tokens,
-            speaker=self._voice.speaker,
+            speaker=self._narrator.speaker,
             speed=options.speed,
             seed=int.from_bytes(seed) >> 2,
             lead_seconds=self._playback.lead_seconds(now) if options.stream else None,
             timed=options.timestamps,
+            details=self._narrator.details(part.phrase),
         )
         part.segment_id = self._pool.submit(segment, partial(self._on_event, part))
         self._segments += 1
@@ -214,6 +217,9 @@ class Utterance:
             if self._first_requested_at:
                 metrics.FIRST_AUDIO_SECONDS.observe(now - self._first_requested_at)
                 self._first_requested_at = 0.0
+        elif isinstance(event, Memory):
+            self._narrator.remember(event.memory)
+            return
         elif isinstance(event, Done):
             self._in_progress -= 1
             self._feed_soon()

@@ -25,7 +25,7 @@ BACKLOG = 4096
 
 
 def create_app(plan: Plan, index: int) -> FastAPI:
-    catalog = Catalog([open_card(spec) for spec in plan.models], plan.lexicon)
+    catalog = Catalog([open_card(source) for source in plan.models], plan.lexicon)
     loads = np.asarray(np.memmap(plan.loads_file, np.int64, shape=(plan.front_ends, len(plan.workers))))
 
     async def announce(pool: WorkerPool) -> None:

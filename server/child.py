@@ -35,7 +35,7 @@ def _work(plan: Plan, index: int) -> None:
     from evenvox.engine.models import open_card
     from evenvox.engine.worker import Worker
 
-    worker = Worker([open_card(spec) for spec in plan.models], plan.workers[index], str(index))
+    worker = Worker([open_card(source) for source in plan.models], plan.workers[index], str(index))
     gc.freeze()  # a collection that walked torch's objects would stall every stream
     worker.serve(plan.addresses[index], threading.Event())
 

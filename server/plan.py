@@ -4,12 +4,13 @@ from pathlib import Path
 
 import msgspec
 
+from evenvox.engine.models import Source
 from evenvox.engine.tuning import Tuning
 
 
 class Plan(msgspec.Struct, frozen=True):
-    models: list[str]
-    """Specs that are already fetched and converted."""
+    models: list[Source]
+    """Already fetched and converted."""
     lexicon: dict[str, str]
     workers: list[Tuning]
     front_ends: int

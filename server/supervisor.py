@@ -16,7 +16,7 @@ import msgspec
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.devices import usable_cores
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import open_card, prepare
+from evenvox.engine.models import Source, open_card
 from evenvox.engine.tuning import Tuning
 from evenvox.server.plan import Plan
 
@@ -32,7 +32,7 @@ def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
 
 
 def run(
-    specs: Sequence[str], lexicon: dict[str, str], workers: list[Tuning], front_ends: int | None, host: str, port: int
+    models: list[Source], lexicon: dict[str, str], workers: list[Tuning], front_ends: int | None, host: str, port: int
 ) -> None:
     """Serve until SIGTERM or SIGINT."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -42,8 +42,7 @@ def run(
 
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listeners = _bind(host, port, front_ends or default_front_ends(workers, usable_cores()))
-        models = [prepare(spec) for spec in specs]
-        Catalog([open_card(spec) for spec in models], lexicon)  # its faults are reported once, not by every child
+        Catalog([open_card(source) for source in models], lexicon)  # its faults are reported once, not by every child
         folder = stack.enter_context(TemporaryDirectory(prefix="evenvox-"))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listeners[0].getsockname()[1]}"
         plan = Plan(models, lexicon, workers, len(listeners), folder, url)

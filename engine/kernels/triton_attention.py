@@ -5,7 +5,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-TILING = {"BLOCK_QUERIES": 16, "BLOCK_KEYS": 32, "num_warps": 4, "num_stages": 2}
+TILING = {"BLOCK_QUERIES": 16, "BLOCK_KEYS": 64, "num_warps": 8, "num_stages": 2}
 
 
 @triton.jit(do_not_specialize=["length"])

@@ -1,5 +1,6 @@
-"""Model families. Each is a package here with `prepare(name) -> Path` and `open_card(path) -> Card`."""
+"""Model families. Each is a package here with `prepare(Source) -> Source` and `open_card(Source) -> Card`."""
 
+from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -9,19 +10,32 @@ from evenvox.engine.errors import SetupError
 if TYPE_CHECKING:
     from evenvox.engine.models.card import Card
 
-FAMILIES = ("piper",)
+FAMILIES = ("piper", "chattts")
 DEFAULT_SPEC = "piper:en_US-ljspeech-medium"
 
 
-def prepare(spec: str) -> str:
-    """Fetch and convert the model that `family[:name or path]` names. Returns a spec that needs neither."""
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a model comes from."""
+
+    family: str
+    name: str
+    """A name or a path, or empty for the family's default. Once prepared, a path that needs no network."""
+    voices: str | None = None
+    """A folder of the user's own voices."""
+    seeded: bool = False
+    """Random weights of the published shapes, for benchmarks."""
+
+
+def prepare(spec: str, voices: str | None = None, seeded: bool = False) -> Source:
+    """Fetch and convert the model that `family[:name or path]` names, once for all processes."""
     family, _, name = spec.partition(":")
-    return f"{family}:{_package(family).prepare(name)}"
+    source: Source = _package(family).prepare(Source(family, name, voices, seeded))
+    return source
 
 
-def open_card(prepared_spec: str) -> "Card":
-    family, _, path = prepared_spec.partition(":")
-    card: Card = _package(family).open_card(path)
+def open_card(prepared: Source) -> "Card":
+    card: Card = _package(prepared.family).open_card(prepared)
     return card
 
 

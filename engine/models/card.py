@@ -1,10 +1,11 @@
 """The part of a model that front ends use. It needs neither torch nor the weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
@@ -27,22 +28,43 @@ class Phrase:
     words: Sequence[WordTokens] = ()
 
 
+class Narrator(ABC):
+    """One utterance's use of a model: its voice, its options, and whatever carries over between its phrases."""
+
+    speaker = 0
+    awaits_memory = False
+    """While true, the next phrase is held back until the one before it is done, even in a whole file."""
+
+    @abstractmethod
+    def phrases(self, sentence: Sentence) -> list[Phrase]:
+        """None if there is nothing to say. Their `words` are filled in only if timestamps were asked for."""
+
+    def details(self, phrase: Phrase) -> bytes:
+        """What else the model needs to speak the phrase, in a form of its own. Called just before it is sent."""
+        return b""
+
+    def remember(self, memory: bytes) -> None:  # noqa: B027
+        """Take the `Memory` that the model sent with a phrase."""
+
+
 class Card(ABC):
     id: str
     sample_rate: int
     language: str
     max_chars: int
-    """The longest sentence to hand to `tokenize`."""
-    voices: Mapping[str, int]
-    """Each voice's speaker number. The first is the default."""
+    """The longest sentence to hand to a narrator."""
+    tags: Collection[str] = ()
+    """The model's own tags, such as `[laugh]`, which the text front end leaves alone."""
+    voices: Collection[str]
+    """The voices to list. The first is the default."""
+
+    def has_voice(self, name: str) -> bool:
+        """A model may also know voices that cannot be listed, such as one for every number."""
+        return name in self.voices
 
     @abstractmethod
-    def check_language(self, language: str) -> None:
-        """Raise a `SpeechError` if text cannot be read in that language."""
-
-    @abstractmethod
-    def tokenize(self, sentence: Sentence, language: str | None, timed: bool) -> list[Phrase]:
-        """No phrases if there is nothing to say. Their `words` are filled in only if `timed`."""
+    def narrator(self, voice: str, options: Options) -> Narrator:
+        """Raises a `SpeechError` for an option that the model cannot honour."""
 
     @abstractmethod
     def load(self, runtime: "Runtime") -> "Model":

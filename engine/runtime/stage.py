@@ -9,7 +9,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from evenvox.batching import Buckets
-from evenvox.engine.messages import Audio, Segment, Timing
+from evenvox.engine.messages import Audio, Memory, Segment, Timing
 from evenvox.engine.runtime.lanes import Lane
 
 Input = TypeVar("Input")
@@ -65,8 +65,8 @@ class Step:
     """The device time that it will need after this step before it has more audio."""
 
 
-Speaking = Generator[Step | Audio | Timing, Any, None]
-"""Yields a `Step` and is sent that step's output; yields `Audio` and `Timing` for the listener."""
+Speaking = Generator[Step | Audio | Timing | Memory, Any, None]
+"""Yields a `Step` and is sent that step's output; yields the others for the front end."""
 
 
 class Model(Protocol):
@@ -77,9 +77,9 @@ class Model(Protocol):
         """Closed early if the segment is cancelled, though never while one of its steps is on the device."""
 
 
-def speak_alone(speaking: Speaking) -> list[Audio | Timing]:
+def speak_alone(speaking: Speaking) -> list[Audio | Timing | Memory]:
     """Run one segment to its end with no scheduler: each step is a batch of one."""
-    events: list[Audio | Timing] = []
+    events: list[Audio | Timing | Memory] = []
     output = None
     while True:
         try:

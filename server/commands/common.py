@@ -13,6 +13,9 @@ LexiconFile = Annotated[
     Path | None,
     typer.Option("--lexicon", envvar="EVENVOX_LEXICON", help="A JSON object of words and their respellings."),
 ]
+VoicesFolder = Annotated[
+    str | None, typer.Option("--voices", envvar="EVENVOX_VOICES", help="A folder of your own ChatTTS voices.")
+]
 
 
 @contextmanager

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC
+from evenvox.engine.models import DEFAULT_SPEC, prepare
 from evenvox.engine.tuning import Tuning
-from evenvox.server.commands.common import LexiconFile, errors_as_one_line, read_lexicon
+from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.logs import configure_logging
 
 
@@ -13,6 +13,7 @@ def serve(
     model: Annotated[
         list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path. Repeat for more voices.")
     ] = [DEFAULT_SPEC],  # noqa: B006
+    voices: VoicesFolder = None,
     host: Annotated[str, typer.Option(envvar="EVENVOX_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="EVENVOX_PORT", min=0, max=65535)] = 8000,
     device: Annotated[
@@ -34,6 +35,10 @@ def serve(
     batching: Annotated[bool, typer.Option(envvar="EVENVOX_BATCHING", help="Run requests together.")] = True,
     graphs: Annotated[bool, typer.Option(envvar="EVENVOX_GRAPHS", help="Capture CUDA graphs.")] = True,
     compile: Annotated[bool, typer.Option(envvar="EVENVOX_COMPILE", help="Compile blocks and kernels.")] = True,
+    seeded_weights: Annotated[
+        bool,
+        typer.Option("--seeded-weights", envvar="EVENVOX_SEEDED_WEIGHTS", help="ChatTTS with random weights: noise."),
+    ] = False,
 ) -> None:
     """Serve speech over WebSocket and REST."""
     from evenvox.engine.devices import plan_workers
@@ -42,7 +47,9 @@ def serve(
     configure_logging()
     with errors_as_one_line():
         common = Tuning(gpu_memory_bytes=_size(gpu_memory), batching=batching, graphs=graphs, compile=compile)
-        supervisor.run(model, read_lexicon(lexicon), plan_workers(device, workers, common), front_ends, host, port)
+        tunings, entries = plan_workers(device, workers, common), read_lexicon(lexicon)
+        sources = [prepare(spec, voices, seeded_weights) for spec in model]
+        supervisor.run(sources, entries, tunings, front_ends, host, port)
 
 
 def _size(text: str | None) -> int | None:

@@ -37,15 +37,8 @@ async def models(request: Request) -> dict[str, Any]:
 
 @router.get("/v1/audio/voices")
 async def voices(request: Request) -> dict[str, Any]:
-    return {
-        "voices": [
-            {
-                "id": voice.id,
-                "name": voice.id,
-                "model": voice.card.id,
-                "language": voice.card.language,
-                "sample_rate": voice.card.sample_rate,
-            }
-            for voice in Service.of(request).catalog.voices.values()
-        ]
-    }
+    listed = [
+        {"id": voice, "name": voice, "model": card.id, "language": card.language, "sample_rate": card.sample_rate}
+        for voice, card in Service.of(request).catalog.voices()
+    ]
+    return {"voices": listed}

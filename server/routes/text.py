@@ -24,7 +24,7 @@ async def read_text(request: Request) -> dict[str, list[str]]:
     check_length(len(body.input))
     if not body.input.strip():
         raise SpeechError("invalid_request", "input must not be blank", "input")
-    text = catalog.text_stream(catalog.voice(body).card, body)
+    text = catalog.text_stream(catalog.choose(body)[0], body)
     text.push(body.input)
     text.flush()
     sentences = []

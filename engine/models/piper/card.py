@@ -7,8 +7,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evenvox.engine.models.card import Card, Phrase, WordTokens
+from evenvox.engine.models import Source
+from evenvox.engine.models.card import Card, Narrator, Phrase, WordTokens
 from evenvox.engine.models.piper.config import VoiceConfig, read_config
+from evenvox.engine.options import Options, refuse_sampling
 from evenvox.engine.phonemes import espeak, locate_words
 from evenvox.engine.text import Sentence
 
@@ -48,25 +50,41 @@ class Tokenizer:
 class PiperCard(Card):
     max_chars = 280
 
-    def __init__(self, path: str) -> None:
-        self._path = Path(path)
+    def __init__(self, source: Source) -> None:
+        self._path = Path(source.name)
         self.config = read_config(self._path)
         self.id = self._path.stem
         self.sample_rate = self.config.sample_rate
         self.language = self.config.espeak_voice
-        self.voices = {self.id: 0} | {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
         self.tokenizer = Tokenizer(self.config)
+        speakers = {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
+        self.voices = self._speakers = {self.id: 0} | speakers
 
-    def check_language(self, language: str) -> None:
-        self.tokenizer.phonemes("", language)
+    def narrator(self, voice: str, options: Options) -> Narrator:
+        refuse_sampling(options, self.id)
+        if options.language:
+            self.tokenizer.phonemes("", options.language)  # refuses an unknown one before any audio
+        return PiperNarrator(self.tokenizer, self._speakers[voice], options)
 
-    def tokenize(self, sentence: Sentence, language: str | None, timed: bool) -> list[Phrase]:
-        tokenizer = self.tokenizer
+    def load(self, runtime: "Runtime") -> "Model":
+        from safetensors.torch import load_file
+
+        from evenvox.engine.models.piper.model import Piper
+
+        return Piper(load_file(self._path), self.config, runtime)
+
+
+class PiperNarrator(Narrator):
+    def __init__(self, tokenizer: Tokenizer, speaker: int, options: Options) -> None:
+        self.tokenizer, self.speaker, self.options = tokenizer, speaker, options
+
+    def phrases(self, sentence: Sentence) -> list[Phrase]:
+        tokenizer, language = self.tokenizer, self.options.language
         phonemes = tokenizer.phonemes(sentence.text, language)
         ids = tokenizer.ids(phonemes)
         offsets = list(accumulate(map(len, ids), initial=0))
         spans = []
-        if timed:
+        if self.options.timestamps:
             alone = [tokenizer.phonemes(sentence.text[word.start : word.end], language) for word in sentence.words]
             spans = list(zip(sentence.words, locate_words(alone, phonemes), strict=True))
 
@@ -80,13 +98,6 @@ class PiperCard(Card):
             ]
             phrases.append(Phrase(tokenizer.join(ids[start:end]), words))
         return phrases
-
-    def load(self, runtime: "Runtime") -> "Model":
-        from safetensors.torch import load_file
-
-        from evenvox.engine.models.piper.model import Piper
-
-        return Piper(load_file(self._path), self.config, runtime)
 
 
 def _cut(phonemes: str, offsets: list[int], limit: int) -> Iterator[tuple[int, int]]:

@@ -52,5 +52,6 @@ def whole_frames(frames: NDArray[np.float32], speed: float) -> NDArray[np.int64]
     Rounding up after scaling would keep most tokens at one frame, so that `speed` fell far short. Scaling the
     running total instead makes it exact.
     """
-    ends: NDArray[np.int64] = np.ceil(np.ceil(np.nan_to_num(frames).clip(1, MAX_TOKEN_FRAMES)).cumsum() / speed).astype(np.int64)
+    unscaled = np.ceil(np.fmin(np.fmax(frames, 1), MAX_TOKEN_FRAMES))
+    ends: NDArray[np.int64] = np.ceil(unscaled.cumsum() / speed).astype(np.int64)
     return np.diff(ends, prepend=0)

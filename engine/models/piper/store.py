@@ -3,10 +3,11 @@
 import hashlib
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC
+from evenvox.engine.models import DEFAULT_SPEC, Source
 from evenvox.engine.models.piper.config import FORMAT
 from evenvox.engine.paths import cache_dir
 
@@ -16,9 +17,12 @@ REPOSITORY = "rhasspy/piper-voices"
 HUB_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>\w+)-(?P<quality>\w+)")
 
 
-def prepare(name: str) -> Path:
+def prepare(source: Source) -> Source:
+    return replace(source, name=str(_converted(source.name or DEFAULT_SPEC.partition(":")[2])))
+
+
+def _converted(name: str) -> Path:
     """The converted file for a voice on the hub, a local `.onnx`, or a converted file itself."""
-    name = name or DEFAULT_SPEC.partition(":")[2]
     path = Path(name).expanduser().absolute()
     if path.suffix == ".safetensors":
         return path
