@@ -15,7 +15,8 @@ _OPENERS = "\"'“‘«(¿¡"
 _STOPS = ".!?…।؟۔։።"
 _END = re.compile(
     rf"[{_STOPS}。！？](?:(?:(?<=[。！？])|(?<=[{UNSPACED}][!?]))[。！？!?{_CLOSERS}]*"
-    rf"|(?<![{_STOPS}]{{2}})[{_STOPS}]*+(?: »)?[{_CLOSERS}]*(?= ))"
+    rf"|(?<![{_STOPS}]{{2}})[{_STOPS}]*+[{_CLOSERS}]*(?= ))"
+    r"|»(?<=[.!?] »)(?= )"
 )
 _FINISHED = re.compile(rf"(?:[{_STOPS}。！？]|(?<!\d):)[{_CLOSERS}]*$")
 # Only after a plain word: "March 3," and "COME HERE," may be read differently once the rest is known.
@@ -117,7 +118,7 @@ class Splitter:
         """None while that depends on a word that has not arrived."""
         text, mark = self._text, stop[0]
         if mark[0] in "。！？" or text[stop.end() : stop.end() + 1] != " ":
-            return True
+            return True if closed or stop.end() < len(text) else None  # a closing quote may follow
         start = text.rfind(" ", 0, stop.start()) + 1
         before, word = text[:start], text[start : stop.end()]
         if not before and _LIST_NUMBER.fullmatch(word):
@@ -132,7 +133,7 @@ class Splitter:
             return False
         if not (space or closed or len(ahead) == _LOOKAHEAD_CHARS):
             return None
-        if not following:
+        if following in ("", "«"):
             return True
         if following[0] in ".,;»":
             return False

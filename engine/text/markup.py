@@ -12,13 +12,16 @@ _CONSTRUCTS_PER_READ = 32
 _SHORTEST_WRAPPED_LINE = 45
 _LONGEST_WRAPPED_LINE = 120
 _TAIL_CHARS = 24
+_LOOKBEHIND_CHARS = 8
 
 _MID_PHRASE = re.compile(
     r"(?:[.,;]|\b(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|as|that|is|was|said|when|if))$"
 )
 _SENTENCE_END = re.compile(r"(?:\w{4}[.!?]|[。！？])[\"'”’」]?$")
 # Words whose hyphen belongs to them, and not to the typesetter.
-_COMPOUND_HEAD = re.compile(r"\b(?i:well|self|half|ill|high|long|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)$|-\w+$")
+_COMPOUND_HEAD = re.compile(
+    r"\b(?i:well|self|half|ill|non|high|long|left|right|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)$|-\w+$"
+)
 
 
 class MarkupReader:
@@ -42,7 +45,7 @@ class MarkupReader:
         return "" if self._skip_to else self._text[self._position :]
 
     def feed(self, text: str) -> None:
-        history = min(self._position, 1)  # patterns look one character back
+        history = min(self._position, _LOOKBEHIND_CHARS)
         self._text = self._text[self._position - history :] + text
         self._position = history
 
@@ -181,7 +184,7 @@ class MarkupReader:
         name, attributes = tag["name"].lower(), (tag["attributes"] or "").strip()
         has_values = "=" in attributes and not attributes.startswith("=")
         is_markup = tag["closing"] or has_values or attributes == "/"
-        if self._in_code or not (is_markup or (not attributes and (name in syntax.KNOWN_TAGS or "_" in name))):
+        if self._in_code or not (is_markup or (not attributes and name in syntax.KNOWN_TAGS)):
             # "<your name here>" and "a<b and c>d" are prose.
             self._position = tag.start() + 1
             return "<"

@@ -153,10 +153,9 @@ class TextStream:
         if not self._normalize:
             return text
         text = typography.punctuate(self._language.verbalize(typography.simplify(text)))
-        ends_block = (
-            self._closing in (LINE, PARAGRAPH) or passage.text[-1:] == "|"
-        ) and not self._splitter.pending_chars
-        return typography.finish(text) if ends_block else text
+        is_last = self._closing is not None and not self._splitter.pending_chars
+        ends_block = self._closing in (LINE, PARAGRAPH) or passage.text.endswith(("|", ")"))
+        return typography.finish(text) if is_last and ends_block else text
 
 
 def load_language(language: str) -> None:

@@ -52,15 +52,20 @@ INLINE = re.compile(
     | (?P<control>
           <[|｜](?:im_start|start_header_id)[|｜]>(?:assistant|user|system)? | <start_of_turn>(?:model|user)?
         | <[|｜][^<>\s]{{1,60}}> | <</?SYS>> | <[!?](?!--)[A-Za-z][^<>]{{0,200}}>
-        | \[(?:/?(?:INST|SYS|CLS|SEP|PAD|UNK|MASK|EOS|BOS|DONE)|[A-Za-z]{{1,20}}_\w{{1,20}}
-             |[SP]tts|[lv]?l?break|laugh(?:s|ter)?|sighs?|chuckles?)\](?!\()
+        | \[(?:/?(?:INST|SYS|CLS|SEP|PAD|UNK|MASK|EOS|BOS|DONE)|TOOL_[A-Z]{{1,12}}|BLANK_AUDIO
+             |(?:break|laugh|oral|speed)_\d|u?v_break|spk_emb|empty_spk|[SPE](?:tts|break)|ll?break
+             |laugh(?:s|ter)?|sighs?|chuckles?)\](?!\()
     )
     | (?P<citation>\[[1-9]\d{{0,2}}(?:[-–,][ ]?\d{{1,3}}){{0,5}}\](?:(?<=\S\[\d\])|(?![ ][a-z]))(?!\())
     | (?P<comment><!--)
     | (?P<autolink><(?P<address>https?://[^<>\s]{{1,900}}|[\w.+-]{{1,64}}@[\w.-]{{1,200}})>)
     | (?P<tag><(?P<closing>/)?(?P<name>[A-Za-z][\w:-]{{0,40}})(?P<attributes>[ \n][^<>]{{0,900}}|/)?>)
     | (?P<entity>&(?:\#\d{{1,7}}|\#[xX][0-9a-fA-F]{{1,6}}|[A-Za-z][A-Za-z0-9]{{1,30}});)
-    | (?P<literal>(?<=\d)\*{{1,2}}(?=\d) | (?<=[ (])\*{{4,16}}(?=[ -]?\d) | (?<=[ ])\*(?=[ ]) | (?<=[^\W_])_(?=[^\W_]))
+    | (?P<literal>
+          (?<=\d)\*{{1,2}}(?=\d) | (?<=[ ])\*(?=[ ])                      # arithmetic
+        | (?<=[ (])\*{{4,16}}(?=[ -]?\d) | (?<=[Dd]ial[ ])\*(?=\d)        # a masked number, a phone's star key
+        | (?<=[^\W_])_(?=[^\W_])
+    )
     | (?P<emphasis>[*_]{{1,64}})
     | (?P<code>`{{1,64}})
     | (?P<bracket>[\[\]])
@@ -89,5 +94,6 @@ LINE_TAGS = frozenset({"br", "li", "tr", "dt", "dd"})
 BLOCK_TAGS = frozenset({*block_names, "pre"})
 HIDDEN_TAGS = frozenset({"script", "style", "think", "thinking", "tool_call"})
 _OTHER_TAGS = """a abbr b big cite code del em font i img input ins kbd label mark q s samp small span strike strong sub
-sup tt u var wbr button speak voice prosody emphasis phoneme say-as answer response output eos bos pad unk"""
+sup tt u var wbr button speak voice prosody emphasis phoneme say-as answer response output eos bos pad unk
+end_of_turn start_of_turn end_of_text tool_response"""
 KNOWN_TAGS = LINE_TAGS | BLOCK_TAGS | HIDDEN_TAGS | frozenset(_OTHER_TAGS.split())

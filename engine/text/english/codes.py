@@ -143,6 +143,7 @@ def _masked_number(match: Match) -> str:
 
 RULES: list[Rule] = [
     Rule(r"#(?=\d*[A-Fa-f])[\dA-Fa-f]{6}\b", lambda color: "hash " + spell(color[0]), needs="#"),
+    Rule(r"(?<=\s)\*(\d{2,3})\b", lambda code: "star " + digits(code[1]), needs=r"\*"),
     _masked_number,
     _number_sign,
     _phone_number,

@@ -44,7 +44,12 @@ def _list_number(match: Match) -> str:
     return cardinal(match[1]) + ","
 
 
-PREPARATION: list[Rule] = [_list_number, _fraction_sign, _idiom, _one_on_one]
+@rule(r"(?<![\w.,])(10|100|1,?000)'?s(?=\sof\b)", needs="s.of")
+def _many(match: Match) -> str:
+    return plural(decimal(match[1]).removeprefix("one "))
+
+
+PREPARATION: list[Rule] = [_many, _list_number, _fraction_sign, _idiom, _one_on_one]
 
 _in_equation = followed_by(r"[\d\s.+*/x×÷()^-]*(?:=|equals|\sis\s-?\d)")
 _after_question = preceded_by(r"\b(?:what\sis|what's|calculate)\s[\d\s.+*/x×÷()^-]*")
@@ -132,6 +137,7 @@ RELATIONS: list[Rule] = [
     Rule(r"(?:(?<=GMT)|(?<=UTC))-(?=\d)", " minus ", needs="[TC]-"),
     Rule(r"(?<=\d):(?=\d)", " to ", needs=r":\d"),
     Rule(r"(?<=\d)\s/\s(?=\d)", "|divided by|", needs="/"),
+    Rule(r"(?<![\w.])([A-Z])\.(\d{2,3})\b", lambda standard: f"{standard[1]} {pairs(standard[2])}", needs=r"[A-Z]\.\d"),
     Rule(r"(?<=\d)\*\*(?=\d)", "^", needs=r"\*"),
     Rule(r"(?<=\d)[x×](?!\w)", " times", needs=r"\d[x×]"),
 ]

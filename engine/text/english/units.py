@@ -33,8 +33,11 @@ _IRREGULAR_PLURALS = {"foot": "feet", "inch": "inches"}
 _POWERS = table("²/2/sq=square, ³/3/cu=cubic")
 UNIT = one_of(_UNITS)
 
-_after_article = preceded_by(r"\b(?:an?|this|each|per)\s")
-_before_noun = followed_by(r"\s(?!(?:per|of|for|to|in|on|at|and|or|is|was|with|from)\b)[a-z]")
+_after_article = preceded_by(r"\b(?:an?|each)\s")
+_after_the = preceded_by(r"\b(?:the|this|your|my|our)\s")
+_before_noun = followed_by(
+    r"\s(?!(?:per|of|for|to|in|on|at|and|or|is|was|with|from|that|we|you|he|she|they|it|left)\b)[a-z]"
+)
 _before_dimension = followed_by(r"[,;)]|$|\s(?:long|wide|tall|high|deep|thick|by|x|of\s(?:rain|snow))\b")
 _after_length = preceded_by(r"(?:\b(?:ft\.?|feet|foot|by|x))\s")
 _after_hours = preceded_by(r"\d\s?(?:h|hours?)\s?")
@@ -45,6 +48,7 @@ _after_price = preceded_by(r"\xa0(?:dollars?|cents?|euros?|pounds?|pence|yen|rup
 _after_period = preceded_by(r"\b(?:day|night|week|month|year|hour|date)")
 _after_count = preceded_by(r"[a-z]{2}s|\b(?:user|seat)")
 _after_temperature_cue = preceded_by(r"\b(?:at|to|of|is|it's|was|about|around|minus|high|low)\s")
+_after_age_limit = preceded_by(r"\b(?:under|over)-")
 _after_place = preceded_by(r"\b(?:seat|apartment|unit|room|gate|row|suite|flat|figure|section|step|plan)\s#?")
 
 
@@ -66,6 +70,8 @@ def _is_unit(match: Match) -> bool:
         return bool(
             not gap or dotted or match["power"] or match["area"] or _after_length(match) or _before_dimension(match)
         )
+    if unit == "s" and _after_age_limit(match):
+        return False
     if unit == "d":
         return not gap and match["number"] not in ("2", "3")
     return not (len(unit) == 1 and unit.isalpha() and _after_place(match))
@@ -83,7 +89,7 @@ def _measure(match: Match) -> str | None:
     unit, number = match["unit"], match["number"]
     if unit == "m" and (_after_hours(match) or _before_seconds(match)):
         unit = "min"
-    is_adjective = match["gap"] == "-" or (_after_article(match) and _before_noun(match))
+    is_adjective = match["gap"] == "-" or _after_article(match) or (_after_the(match) and _before_noun(match))
     name = _raised(unit_name(unit, singular=number == "1" or is_adjective), match["power"] or match["area"])
     if match["per"]:
         name += " per " + _raised(unit_name(match["per"], singular=True), match["per_power"])

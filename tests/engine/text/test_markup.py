@@ -49,6 +49,7 @@ def test_a_file_as_an_editor_saves_it_reads_like_a_clean_one(speak, newline, cut
     ("written", "spoken"),
     [
         ("Type <your name here> now.", ["Type your name here now."]),
+        ("Dear [first_name] <last_name>, hi.", ["Dear first name last name, hi."]),
         ("If a<b and c>d, stop.", ["If a less than b and c greater than d, stop."]),
         ("The <script> tag runs. So it goes.", ["The tag runs.", "So it goes."]),
         ("Use `<div>` or `<!--` here.", ["Use div or here."]),
