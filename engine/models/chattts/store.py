@@ -1,0 +1,56 @@
+"""Finds the checkpoint, on the hub or in a folder, and does the slow work on it once for all processes."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.models import Source
+from evenvox.engine.models.chattts.card import ChatTtsCard
+from evenvox.engine.models.chattts.files import check_part
+from evenvox.engine.models.chattts.layout import CONFIG_FILE, PART_FILES, REPOSITORY, STATISTICS_FILE, TOKENIZER_FILE
+from evenvox.engine.models.chattts.speakers import NO_STATISTICS
+
+log = logging.getLogger(__name__)
+
+HUB_FILES = [*PART_FILES.values(), CONFIG_FILE, TOKENIZER_FILE, STATISTICS_FILE]
+
+
+def prepare(source: Source) -> Source:
+    if source.seeded:
+        log.warning("SEEDED WEIGHTS: ChatTTS runs on random numbers. ITS OUTPUT IS NOISE, fit only for benchmarks.")
+    else:
+        source = replace(source, name=str(_local(source.name) if source.name else _fetched()))
+        for part in ("gpt", "embed", "decoder", "vocos"):
+            check_part(source, part)
+        if not Path(source.name, STATISTICS_FILE).exists():
+            log.warning("The default voice is a stand-in, and %s", NO_STATISTICS)
+    ChatTtsCard(source)  # fills the cache with all that takes torch to make, which front ends do not import
+    return source
+
+
+def _local(name: str) -> Path:
+    folder = Path(name).expanduser().absolute()
+    if not (folder / "asset").is_dir():
+        raise SetupError(
+            f"{folder} has no asset/ in it: write chattts:FOLDER with the folder that holds asset/, "
+            f"or chattts alone to fetch {REPOSITORY}"
+        )
+    return folder
+
+
+def _fetched() -> Path:
+    from huggingface_hub import snapshot_download
+
+    with suppress(OSError):
+        cached = Path(snapshot_download(REPOSITORY, allow_patterns=HUB_FILES, local_files_only=True))
+        if all((cached / file).is_file() for file in HUB_FILES):
+            return cached
+    log.warning("Fetching %s. Its weights are licensed CC BY-NC 4.0: for non-commercial use only.", REPOSITORY)
+    try:
+        return Path(snapshot_download(REPOSITORY, allow_patterns=HUB_FILES))
+    except Exception as error:  # the hub's client, its transport and the disk have no error in common
+        raise SetupError(
+            f"cannot fetch {REPOSITORY} ({type(error).__name__}): check the network, or write chattts:FOLDER for a copy"
+        ) from error
