@@ -1,0 +1,89 @@
+"""The last stage: the hidden states of a stream's next codes in, its newly complete samples out.
+
+Each layer keeps its latest input in the stream's slot, so streaming equals whole decoding and no frame is computed
+twice. Pieces are packed end to end, and a batch's size is counted in mel frames.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from evenvox.batching import ladder
+from evenvox.engine.kernels.history import TIMELINE_COLUMNS, timeline_of
+from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.models.chattts.vocoder_layers import HOP
+from evenvox.engine.models.chattts.vocoder_network import Network
+from evenvox.engine.runtime import Program, Runtime, Stage
+
+FRAMES_PER_CODE = 2
+
+
+class Piece(NamedTuple):
+    slot: int
+    """Where the stream's state is kept. A batch has at most one piece for each slot."""
+    rows: NDArray[np.int64]
+    """The rows of `hidden` that hold the stream's next codes, in order. A last piece may have none."""
+    before: int
+    """The codes that the stream has already given. 0 starts afresh, whatever the slot held."""
+    last: bool
+
+
+class VocoderStage(Stage[Piece, NDArray[np.int16]]):
+    name = "vocoder"
+
+    def __init__(
+        self, decoder: Mapping[str, Tensor], vocos: Mapping[str, Tensor], slots: int, runtime: Runtime
+    ) -> None:
+        self.lane = runtime.lane("audio")
+        self._runtime, device = runtime, runtime.device
+        self._network = Network(Weights(decoder, device), Weights(vocos, device), slots, runtime)
+        self.look_ahead = self._network.delay // FRAMES_PER_CODE
+        """The codes by which the audio trails the input."""
+        # The audio ends at the centre of the last frame, so that frame's own row is never heard.
+        self._flush_frames = self._network.delay - 1
+
+        self.sizes = ladder(128, 8192, per_octave=4) if runtime.on_gpu else ladder(32, 512, per_octave=2)
+        self._timeline = torch.zeros(self.sizes[-1], TIMELINE_COLUMNS, dtype=torch.int32, device=device)
+        self._sources = torch.zeros(self.sizes[-1], dtype=torch.int64, device=device)
+        self._pcm = torch.zeros(self.sizes[-1], HOP, dtype=torch.int16, device=device)
+
+    def warm_up(self, hidden: Tensor) -> None:
+        """Compile and time the buckets. `hidden` is the contiguous [rows, 768] buffer that pieces will point into."""
+        self._frames = hidden.view(FRAMES_PER_CODE * len(hidden), -1)
+        self._program = Program(self._runtime, self.lane, self._run, self.sizes)
+        # Even on a slow device, a last piece must have room for more than its flush.
+        self.buckets = self.measure().within(self._runtime.max_batch_seconds, at_least=256)
+        self.max_codes = (self.buckets.largest - self._flush_frames) // FRAMES_PER_CODE
+        """The most rows that a piece may have."""
+
+    def size(self, piece: Piece) -> int:
+        return FRAMES_PER_CODE * len(piece.rows) + piece.last * self._flush_frames
+
+    def launch(self, inputs: list[Piece], bucket: int) -> Callable[[], list[NDArray[np.int16]]]:
+        spans, heard, used = [], [], 0
+        for piece in inputs:
+            start, size = FRAMES_PER_CODE * piece.before, self.size(piece)
+            spans.append((piece.slot, start, start + size, start + FRAMES_PER_CODE * len(piece.rows)))
+            heard.append(slice(used + max(self._network.delay - start, 0), used + size))
+            used += size
+        timeline = timeline_of(np.array(spans, np.int32), bucket)
+        time, _, _, _, length = timeline.T
+        rows = np.concatenate([piece.rows for piece in inputs])
+        sources = np.zeros(bucket, np.int64)
+        sources[time < length] = (FRAMES_PER_CODE * rows[:, None] + np.arange(FRAMES_PER_CODE)).ravel()
+
+        self.lane.upload(self._timeline[:bucket], timeline)
+        self.lane.upload(self._sources[:bucket], sources)
+        self._program(bucket)
+        pcm = self.lane.download(self._pcm[:used])
+        return lambda: [pcm[frames].ravel() for frames in heard]
+
+    def _run(self, size: int) -> None:
+        self._pcm[:size] = self._network(self._frames[self._sources[:size]], self._timeline[:size])
+
+    def example(self, size: int) -> list[Piece]:
+        return [Piece(slot=0, rows=np.zeros(size // FRAMES_PER_CODE, np.int64), before=0, last=False)]
