@@ -1,8 +1,26 @@
 """What runs next. Pure Python: no tensors, no sockets, and the time is always an argument."""
 
 from evenvox.batching.buckets import Buckets, ladder
+from evenvox.batching.line import Batch, Line, Task, Urgency, next_line
+from evenvox.batching.pages import Lease, PagePool, Slack
 from evenvox.batching.playback import Playback
+from evenvox.batching.queue import Queue
 from evenvox.batching.ramp import Ramp
-from evenvox.batching.scheduler import Batch, Queue, Task, Urgency, next_queue
+from evenvox.batching.roster import Roster
 
-__all__ = ["Batch", "Buckets", "Playback", "Queue", "Ramp", "Task", "Urgency", "ladder", "next_queue"]
+__all__ = [
+    "Batch",
+    "Buckets",
+    "Lease",
+    "Line",
+    "PagePool",
+    "Playback",
+    "Queue",
+    "Ramp",
+    "Roster",
+    "Slack",
+    "Task",
+    "Urgency",
+    "ladder",
+    "next_line",
+]

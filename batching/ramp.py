@@ -21,11 +21,15 @@ class Ramp:
         growth = min(times_real_time / 6, 4.0)
         return cls(min(int(first_seconds / frame_seconds), limit), growth, limit)
 
+    def size(self, before: float) -> int:
+        """Of the chunk that follows `before` frames."""
+        return int(min(max(self.growth * before, self.first), self.limit))
+
     def cut(self, frames: int, lead: float = 0.0) -> Iterator[tuple[int, int]]:
         """The (start, end) chunks of `frames`, for a listener who already holds `lead` frames."""
         start = 0
         while start < frames:
-            size = int(min(max(self.growth * (lead + start), self.first), self.limit))
+            size = self.size(lead + start)
             left = frames - start
             # A short tail would pay for a whole window's context, so the chunk before takes it along.
             end = frames if left <= min(size + size // 2, self.limit) else start + size

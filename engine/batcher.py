@@ -1,16 +1,17 @@
-"""The worker's core: advances every segment through its model's stages, one batch at a time on each lane."""
+"""The worker's core: advances every segment through its model's stages, a batch at a time on each lane."""
 
 import logging
 import time
-from collections import deque
-from collections.abc import Callable, Hashable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evenvox.batching import Batch, Playback, Queue, Task, Urgency, next_queue
-from evenvox.engine import metrics
+from evenvox.batching import Batch, Lease, Line, PagePool, Playback, Queue, Roster, Slack, Task, Urgency, next_line
+from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Segment
-from evenvox.engine.runtime import Lane, Model, Speaking, Stage, Step
+from evenvox.engine.metrics import StageMeter
+from evenvox.engine.runtime import Claim, Lane, Model, Speaking, Stage, Step
 
 log = logging.getLogger(__name__)
 
@@ -24,30 +25,28 @@ class Job:
     seconds_per_byte: float
     arrived: float
     playback: Playback | None
-    step: Step | None = None
+    """None for whole-file work."""
+    awaits: Any = None
+    """The `Step` or `Claim` that it last yielded."""
     task: "Task[Job] | None" = None
-    cancelled: bool = False
+    abandoned: bool = False
 
+    def standing(self, work_seconds: float = 0.0) -> tuple[Urgency, float]:
+        if self.playback is None:
+            return Urgency.WHOLE_FILE, self.arrived
+        if not self.playback.delivered_seconds:
+            return Urgency.FIRST_AUDIO, self.arrived
+        return Urgency.PLAYING, self.playback.deadline(work_seconds)
 
-class StageQueue(Queue[Job]):
-    def __init__(self, model_id: str, stage: Stage[Any, Any], max_jobs: int | None) -> None:
-        super().__init__(stage.buckets, max_jobs)
-        self.stage = stage
-        counters = [metrics.BATCHES, metrics.BATCH_JOBS, metrics.BATCH_USED]
-        counters += [metrics.BATCH_PADDED, metrics.BATCH_CAPACITY, metrics.BATCH_SECONDS]
-        self._counters = [counter.labels(model_id, stage.name) for counter in counters]
-
-    def record(self, batch: Batch[Job], seconds: float) -> None:
-        amounts = (1, len(batch.jobs), batch.used, batch.bucket, self.buckets.largest, seconds)
-        for counter, amount in zip(self._counters, amounts, strict=True):
-            counter.inc(amount)
+    def slack(self) -> Slack:
+        return self.playback is None, self.standing()[1]
 
 
 @dataclass(slots=True)
 class Flight:
     """A batch on the device."""
 
-    queue: StageQueue
+    stage: Stage[Any, Any]
     batch: Batch[Job]
     launched: float
     landed: Callable[[], bool]
@@ -61,15 +60,14 @@ class Batcher:
         self._models = models
         self._emit = emit
         self._jobs: dict[Hashable, Job] = {}
-        self._queues = {
-            stage: StageQueue(model_id, stage, None if batching else 1)
-            for model_id, model in models.items()
-            for stage in model.stages
-        }
-        self._lanes: dict[Lane, list[StageQueue]] = {}
-        for stage, queue in self._queues.items():
-            self._lanes.setdefault(stage.lane, []).append(queue)
+        self._meters = {stage: StageMeter(name, stage.name) for name in models for stage in models[name].stages}
+        self._lines: dict[Stage[Any, Any], Line[Job]] = {}
+        self._lanes: defaultdict[Lane, dict[Line[Job], Stage[Any, Any]]] = defaultdict(dict)
+        for stage in self._meters:
+            line = self._lines[stage] = (Roster if stage.repeats else Queue)(stage.buckets, None if batching else 1)
+            self._lanes[stage.lane][line] = stage
         self._flights: dict[Lane, deque[Flight]] = {lane: deque() for lane in self._lanes}
+        self._pools: set[PagePool] = set()
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -79,80 +77,122 @@ class Batcher:
         model, lead = self._models[segment.model], segment.lead_seconds
         playback = None if lead is None else Playback(now + lead, lead)
         job = self._jobs[key] = Job(key, model.speak(segment), 0.5 / model.sample_rate, now, playback)
-        self._advance(job, None, now)
+        self._resume(job)
 
     def cancel(self, key: Hashable) -> None:
-        job = self._jobs.get(key)
-        if job is None or job.step is None or job.task is None:
-            return
-        job.cancelled = True
-        if job.task.waiting:
-            self._queues[job.step.stage].remove(job.task)
-            self._end(job, Done())
+        if (job := self._jobs.get(key)) and not job.abandoned:
+            job.abandoned = True
+            self._interrupt(job)
 
     def launch(self) -> None:
         """Start the most urgent batch on each lane that has room."""
-        for lane, queues in self._lanes.items():
+        for lane, stages in self._lanes.items():
             flights, now = self._flights[lane], time.monotonic()
-            if len(flights) < lane.depth and (queue := next_queue(queues, now, busy=bool(flights))):
-                self._launch(queue, now)
+            if len(flights) < lane.depth and (line := next_line(stages, now, busy=bool(flights))):
+                self._launch(stages[line], line.take(now), now)
 
     def collect(self) -> None:
-        """Hand each finished batch's outputs to its jobs. Never waits for the device."""
+        """Resume the jobs whose batch has landed or whose pages are free. Never waits for the device."""
         for flights in self._flights.values():
             while flights and flights[0].landed():
-                flight = flights.popleft()
-                now = time.monotonic()
-                for job, output in zip(flight.batch.jobs, flight.outputs(), strict=True):
-                    if job.cancelled:
-                        self._end(job, Done())
-                    else:
-                        self._advance(job, output, now)
-                flight.queue.record(flight.batch, now - flight.launched)
+                self._land(flights.popleft())
+        for pool in tuple(self._pools):
+            for lease in pool.settle():
+                self._on_settled(lease)
 
-    def _launch(self, queue: StageQueue, now: float) -> None:
-        batch, lane = queue.take(now), queue.stage.lane
+    def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
         try:
-            with lane.active():
-                outputs = queue.stage.launch([job.step.input for job in batch.jobs if job.step], batch.bucket)
+            with stage.lane.active():
+                outputs = stage.launch([job.awaits.input for job in batch.jobs], batch.bucket)
         except Exception as error:
+            log.exception("A batch of %d failed in stage %s", len(batch.jobs), stage.name)
             for job in batch.jobs:
-                self._fail(job, error)
-        else:
-            self._flights[lane].append(Flight(queue, batch, now, lane.mark(), outputs))
+                self._abandon(job, error)
+            outputs = lambda: [] if stage.repeats else [None] * len(batch.jobs)  # noqa: E731
+        self._flights[stage.lane].append(Flight(stage, batch, now, stage.lane.mark(), outputs))
 
-    def _advance(self, job: Job, output: Any, now: float) -> None:
-        """Run the job's generator up to its next step, and queue that."""
+    def _land(self, flight: Flight) -> None:
+        stage, batch, outputs = flight.stage, flight.batch, flight.outputs()
+        self._meters[stage].record(batch, stage.buckets.largest, time.monotonic() - flight.launched)
+        if stage.repeats:
+            for row in outputs:
+                self._interrupt(batch.jobs[row])
+            outputs = [None] * len(batch.leaving)
+        for job, output in zip(batch.leaving, outputs, strict=True):
+            self._resume(job, output)
+
+    def _on_settled(self, lease: Lease) -> None:
+        job = lease.holder
+        granted = isinstance(job.awaits, Claim) and job.awaits.lease is lease
+        if granted or (isinstance(job.awaits, Step) and job.awaits.stage.repeats):
+            self._interrupt(job)  # any other evicted job finds out after its step
+
+    def _interrupt(self, job: Job) -> None:
+        """Stop the job's wait, and resume it as soon as no batch on the device can hold it."""
+        if isinstance(job.awaits, Claim):
+            self._resume(job)
+        elif job.task and job.task.waiting:
+            stage = job.awaits.stage
+            self._lines[stage].remove(job.task)
+            steps = [flight for flight in self._flights[stage.lane] if flight.stage is stage and stage.repeats]
+            if steps:
+                steps[-1].batch.leaving.append(job)
+            else:
+                self._resume(job)
+
+    def _resume(self, job: Job, output: Any = None) -> None:
+        """Run the job's generator up to its next wait, or its end."""
         try:
-            step = job.speaking.send(output)
-            while not isinstance(step, Step):
-                if job.playback and isinstance(step, Audio):
-                    job.playback.deliver(len(step.pcm) * job.seconds_per_byte, now)
-                self._emit(job.key, step)
-                step = next(job.speaking)
-            job.step, job.task = step, _task(job, step)
-            self._queues[step.stage].add(job.task)
+            if not job.abandoned:
+                self._wait(job, self._run(job, output))
+                return
         except StopIteration:
-            self._end(job, Done())
+            self._emit(job.key, Done())
         except Exception as error:
-            self._fail(job, error)
-
-    def _fail(self, job: Job, error: Exception) -> None:
-        log.error("A segment failed", exc_info=error)
-        self._end(job, Failed(f"synthesis failed with {type(error).__name__}"))
-
-    def _end(self, job: Job, outcome: Done | Failed) -> None:
+            if not isinstance(error, SpeechError):
+                log.exception("A segment failed")
+            self._emit(job.key, _failure(error))
         job.speaking.close()
-        job.step = job.task = None  # frees its tensors now; the job and its task refer to each other
+        job.awaits = job.task = None  # frees its tensors now; the job and its task refer to each other
         del self._jobs[job.key]
-        if not job.cancelled:
-            self._emit(job.key, outcome)
+
+    def _run(self, job: Job, output: Any) -> Step | Claim:
+        yielded = job.speaking.send(output)
+        while not isinstance(yielded, Step | Claim):
+            if job.playback and isinstance(yielded, Audio):
+                job.playback.deliver(len(yielded.pcm) * job.seconds_per_byte, time.monotonic())
+            self._emit(job.key, yielded)
+            yielded = next(job.speaking)
+        return yielded
+
+    def _wait(self, job: Job, awaits: Step | Claim) -> None:
+        job.awaits, job.task = awaits, None
+        if isinstance(awaits, Claim):
+            lease = awaits.lease
+            lease.holder = job
+            self._pools.add(lease.pool)
+            lease.pool.claim(lease, awaits.pages)
+        else:
+            job.task = Task(job, awaits.size, *job.standing(awaits.seconds))
+            self._lines[awaits.stage].add(job.task)
+
+    def _abandon(self, job: Job, error: Exception) -> None:
+        if not job.abandoned:
+            self._emit(job.key, _failure(error))
+            self.cancel(job.key)
 
 
-def _task(job: Job, step: Step) -> Task[Job]:
-    if job.playback is None:
-        return Task(job, step.size, Urgency.WHOLE_FILE, job.arrived)
-    if not job.playback.delivered_seconds:
-        return Task(job, step.size, Urgency.FIRST_AUDIO, job.arrived)
-    work_seconds = step.stage.buckets.cost(step.size) + step.later_seconds
-    return Task(job, step.size, Urgency.PLAYING, job.playback.deadline(work_seconds))
+def _failure(error: Exception) -> Failed:
+    return Failed(error.message if isinstance(error, SpeechError) else f"synthesis failed with {type(error).__name__}")
+
+
+def speak_together(model: Model, segments: Sequence[Segment]) -> list[list[Event]]:
+    """Each segment's events, with no worker around the model."""
+    events: list[list[Event]] = [[] for _ in segments]
+    batcher = Batcher({segments[0].model: model}, lambda index, event: events[index].append(event))
+    for index, segment in enumerate(segments):
+        batcher.submit(index, segment)
+    while len(batcher):
+        batcher.launch()
+        batcher.collect()
+    return events

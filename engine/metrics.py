@@ -1,6 +1,10 @@
 """Every Prometheus metric. The server adds them up over its processes."""
 
+from typing import Any
+
 from prometheus_client import Counter, Gauge, Histogram
+
+from evenvox.batching import Batch
 
 _STAGE = ("model", "stage")
 
@@ -22,3 +26,16 @@ BATCH_PADDED = Counter("evenvox_batch_padded", "Positions run, padding included"
 BATCH_CAPACITY = Counter("evenvox_batch_capacity", "Positions had every batch been the largest", _STAGE)
 BATCH_SECONDS = Counter("evenvox_batch_seconds", "Time from launch to completion", _STAGE)
 COMPILATIONS = Counter("evenvox_compilations", "Blocks and kernels compiled, and graphs captured", ["kind", "phase"])
+CACHE_PAGES = Gauge("evenvox_cache_pages", "Pages of the KV cache", ["state"], multiprocess_mode="livesum")
+PREEMPTIONS = Counter("evenvox_preemptions", "Streams that gave up their pages and were prefilled again")
+
+
+class StageMeter:
+    def __init__(self, model: str, stage: str) -> None:
+        counters = (BATCHES, BATCH_JOBS, BATCH_USED, BATCH_PADDED, BATCH_CAPACITY, BATCH_SECONDS)
+        self._counters = [counter.labels(model, stage) for counter in counters]
+
+    def record(self, batch: Batch[Any], capacity: int, seconds: float) -> None:
+        amounts = (1, len(batch.jobs), batch.used, batch.bucket, capacity, seconds)
+        for counter, amount in zip(self._counters, amounts, strict=True):
+            counter.inc(amount)

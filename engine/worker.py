@@ -27,7 +27,7 @@ class Worker:
         """Loads and warms up the models."""
         started = time.monotonic()
         runtime = Runtime(tuning)
-        models = {card.id: card.load(runtime) for card in cards}
+        models = {card.id: card.load(runtime) for card in sorted(cards, key=lambda card: card.takes_spare_memory)}
         runtime.end_warm_up()
         log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
         self._batcher = Batcher(models, self._emit, tuning.batching)

@@ -55,6 +55,8 @@ class Card(ABC):
     """The longest sentence to hand to a narrator."""
     tags: Collection[str] = ()
     """The model's own tags, such as `[laugh]`, which the text front end leaves alone."""
+    takes_spare_memory = False
+    """Whether it sizes a cache from what is left of the GPU, and so loads last."""
     voices: Collection[str]
     """The voices to list. The first is the default."""
 

@@ -3,6 +3,6 @@
 from evenvox.engine.runtime.lanes import Lane
 from evenvox.engine.runtime.program import Program
 from evenvox.engine.runtime.runtime import Runtime
-from evenvox.engine.runtime.stage import Model, Speaking, Stage, Step, speak_alone
+from evenvox.engine.runtime.stage import Claim, Model, Speaking, Stage, Step
 
-__all__ = ["Lane", "Model", "Program", "Runtime", "Speaking", "Stage", "Step", "speak_alone"]
+__all__ = ["Claim", "Lane", "Model", "Program", "Runtime", "Speaking", "Stage", "Step"]

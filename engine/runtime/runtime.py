@@ -2,6 +2,7 @@ import logging
 import os
 import shutil
 import sysconfig
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -90,6 +91,7 @@ class Runtime:
             self.count_compilation("kernel")
 
         self.compiled = True
+        warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")  # off on purpose
         torch._dynamo.config.recompile_limit = 64  # one variant of a block for each architecture served
         torch._dynamo.callback.on_compile_start(lambda _: self.count_compilation("block"))
         triton.knobs.runtime.jit_post_compile_hook = on_kernel
@@ -105,6 +107,11 @@ class Runtime:
             from torch._inductor.async_compile import shutdown_compile_workers
 
             shutdown_compile_workers()
+
+    def spare_gpu_bytes(self) -> int:
+        """What is left of this worker's share."""
+        torch.cuda.empty_cache()
+        return min(self._own_bytes - torch.cuda.memory_reserved(), torch.cuda.mem_get_info()[0])
 
     def synchronize(self) -> None:
         if self.on_gpu:
@@ -124,6 +131,7 @@ class Runtime:
                 "raise --gpu-memory or free the card"
             )
         torch.cuda.set_per_process_memory_fraction(own_bytes / total_bytes)
+        self._own_bytes = int(own_bytes)
 
 
 def _has_c_compiler() -> bool:

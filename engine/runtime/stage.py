@@ -8,14 +8,15 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
-from evenvox.batching import Buckets
+from evenvox.batching import Buckets, Lease
 from evenvox.engine.messages import Audio, Memory, Segment, Timing
 from evenvox.engine.runtime.lanes import Lane
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
-TIMED_SIZES = 4
+TIMED_SIZES = 5
+SLOW_SECONDS = 0.05
 
 
 class Stage(ABC, Generic[Input, Output]):
@@ -25,6 +26,8 @@ class Stage(ABC, Generic[Input, Output]):
     """Every size that it can run."""
     buckets: Buckets
     """Those that are quick enough on this device."""
+    repeats = False
+    """Whether a `Step` stays for many batches, one row in each. The outputs are then the rows that want no more."""
 
     @abstractmethod
     def launch(self, inputs: list[Input], bucket: int) -> Callable[[], list[Output]]:
@@ -42,11 +45,17 @@ class Stage(ABC, Generic[Input, Output]):
         return outputs()
 
     def measure(self) -> Buckets:
-        """Time a few of the sizes, and interpolate the others."""
-        sizes = self.sizes
-        timed = [sizes[index] for index in np.linspace(0, len(sizes) - 1, TIMED_SIZES, dtype=int)]
-        seconds = [min(self._time(self.example(size), size) for _ in range(2)) for size in timed]
-        return Buckets(sizes, tuple(np.interp(sizes, timed, np.maximum.accumulate(seconds)).tolist()))
+        """Time a few of the sizes, and estimate the others."""
+        timed: list[int] = []
+        seconds: list[float] = []
+        for index in np.linspace(0, len(self.sizes) - 1, TIMED_SIZES, dtype=int):
+            size = self.sizes[index]
+            if len(timed) > 1 and seconds[-1] > SLOW_SECONDS:  # long since linear, and slow to measure
+                seconds.append(seconds[-1] * size / timed[-1])
+            else:
+                seconds.append(min(self._time(self.example(size), size) for _ in range(2)))
+            timed.append(size)
+        return Buckets(self.sizes, tuple(np.interp(self.sizes, timed, np.maximum.accumulate(seconds)).tolist()))
 
     def _time(self, inputs: list[Input], bucket: int) -> float:
         started = time.perf_counter()
@@ -56,7 +65,7 @@ class Stage(ABC, Generic[Input, Output]):
 
 @dataclass(slots=True)
 class Step:
-    """A segment's request for `size` positions in one of `stage`'s batches."""
+    """A request for `size` positions in one of `stage`'s batches, or for a row in `size` batches if it repeats."""
 
     stage: Stage[Any, Any]
     input: Any
@@ -64,9 +73,23 @@ class Step:
     later_seconds: float = 0.0
     """The device time that it will need after this step before it has more audio."""
 
+    @property
+    def seconds(self) -> float:
+        """Until the segment has more audio."""
+        buckets = self.stage.buckets
+        return self.later_seconds + (self.size * buckets.seconds[-1] if self.stage.repeats else buckets.cost(self.size))
 
-Speaking = Generator[Step | Audio | Timing | Memory, Any, None]
-"""Yields a `Step` and is sent that step's output; yields the others for the front end."""
+
+@dataclass(slots=True)
+class Claim:
+    """A request that `lease` hold `pages` in all. The segment goes on once it does, or once it is evicted."""
+
+    lease: Lease
+    pages: int
+
+
+Speaking = Generator[Step | Claim | Audio | Timing | Memory, Any, None]
+"""Waits by yielding a `Claim`, or a `Step` whose output it is sent. The others are for the front end."""
 
 
 class Model(Protocol):
@@ -75,19 +98,3 @@ class Model(Protocol):
 
     def speak(self, segment: Segment) -> Speaking:
         """Closed early if the segment is cancelled, though never while one of its steps is on the device."""
-
-
-def speak_alone(speaking: Speaking) -> list[Audio | Timing | Memory]:
-    """Run one segment to its end with no scheduler: each step is a batch of one."""
-    events: list[Audio | Timing | Memory] = []
-    output = None
-    while True:
-        try:
-            step = speaking.send(output)
-        except StopIteration:
-            return events
-        if isinstance(step, Step):
-            (output,) = step.stage.run([step.input], step.stage.buckets.fit(step.size))
-        else:
-            output = None
-            events.append(step)

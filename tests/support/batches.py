@@ -1,30 +1,21 @@
-from collections import defaultdict
-
-from evenvox.engine.batcher import Batcher
+from evenvox.engine.batcher import speak_together
 from evenvox.engine.messages import Audio, Done
 from support.signals import samples
 
 
-class Recorder:
-    """A `Batcher` whose events are kept by key."""
-
-    def __init__(self, models, **settings):
-        self.events = defaultdict(list)
-        self.batcher = Batcher(models, lambda key, event: self.events[key].append(event), **settings)
-
-    def drain(self):
-        while len(self.batcher):
-            self.batcher.launch()
-            self.batcher.collect()
-
-    def audio(self, key):
-        assert self.events[key][-1] == Done()
-        return samples(b"".join(event.pcm for event in self.events[key] if isinstance(event, Audio)))
+def audio_of(events):
+    assert events[-1] == Done()
+    return samples(b"".join(event.pcm for event in events if isinstance(event, Audio)))
 
 
-def spoken_together(name, model, segments):
-    recorder = Recorder({name: model})
-    for key, segment in enumerate(segments):
-        recorder.batcher.submit(key, segment)
-    recorder.drain()
-    return [recorder.audio(key) for key in range(len(segments))]
+def events_of(model, segment):
+    """Those before its `Done`."""
+    return speak_together(model, [segment])[0][:-1]
+
+
+def spoken_together(model, segments):
+    return [audio_of(events) for events in speak_together(model, segments)]
+
+
+def spoken(model, segment):
+    return spoken_together(model, [segment])[0]

@@ -4,6 +4,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
+from evenvox.engine.attention import triton_paged
 from evenvox.engine.kernels import triton_attention, triton_conv
 
 
@@ -24,3 +25,8 @@ for inputs, outputs in [(256, 1024), (64, 64), (32, 32), (32, 1)]:
 floats = dict.fromkeys(("qkv", "near_keys", "near_values", "out"), "*fp32") | {"starts": "*i64", "ends": "*i64"}
 shape = {"HEADS": 2, "WIDTH": 96, "WINDOW": 4, "BLOCK_WIDTH": 128}
 report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)
+
+halves = dict.fromkeys(("queries", "kv", "cache", "out"), "*fp16") | {"pages": "*i32", "positions": "*i32"}
+for programs, group, width in [(12, 1, 64), (4096, 1, 64), (8, 4, 128)]:
+    shape = {"KV_HEADS": 8, "GROUP": group, "WIDTH": width, "PAGE_SIZE": 32, "BLOCK_GROUP": 16}
+    report(triton_paged.paged_kernel, halves, shape | triton_paged.tiling(programs, width))

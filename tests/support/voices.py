@@ -8,12 +8,11 @@ import msgspec
 import numpy as np
 import torch
 
-from evenvox.engine.messages import Audio, Segment
+from evenvox.engine.messages import Segment
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.piper.store import download
-from evenvox.engine.runtime import Runtime, speak_alone
+from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
-from support.signals import samples
 
 MEDIUM = "en_US-ljspeech-medium"
 JOHN = "en_US-john-medium"
@@ -48,10 +47,6 @@ def load(name, runtime=None, **changes):
 
 def segment(name, text, **fields):
     return Segment(0, name, card_of(name).tokenizer.tokens(text), **fields)
-
-
-def spoken(model, request):
-    return samples(b"".join(event.pcm for event in speak_alone(model.speak(request)) if isinstance(event, Audio)))
 
 
 def export_seeded(path, width, speakers):

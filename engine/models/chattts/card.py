@@ -31,6 +31,7 @@ class ChatTtsCard(Card):
     language = "en"
     max_chars = 200  # about 13 seconds of English; the narrator divides Chinese further
     tags = PROSODY_TAGS
+    takes_spare_memory = True
 
     def __init__(self, source: Source) -> None:
         self._source = source

@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from safetensors.torch import save_file
 from torch import Tensor
 
+from evenvox.engine.batcher import speak_together
 from evenvox.engine.errors import SetupError
 from evenvox.engine.messages import Audio, Segment
 from evenvox.engine.models.piper.card import Tokenizer
@@ -16,7 +17,7 @@ from evenvox.engine.models.piper.layout import Layout
 from evenvox.engine.models.piper.model import Piper
 from evenvox.engine.models.piper.onnx_file import read_export
 from evenvox.engine.paths import written_atomically
-from evenvox.engine.runtime import Runtime, speak_alone
+from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
 
 TARGET_RMS = 10 ** (-22 / 20)
@@ -98,7 +99,7 @@ def _calibrated_gains(weights: dict[str, Tensor], config: VoiceConfig) -> list[f
     tokens = Tokenizer(config).tokens(CALIBRATION_TEXT)
     gains = []
     for speaker, gain in enumerate(config.gains[:CALIBRATED_SPEAKERS]):
-        events = speak_alone(model.speak(Segment(0, "", tokens, speaker, lead_seconds=None)))
+        (events,) = speak_together(model, [Segment(0, "calibration", tokens, speaker, lead_seconds=None)])
         samples = np.frombuffer(b"".join(event.pcm for event in events if isinstance(event, Audio)), np.int16) / 32767
         rms, peak = np.sqrt(np.mean(samples**2)), np.abs(samples).max()
         gains.append(round(gain / max(rms / TARGET_RMS, peak / MAX_PEAK, 0.05), 3))

@@ -11,9 +11,9 @@ from evenvox.engine.messages import Segment
 from evenvox.engine.models.piper.card import MAX_TOKENS
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
-from support.batches import spoken_together
+from support.batches import spoken, spoken_together
 from support.signals import snr_db
-from support.voices import HIGH, MEDIUM, SENTENCES, load, segment, spoken
+from support.voices import HIGH, MEDIUM, SENTENCES, load, segment
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 each_quality = pytest.mark.parametrize(("name", "least_db"), [(MEDIUM, 35), (HIGH, 28)])
@@ -43,7 +43,7 @@ def test_streamed_equals_whole(name, least_db):
 @each_quality
 def test_a_seeded_request_is_the_same_alone_and_in_any_batch(name, least_db):
     requests = [segment(name, text, seed=10**9 * n) for n, text in enumerate(SENTENCES * 12)]
-    for batched, request in zip(spoken_together(name, tuned(name), requests), requests, strict=True):
+    for batched, request in zip(spoken_together(tuned(name), requests), requests, strict=True):
         assert snr_db(batched, spoken(tuned(name), request)) >= least_db
 
 
@@ -53,7 +53,7 @@ def test_nothing_compiles_or_captures_after_warm_up_whatever_the_input():
     for count in (1, 2, 7, 300):
         lengths = [3, MAX_TOKENS, *(chance.randint(3, MAX_TOKENS) for _ in range(count))][-count:]
         tokens = [chance.choices(range(150), k=length) for length in lengths]
-        spoken_together(MEDIUM, model, [Segment(0, MEDIUM, each, speed=chance.uniform(0.25, 4)) for each in tokens])
+        spoken_together(model, [Segment(0, MEDIUM, each, speed=chance.uniform(0.25, 4)) for each in tokens])
     assert compilations() == before > 0
 
 

@@ -7,8 +7,7 @@ import pytest
 
 from evenvox.batching import Buckets, Ramp
 from evenvox.engine.messages import Timing
-from evenvox.engine.runtime import speak_alone
-from support.batches import spoken_together
+from support.batches import events_of, spoken, spoken_together
 from support.signals import level_db, snr_db
 from support.voices import (
     HIGH,
@@ -20,7 +19,6 @@ from support.voices import (
     load,
     onnx_path,
     segment,
-    spoken,
     spoken_by_onnxruntime,
 )
 
@@ -50,7 +48,7 @@ def test_narrow_and_multi_speaker_exports_match_onnxruntime(width, speakers, tmp
     path = str(export_seeded(tmp_path / "seeded.onnx", width, speakers))
     gains = [1.0 + speaker / 10 for speaker in range(speakers)]
     requests = [segment(path, SENTENCES[4], speaker=speaker) for speaker in range(speakers)]
-    together = spoken_together(path, load(path, gains=gains, **NO_NOISE), requests)
+    together = spoken_together(load(path, gains=gains, **NO_NOISE), requests)
     for ours, request in zip(together, requests, strict=True):
         theirs = spoken_by_onnxruntime(path, request.tokens, request.speaker if speakers > 1 else None)
         assert snr_db(ours, theirs * gains[request.speaker]) >= 60
@@ -62,8 +60,8 @@ def test_narrow_and_multi_speaker_exports_match_onnxruntime(width, speakers, tmp
 def test_streamed_equals_whole(name):
     model = unhurried(name)
     streamed, whole = (segment(name, SENTENCES[4], seed=3, lead_seconds=lead) for lead in (0.0, None))
-    assert len(speak_alone(model.speak(streamed))) >= 3
-    assert len(speak_alone(model.speak(whole))) == 1
+    assert len(events_of(model, streamed)) >= 3
+    assert len(events_of(model, whole)) == 1
     assert snr_db(spoken(model, streamed), spoken(model, whole)) >= 60
 
 
@@ -73,7 +71,7 @@ def test_a_seeded_request_is_the_same_alone_and_in_any_batch(name, texts):
     requests = [segment(name, text, seed=2**61 + 10**9 * n, speed=1 + n / 8) for n, text in enumerate(texts)]
     alone = [spoken(model, request) for request in requests]
     for order in (slice(None), slice(None, None, -2)):
-        for batched, expected in zip(spoken_together(name, model, requests[order]), alone[order], strict=True):
+        for batched, expected in zip(spoken_together(model, requests[order]), alone[order], strict=True):
             assert snr_db(batched, expected) >= 60
 
 
@@ -89,7 +87,7 @@ def test_speed_scales_the_length_exactly(speed):
 
 
 def test_timing_ends_with_the_audio():
-    timing, *audio = speak_alone(unhurried(MEDIUM).speak(segment(MEDIUM, SENTENCES[4], speed=1.3, timed=True)))
+    timing, *audio = events_of(unhurried(MEDIUM), segment(MEDIUM, SENTENCES[4], speed=1.3, timed=True))
     assert isinstance(timing, Timing)
     assert timing.token_ends[-1] == sum(len(chunk.pcm) for chunk in audio) // 2
 

@@ -1,0 +1,106 @@
+"""Tasks, and their one order: imminent underruns, then first audio, then the earliest deadline, then whole files."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Generic, TypeVar
+
+from evenvox.batching.buckets import Buckets
+
+Job = TypeVar("Job")
+
+# Work that nobody is waiting for yet may make a batch that somebody is waiting for this many times longer.
+RIDE_ALONG_COST = 1.5
+
+
+class Urgency(IntEnum):
+    UNDERRUN = 0  # what a PLAYING task becomes at its deadline
+    FIRST_AUDIO = 1
+    PLAYING = 2
+    WHOLE_FILE = 3
+
+
+@dataclass(slots=True, eq=False)
+class Task(Generic[Job]):
+    """One job's next piece of work at one stage."""
+
+    job: Job
+    size: int
+    urgency: Urgency
+    due: float
+    """The deadline of a playing job; for the others, when they arrived."""
+    waiting: bool = False
+
+    def __lt__(self, other: "Task[Job]") -> bool:
+        return self.due < other.due
+
+    def urgency_at(self, now: float) -> Urgency:
+        return Urgency.UNDERRUN if self.urgency is Urgency.PLAYING and self.due <= now else self.urgency
+
+
+@dataclass(frozen=True, slots=True)
+class Batch(Generic[Job]):
+    jobs: list[Job]
+    leaving: list[Job]
+    """Those whose task ends with this batch."""
+    used: int
+    bucket: int
+
+
+class Line(ABC, Generic[Job]):
+    """The tasks that wait for one stage of one model."""
+
+    repeats = False
+
+    def __init__(self, buckets: Buckets, max_jobs: int | None = None) -> None:
+        self.buckets = buckets
+        self.backlog = 0
+        """The positions that the waiting tasks would fill."""
+        self._max_jobs = max_jobs
+        # Each list has its earliest task first.
+        self._tasks: dict[Urgency, list[Task[Job]]] = {
+            urgency: [] for urgency in (Urgency.FIRST_AUDIO, Urgency.PLAYING, Urgency.WHOLE_FILE)
+        }
+
+    @abstractmethod
+    def add(self, task: Task[Job]) -> None: ...
+
+    @abstractmethod
+    def remove(self, task: Task[Job]) -> None:
+        """Withdraw a waiting task."""
+
+    @abstractmethod
+    def take(self, now: float) -> Batch[Job]:
+        """The most urgent tasks that fit one bucket."""
+
+    @property
+    def gains_by_waiting(self) -> bool:
+        """Whether a batch taken later could be a better one."""
+        return not self.repeats and self.backlog < self.buckets.largest
+
+    def rank(self, now: float) -> tuple[Urgency, bool, float]:
+        """Orders non-empty lines by their most urgent task. One that repeats yields to those that feed it."""
+        task = self._head(now)
+        return task.urgency_at(now), self.repeats, task.due
+
+    def _head(self, now: float) -> Task[Job]:
+        first_audio, playing, whole_file = self._tasks.values()
+        if playing and playing[0].due <= now:
+            return playing[0]
+        return (first_audio or playing or whole_file)[0]
+
+    def _room_beside(self, awaited: int) -> int:
+        """The size of a batch in which somebody is waiting for `awaited` positions."""
+        awaited = min(awaited, self.buckets.largest)
+        return self.buckets.within(RIDE_ALONG_COST * self.buckets.cost(awaited), at_least=awaited).largest
+
+
+def next_line(lines: Iterable[Line[Job]], now: float, *, busy: bool = False) -> Line[Job] | None:
+    """The line to take a batch from now, among those that share one lane of a device.
+
+    There is no batching timer: an idle lane starts whatever is waiting, and batches form while it is busy. A batch
+    that can still grow is not queued behind a running one, where it would only stand in the way of a newcomer.
+    """
+    best = min((line for line in lines if line.backlog), key=lambda line: line.rank(now), default=None)
+    return None if best is None or (busy and best.gains_by_waiting) else best

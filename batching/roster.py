@@ -1,0 +1,42 @@
+from bisect import bisect_left, bisect_right, insort
+from operator import attrgetter
+
+from evenvox.batching.line import Batch, Job, Line, Task
+
+_due = attrgetter("due")
+
+
+class Roster(Line[Job]):
+    """For a stage that repeats, such as a decoder's step. A task fills one row, and its size is the steps it wants.
+
+    Tasks stay on the roster between steps, so the next step can be launched while this one runs. Each step's rows
+    are chosen afresh. While a newcomer is working towards first audio, streams with slack sit steps out, so that it
+    does not crawl at the pace of a huge batch.
+    """
+
+    repeats = True
+
+    def add(self, task: Task[Job]) -> None:
+        task.waiting = True
+        self.backlog += 1
+        insort(self._tasks[task.urgency], task, key=_due)
+
+    def remove(self, task: Task[Job]) -> None:
+        task.waiting = False
+        self.backlog -= 1
+        tasks = self._tasks[task.urgency]
+        del tasks[tasks.index(task, bisect_left(tasks, task.due, key=_due))]
+
+    def take(self, now: float) -> Batch[Job]:
+        first_audio, playing, whole_file = self._tasks.values()
+        underruns = bisect_right(playing, now, key=_due)
+        awaited = playing[:underruns] + first_audio
+        room = self._max_jobs or (self._room_beside(len(awaited)) if awaited else self.buckets.largest)
+        rows = (awaited + playing[underruns : underruns + room] + whole_file[:room])[:room]
+        leaving = []
+        for task in rows:
+            task.size -= 1
+            if not task.size:
+                self.remove(task)
+                leaving.append(task.job)
+        return Batch([task.job for task in rows], leaving, len(rows), self.buckets.fit(len(rows)))

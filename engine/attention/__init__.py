@@ -1,0 +1,6 @@
+"""Causal attention for autoregressive models: packed prefill, and decoding from a paged cache."""
+
+from evenvox.engine.attention.choice import choose_decode, choose_prefill
+from evenvox.engine.attention.interface import Bounds, DecodeBackend, Heads, PrefillBackend
+
+__all__ = ["Bounds", "DecodeBackend", "Heads", "PrefillBackend", "choose_decode", "choose_prefill"]

@@ -1,0 +1,60 @@
+"""Sampling on the device, with each row's own settings and seed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from evenvox.engine.kernels import noise
+
+PENALTY_WINDOW = 16
+MAX_TOP_K = 1024
+MIN_TEMPERATURE = 1e-5  # stands in for zero
+
+
+class Sampling(NamedTuple):
+    temperature: float = 1.0
+    top_p: float = 1.0
+    top_k: int = MAX_TOP_K
+    repetition_penalty: float = 1.0
+    """Raised to the power of a token's count among the last `PENALTY_WINDOW`."""
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Turns a hidden state into the next token of each of its codebooks."""
+
+    name: str
+    weight: Tensor
+    """[codebooks, vocabulary, width]"""
+    first_rows: tuple[int, ...]
+    """Where each codebook starts in the embedding table."""
+    keep_at_least: int = 1
+    """Tokens that top-p and top-k leave."""
+    most_rows: int = 1024
+    """The largest batch worth a graph."""
+
+
+def sample(
+    logits: Tensor, recent: Tensor, settings: Tensor, top_k: Tensor, banned: Tensor, keys: Tensor, keep_at_least: int
+) -> Tensor:
+    """One token for each row and codebook of `logits` [rows, codebooks, vocabulary].
+
+    `recent` is [rows, window, codebooks], `settings` is [rows, (temperature, top-p, penalty)], and the rest are
+    [rows]. In `recent` and `banned`, -1 stands for no token.
+    """
+    temperature, top_p, penalty = settings[:, :, None, None].unbind(1)
+    tokens = torch.arange(logits.shape[2], device=logits.device)
+    factor = penalty ** (recent.mT[:, :, None] == tokens[:, None]).sum(3)
+    logits = torch.where(logits < 0, logits * factor, logits / factor) / temperature.clamp(min=MIN_TEMPERATURE)
+    chances = logits.masked_fill(tokens == banned[:, None, None], -torch.inf).softmax(2)
+
+    # Both filters keep a prefix of the likeliest tokens, so one running total serves them and the draw.
+    chances, likeliest = chances.sort(2, descending=True) if len(tokens) <= MAX_TOP_K else chances.topk(MAX_TOP_K)
+    ranks, totals = tokens[: chances.shape[2]], chances.cumsum(2)
+    kept = ((totals - chances < top_p) & (ranks < top_k[:, None, None]) | (ranks < keep_at_least)) & (chances > 0)
+    drawn = noise.uniform(keys, logits.shape[1])[..., None] * (totals * kept).amax(2, keepdim=True)
+    rank = torch.minimum((totals < drawn).sum(2, keepdim=True), kept.sum(2, keepdim=True) - 1).clamp(min=0)
+    return likeliest.gather(2, rank)[..., 0]

@@ -1,0 +1,142 @@
+"""One segment's way through ChatTTS: an optional rewrite of the text, then codes and their audio in turns."""
+
+import itertools
+from collections.abc import Generator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from evenvox.batching import Lease, PagePool, Ramp
+from evenvox.engine.autoregressive import Sampling, Sequence
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.messages import Audio, Memory, Segment, Timing
+from evenvox.engine.models import Source
+from evenvox.engine.models.chattts.details import (
+    CODEBOOKS,
+    MAX_PROMPT_TOKENS,
+    SAMPLE_RATE,
+    SAMPLES_PER_CODE,
+    Details,
+    Refinement,
+)
+from evenvox.engine.models.chattts.files import load_part
+from evenvox.engine.models.chattts.network import load_engine
+from evenvox.engine.models.chattts.vocoder import Piece, VocoderStage
+from evenvox.engine.runtime import Claim, Model, Runtime, Speaking, Step
+
+CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
+FIRST_CODES = 6  # each adds a step to the wait for first audio
+MAX_CHUNK_CODES = 128
+
+ATTEMPTS = 4
+# As multiples of the length expected from the text. Natural speech stays well inside both.
+TOO_SHORT, TOO_LONG = 0.15, 3
+SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
+
+REFINING = Sampling(temperature=0.7, top_p=0.7, top_k=20)
+
+
+class ChatTts(Model):
+    sample_rate = SAMPLE_RATE
+
+    def __init__(self, source: Source, runtime: Runtime, cache_cells: int | None = None) -> None:
+        streams = 2048 if runtime.on_gpu else 32
+        self._slots = PagePool(range(streams))
+        self.vocoder = VocoderStage(load_part(source, "decoder"), load_part(source, "vocos"), streams, runtime)
+        self.engine, self._codes, self._text = load_engine(source, runtime, cache_cells)
+        self.vocoder.warm_up(self.engine.cache.hidden)
+        self.stages = [*self.engine.stages, self.vocoder]
+        self._decode_details = msgspec.msgpack.Decoder(Details).decode
+
+        # Safe even at the pace of the largest batch.
+        times_real_time = CODE_SECONDS / self.engine.decoders[self._codes].buckets.seconds[-1]
+        first = FIRST_CODES if times_real_time > 2 else MAX_CHUNK_CODES // 2
+        self.ramp = Ramp(first, min(times_real_time / 2.5, 3), MAX_CHUNK_CODES)
+
+    def speak(self, segment: Segment) -> Speaking:
+        details, slot = self._decode_details(segment.details), Lease(self._slots)
+        try:
+            yield Claim(slot, 1)
+            text = segment.tokens
+            if details.refinement:
+                text = yield from self._refine(text, details, details.refinement, segment.seed)
+            for attempt in range(ATTEMPTS):
+                with self._sequence(text, details, segment.seed ^ (attempt << 40)) as sequence:
+                    fault = yield from self._generate(sequence, details, segment.lead_seconds, slot.pages[0])
+                if fault is None:
+                    break
+            else:
+                raise SpeechError("internal", f"ChatTTS {fault} in each of {ATTEMPTS} attempts at a sentence")
+        finally:
+            self._slots.release(slot)
+        if segment.timed:
+            yield Timing([sequence.generated * SAMPLES_PER_CODE])
+        if details.wants_codes:
+            yield Memory(sequence.output().astype(np.int16).tobytes())
+
+    def _sequence(self, text: list[int], details: Details, seed: int) -> AbstractContextManager[Sequence]:
+        voice = np.frombuffer(details.voice_codes, np.int16).reshape(-1, CODEBOOKS) + np.int32(self._codes.first_rows)
+        speaker = np.frombuffer(details.speaker, np.float32)
+        return self.engine.sequence(
+            np.concatenate([self.engine.single(details.before + text + details.after), voice]),
+            self._codes,
+            Sampling(details.temperature, details.top_p, details.top_k, details.repetition_penalty, seed),
+            end_token=self._codes.weight.shape[1] - 1,
+            expected=details.expected_codes,
+            at_least=details.min_tokens,
+            vector=(details.speaker_position, speaker) if len(speaker) else None,
+        )
+
+    def _generate(
+        self, sequence: Sequence, details: Details, lead_seconds: float | None, slot: int
+    ) -> Generator[Any, Any, str | None]:
+        """Speak the sequence, or return what went wrong if that shows before any of it is heard."""
+        natural = max(int(TOO_LONG * details.expected_codes) + SPARE_CODES, details.min_tokens + SPARE_CODES)
+        limit = min(details.max_tokens or natural, self.engine.max_length - sequence.prompt_length)
+        look_ahead, vocoded = self.vocoder.look_ahead, 0
+        for turn in itertools.count():
+            if lead_seconds is None:
+                target = limit  # nobody is listening yet, so the whole can be judged, and tried again
+            else:
+                heard = max(vocoded - look_ahead, 0)
+                target = min(look_ahead + heard + self.ramp.size(heard + lead_seconds / CODE_SECONDS), limit)
+            yield from self.engine.extend(sequence, target, self.vocoder.buckets.seconds[-1])
+
+            count = sequence.generated
+            if fault := _fault(sequence, details, limit):
+                if turn:
+                    raise SpeechError("internal", f"ChatTTS {fault}, after {count * CODE_SECONDS:.1f} s of a sentence")
+                return fault
+            last = sequence.ended or count == limit
+            for start in range(vocoded, max(count, vocoded + 1), self.vocoder.max_codes):
+                end = min(start + self.vocoder.max_codes, count)
+                piece = Piece(slot, self.engine.hidden_cells(sequence, start, end), start, last and end == count)
+                if len(pcm := (yield Step(self.vocoder, piece, self.vocoder.size(piece)))):
+                    yield Audio.of(pcm)
+            vocoded = count
+            if last:
+                break
+        return None
+
+    def _refine(
+        self, text: list[int], details: Details, refinement: Refinement, seed: int
+    ) -> Generator[Any, Any, list[int]]:
+        """The text with prosody tags added, or as it was if the rewrite is too short or too long to be faithful."""
+        taken = len(details.before) + len(details.after) + len(details.voice_codes) // (2 * CODEBOOKS)
+        limit = min(2 * len(text) + 16, MAX_PROMPT_TOKENS - taken)
+        prompt = self.engine.single(refinement.before + text + refinement.after)
+        sampling = REFINING._replace(seed=seed ^ 2**50)
+        with self.engine.sequence(prompt, self._text, sampling, end_token=refinement.end_token, expected=limit) as made:
+            yield from self.engine.extend(made, limit)
+        dropped = set(refinement.dropped_tokens)
+        refined = [token for token in made.output()[:, 0].tolist() if token not in dropped]
+        return refined if made.ended and len(refined) >= 0.7 * len(text) else text
+
+
+def _fault(sequence: Sequence, details: Details, limit: int) -> str | None:
+    if sequence.ended:
+        least = min(TOO_SHORT * details.expected_codes, limit)
+        return "ended its speech at once" if sequence.generated < max(least, 1) else None
+    return "ran on without ending" if sequence.generated == limit != details.max_tokens else None

@@ -1,0 +1,118 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evenvox.batching import Buckets, Queue, Roster, Task, Urgency, next_line
+
+FIRST, PLAYING, WHOLE = Urgency.FIRST_AUDIO, Urgency.PLAYING, Urgency.WHOLE_FILE
+BUCKETS = Buckets((4, 8, 16, 32), (1.0, 1.4, 2.0, 4.0))
+NOW = 100.0
+
+seeded = settings(derandomize=True, deadline=None, database=None)
+tasks = st.lists(
+    st.tuples(st.integers(1, 32), st.sampled_from([FIRST, PLAYING, WHOLE]), st.integers(95, 105), st.booleans()),
+    max_size=60,
+)
+
+
+def line(kind, *specs, max_jobs=None):
+    made = kind(BUCKETS, max_jobs)
+    for spec in specs:
+        made.add(Task(*spec))
+    return made
+
+
+@pytest.mark.parametrize("kind", [Queue, Roster])
+def test_underruns_go_first_then_first_audio_then_the_earliest_deadline_then_whole_files(kind):
+    specs = [("file", WHOLE, 0), ("later", PLAYING, 109), ("soon", PLAYING, 101), ("new", FIRST, 99)]
+    specs += [("older", FIRST, 98), ("dry", PLAYING, 100)]
+    waiting = line(kind, *((job, 1, urgency, due) for job, urgency, due in specs))
+    assert waiting.take(NOW).jobs == ["dry", "older", "new", "soon", "later", "file"]
+
+
+def test_an_idle_lane_starts_a_lone_task_at_once_in_the_smallest_bucket():
+    queue = line(Queue, ("only", 5, FIRST, NOW))
+    assert next_line([line(Queue), queue], NOW) is queue
+    assert queue.take(NOW).bucket == 8
+    assert next_line([queue], NOW) is None
+
+
+def test_only_a_full_batch_or_a_repeating_one_is_queued_behind_a_running_one():
+    queue = line(Queue, ("a", 31, PLAYING, 200))
+    assert next_line([queue], NOW, busy=True) is None
+    queue.add(Task("b", 1, PLAYING, 200))
+    assert next_line([queue], NOW, busy=True) is queue
+    assert next_line([line(Roster, ("a", 9, PLAYING, 200))], NOW, busy=True)
+
+
+def test_the_line_with_the_most_urgent_task_gets_the_lane():
+    relaxed, new, dry = (line(Queue, ("a", 1, *rank)) for rank in [(PLAYING, 101), (FIRST, 99), (PLAYING, 99.5)])
+    assert next_line([relaxed, new], NOW) is new
+    assert next_line([relaxed, new, dry], NOW) is dry
+
+
+def test_a_newcomer_is_prefilled_before_an_earlier_one_has_finished_its_steps():
+    prefill, decode = line(Queue, ("second", 4, FIRST, 99)), line(Roster, ("first", 60, FIRST, 98))
+    assert next_line([decode, prefill], NOW) is prefill
+
+
+def test_spare_room_is_filled_with_whatever_fits():
+    queue = line(Queue, ("a", 20, PLAYING, 101), ("too big", 20, PLAYING, 102), ("small", 12, WHOLE, 0))
+    assert queue.take(NOW).jobs == ["a", "small"]
+    assert queue.take(NOW).jobs == ["too big"]
+
+
+@pytest.mark.parametrize("kind", [Queue, Roster])
+def test_work_with_slack_does_not_make_a_newcomers_batch_much_slower(kind):
+    waiting = line(kind, *((number, 1, PLAYING, 200 + number) for number in range(80)), ("new", 1, FIRST, NOW))
+    assert waiting.take(NOW).jobs == ["new", *range(7)]
+    assert waiting.take(NOW).bucket == 32
+
+
+def test_streams_about_to_run_dry_are_not_left_out_for_a_newcomer():
+    roster = line(Roster, *((number, 5, PLAYING, 99) for number in range(20)), ("new", 5, FIRST, NOW))
+    assert len(roster.take(NOW).jobs) == 21
+
+
+def test_tasks_join_and_leave_a_roster_at_every_step():
+    roster = line(Roster, ("long", 3, PLAYING, 200))
+    batches = [roster.take(NOW)]
+    roster.add(Task("short", 1, PLAYING, 201))
+    batches += [roster.take(NOW), roster.take(NOW)]
+    assert [batch.jobs for batch in batches] == [["long"], ["long", "short"], ["long"]]
+    assert [batch.leaving for batch in batches] == [[], ["short"], ["long"]]
+
+
+@pytest.mark.parametrize("kind", [Queue, Roster])
+def test_batching_can_be_turned_off(kind):
+    assert line(kind, ("a", 1, FIRST, 1), ("b", 1, FIRST, 2), max_jobs=1).take(NOW).jobs == ["a"]
+
+
+def test_a_task_that_fits_no_bucket_is_refused():
+    with pytest.raises(ValueError, match="fits no bucket"):
+        line(Queue, ("huge", 33, FIRST, NOW))
+
+
+@seeded
+@given(kind=st.sampled_from([Queue, Roster]), specs=tasks)
+def test_every_task_gets_exactly_its_work_and_a_withdrawn_one_gets_none(kind, specs):
+    waiting = kind(BUCKETS)
+    made = [Task(number, size, urgency, due) for number, (size, urgency, due, _) in enumerate(specs)]
+    for task in made:
+        waiting.add(task)
+    for task, (*_, withdrawn) in zip(made, specs, strict=True):
+        if withdrawn:
+            waiting.remove(task)
+
+    work, left = [0] * len(specs), []
+    while waiting.backlog:
+        most_urgent = min((task.urgency_at(NOW), task.due) for task in made if task.waiting)
+        batch = waiting.take(NOW)
+        head = made[batch.jobs[0]]
+        assert (head.urgency_at(NOW), head.due) == most_urgent
+        assert batch.bucket == min(size for size in BUCKETS.sizes if size >= batch.used)
+        left += batch.leaving
+        for job in batch.jobs:
+            work[job] += 1 if kind is Roster else specs[job][0]
+    assert work == [0 if withdrawn else size for size, *_, withdrawn in specs]
+    assert sorted(left) == [number for number, amount in enumerate(work) if amount]

@@ -1,0 +1,99 @@
+import random
+from dataclasses import dataclass
+
+import pytest
+
+from evenvox.batching import Lease, PagePool
+
+
+@dataclass
+class Holder:
+    due: float
+    whole_file: bool = False
+    needed: int = 0
+    done: int = 0
+
+    def slack(self):
+        return self.whole_file, self.due
+
+
+def claiming(pool, pages, **holder):
+    lease = Lease(pool, holder=Holder(**holder))
+    pool.claim(lease, pages)
+    return lease
+
+
+def test_a_newcomer_waits_for_its_whole_estimate_and_evicts_nobody():
+    pool = PagePool(range(10))
+    first, second = claiming(pool, 6, due=1), claiming(pool, 6, due=2)
+    assert pool.settle() == [first]
+    assert not second.pages
+    assert not first.evicted
+    pool.release(first)
+    assert pool.settle() == [second]
+
+
+def test_live_streams_are_admitted_before_whole_files():
+    pool = PagePool(range(4))
+    claiming(pool, 4, due=1, whole_file=True)
+    live = claiming(pool, 4, due=2)
+    assert pool.settle() == [live]
+
+
+def test_outgrowing_a_full_pool_evicts_the_holder_with_the_most_slack_who_returns_before_newcomers():
+    pool = PagePool(range(9))
+    urgent, relaxed, other = (claiming(pool, 3, due=due) for due in (1, 9, 5))
+    pool.settle()
+    pool.claim(urgent, 4)
+    assert pool.settle() == [relaxed]
+    assert relaxed.evicted
+    assert pool.settle() == []
+
+    holder = relaxed.holder
+    pool.release(relaxed)
+    claiming(pool, 3, due=0)
+    relaxed.holder = holder
+    pool.claim(relaxed, 3)
+    assert pool.settle() == [urgent]
+    pool.release(other)
+    assert pool.settle() == [relaxed]
+
+
+def test_a_released_claim_is_never_granted():
+    pool = PagePool(range(4))
+    pool.release(claiming(pool, 4, due=1))
+    assert pool.settle() == []
+    assert pool.used == 0
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_every_admitted_stream_finishes_however_wrong_the_estimates_and_no_page_is_shared_or_lost(seed):
+    chance, pool = random.Random(seed), PagePool(range(24))
+    waiting = {claiming(pool, chance.randint(1, 8), due=0, needed=chance.randint(1, 24)) for _ in range(20)}
+    running = []
+    for _ in range(20_000):
+        for lease in pool.settle():
+            if lease in waiting:
+                waiting.remove(lease)
+                running.append(lease)
+        held = [page for lease in (*running, *waiting) for page in lease.pages]
+        assert len(held) == len(set(held)) == pool.used
+        if not running:
+            break
+        lease = chance.choice(running)
+        holder = lease.holder
+        holder.due += chance.random()
+        if lease.evicted or holder.done == holder.needed:
+            pool.release(lease)
+        if holder.done == holder.needed:
+            running.remove(lease)
+        elif holder.done < len(lease.pages):
+            holder.done += 1
+        else:
+            lease.holder = holder
+            pool.claim(lease, holder.done + 1)
+            running.remove(lease)
+            waiting.add(lease)
+    assert not waiting
+    assert not running
+    assert pool.used == 0

@@ -1,0 +1,82 @@
+"""The engine on real weights with grouped-query attention, against transformers."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_file
+
+from evenvox.engine import metrics
+from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling, engine
+from evenvox.engine.batcher import speak_together
+from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.messages import Done, Segment, Timing
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.tuning import Tuning
+
+MOST_TOKENS = 30
+QUESTIONS = ["What is the capital of France?", "Write a poem about rain on a tin roof.", "Count from one to twenty."]
+
+
+@cache
+def folder():
+    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+
+
+class Greedy:
+    sample_rate = 1
+
+    def __init__(self, max_length, cache_cells):
+        runtime, tensors = Runtime(Tuning()), load_file(folder() / "model.safetensors")
+        self.config = json.loads((folder() / "config.json").read_text())
+        llama = Llama(self.config, Weights(tensors, runtime.device).under("model"), max_length, runtime)
+        table = tensors["model.embed_tokens.weight"]
+        self.head = Head("decode", table[None], (0,), most_rows=4)
+        self.engine = Engine(llama, table, [self.head], runtime, cache_cells)
+        self.stages = self.engine.stages
+
+    def speak(self, segment):
+        prompt, end = self.engine.single(segment.tokens), self.config["eos_token_id"]
+        with self.engine.sequence(prompt, self.head, Sampling(temperature=0), end_token=end, expected=1) as sequence:
+            yield from self.engine.extend(sequence, MOST_TOKENS)
+        yield Timing(sequence.output()[:, 0].tolist() + [end] * sequence.ended)
+
+    def answers(self, prompts):
+        events = speak_together(self, [Segment(0, "llama", prompt) for prompt in prompts])
+        assert all(last == Done() for _, last in events)
+        assert self.engine.cache.pool.used == 0
+        return [answer.token_ends for answer, _ in events]
+
+
+@pytest.fixture(scope="module")
+def conversations():
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    tokenizer = AutoTokenizer.from_pretrained(folder())
+    model = AutoModelForCausalLM.from_pretrained(folder(), dtype=torch.float32)
+    prompts = [
+        tokenizer.apply_chat_template([{"role": "user", "content": question}], add_generation_prompt=True)["input_ids"]
+        for question in QUESTIONS
+    ]
+    answers = [
+        model.generate(torch.tensor([prompt]), max_new_tokens=MOST_TOKENS, do_sample=False)[0, len(prompt) :].tolist()
+        for prompt in prompts
+    ]
+    assert len(answers[0]) < MOST_TOKENS == len(answers[1])  # one ends by itself, one at the limit
+    return prompts, answers
+
+
+def test_a_batch_gives_the_greedy_tokens_of_transformers(conversations):
+    prompts, answers = conversations
+    assert Greedy(max_length=96, cache_cells=1024).answers(prompts) == answers
+
+
+def test_chunked_prefill_and_preemption_change_no_token(conversations, monkeypatch):
+    monkeypatch.setattr(engine, "MAX_CHUNK", 20)
+    prompts, answers = conversations
+    before = metrics.PREEMPTIONS._value.get()
+    assert Greedy(max_length=96, cache_cells=5 * 32).answers([prompts[1]] * 2 + prompts) == [answers[1]] * 2 + answers
+    assert metrics.PREEMPTIONS._value.get() > before
