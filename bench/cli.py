@@ -204,3 +204,22 @@ def piper_tts(
         comparison = compare(sentences, seed)
         output.print_table(f"{sentences} sentences, {comparison.voice}", comparison.rows())
         output.save_json(comparison, json_file)
+
+
+@app.command()
+def chattts(
+    folder: Annotated[Path, Argument(exists=True, file_okay=False, help="The folder that holds asset/.")],
+    threads: Annotated[str, Option(help="Bursts to run with a thread for each request.")] = "1,5",
+    batches: Annotated[str, Option(help="Bursts to run as one batch.")] = "5,32,512",
+    codes: Annotated[int, Option(min=1, help="The length of each request.")] = 188,
+    json_file: JsonFile = None,
+) -> None:
+    """Time the chattts package, to set beside `burst` and `saturate` on the same machine."""
+    from evenvox.bench import output
+    from evenvox.bench.chattts import Peer
+
+    with _errors_as_messages():
+        bursts = [[int(level) for level in _levels(text)] for text in (threads, batches)]
+        runs = list(Peer(folder, codes).runs(*bursts))
+        output.print_table(f"{codes} codes a request", [run.row() for run in runs])
+        output.save_json(runs, json_file)

@@ -51,7 +51,7 @@ def conv_kernel(
     tl.store(y + cells, tl.where(kept[:, None], total, 0.0), is_cell)
 
 
-def tiling(length: int, inputs: int, outputs: int) -> dict[str, int]:
+def tiling(inputs: int, outputs: int) -> dict[str, int]:
     """Fixed rather than autotuned, for a quick start. Every tile fits the 99 KB of shared memory of an RTX 4090."""
     block_outputs = min(max(triton.next_power_of_2(outputs), 16), 128)
     return {
@@ -59,14 +59,14 @@ def tiling(length: int, inputs: int, outputs: int) -> dict[str, int]:
         "BLOCK_INPUTS": math.gcd(inputs, 64),
         "BLOCK_OUTPUTS": block_outputs,
         "num_warps": 4,
-        "num_stages": 3,
+        "num_stages": 3 if inputs > 32 else 1,  # unpipelined loads find the earlier taps' rows in L1
     }
 
 
 def fused_conv(x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
     length, (outputs, taps, inputs) = len(x), conv.weight.shape
     y = x.new_empty(length, outputs)
-    tiles = tiling(length, inputs, outputs)
+    tiles = tiling(inputs, outputs)
     programs = triton.cdiv(length, tiles["BLOCK_ROWS"]) * triton.cdiv(outputs, tiles["BLOCK_OUTPUTS"])
     first_addend, second_addend = (*addends, None, None)[:2]
     conv_kernel[(programs,)](

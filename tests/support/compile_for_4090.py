@@ -5,11 +5,11 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from evenvox.engine.attention import triton_paged
-from evenvox.engine.kernels import triton_attention, triton_conv
+from evenvox.engine.kernels import triton_attention, triton_conv, triton_history
 
 
 def report(kernel, pointers, constants):
-    options = {name: constants.pop(name) for name in ("num_warps", "num_stages")}
+    options = {name: constants.pop(name) for name in ("num_warps", "num_stages") if name in constants}
     types = {name: "constexpr" for name in constants} | pointers | {"slope": "fp32"}
     signature = {name: types.get(name, "i32") for name in kernel.arg_names}
     aligned = {(kernel.arg_names.index(name),): [["tt.divisibility", 16]] for name in pointers}
@@ -19,7 +19,7 @@ def report(kernel, pointers, constants):
 
 halves = dict.fromkeys(("x", "weight", "bias", "first_addend", "second_addend", "y"), "*fp16") | {"mask": "*i1"}
 for inputs, outputs in [(256, 1024), (64, 64), (32, 32), (32, 1)]:
-    tiling = triton_conv.tiling(2**20, inputs, outputs)
+    tiling = triton_conv.tiling(inputs, outputs)
     report(triton_conv.conv_kernel, halves, {"INPUTS": inputs, "OUTPUTS": outputs, **tiling})
 
 floats = dict.fromkeys(("qkv", "near_keys", "near_values", "out"), "*fp32") | {"starts": "*i64", "ends": "*i64"}
@@ -30,3 +30,6 @@ halves = dict.fromkeys(("queries", "kv", "cache", "out"), "*fp16") | {"pages": "
 for programs, group, width in [(12, 1, 64), (4096, 1, 64), (8, 4, 128)]:
     shape = {"KV_HEADS": 8, "GROUP": group, "WIDTH": width, "PAGE_SIZE": 32, "BLOCK_GROUP": 16}
     report(triton_paged.paged_kernel, halves, shape | triton_paged.tiling(programs, width))
+
+rings = {"rings": "*fp16", "x": "*fp32", "timeline": "*i32"}
+report(triton_history.remember_kernel, rings, {"SPAN": 12, "CHANNELS": 384, "BLOCK_CHANNELS": 512})

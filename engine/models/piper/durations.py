@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.kernels.conv import shifted
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.runtime import Runtime
 
@@ -15,28 +14,25 @@ SPLINE_MINIMUM = 1e-3  # of a bin's width and height, and of a slope
 
 
 class SeparableLayer:
-    def __init__(self, weights: Weights, dilation: int) -> None:
-        self.dilation = dilation
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.taps, self.bias = weights["taps"], weights["bias"]
         self.mix = weights.linear("mix")
         self.taps_norm, self.mix_norm = weights.norm("taps_norm"), weights.norm("mix_norm")
+        self.run = runtime.compile(self._run)
 
-    def __call__(self, x: Tensor, mask: Tensor) -> Tensor:
-        x = x * mask
-        y = torch.addcmul(self.bias, x, self.taps[1])
-        y.addcmul_(shifted(x, -self.dilation), self.taps[0]).addcmul_(shifted(x, self.dilation), self.taps[2])
-        y = self.mix(functional.gelu(self.taps_norm(y)))
-        return x + functional.gelu(self.mix_norm(y))
+    def _run(self, x: Tensor, neighbours: Tensor, mask: Tensor) -> Tensor:
+        """`neighbours` is [tokens, 3]. As an input rather than a dilation, it lets all layers share compiled code."""
+        y = ((x * mask)[neighbours] * self.taps).sum(1) + self.bias
+        return x + functional.gelu(self.mix_norm(self.mix(functional.gelu(self.taps_norm(y)))))
 
 
 class SeparableStack:
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
-        self.layers = [SeparableLayer(layer, 3**index) for index, layer in enumerate(weights.each("stack"))]
-        self.run = runtime.compile(self._run)
+        self.layers = [SeparableLayer(layer, runtime) for layer in weights.each("stack")]
 
-    def _run(self, x: Tensor, mask: Tensor) -> Tensor:
-        for layer in self.layers:
-            x = layer(x, mask)
+    def __call__(self, x: Tensor, neighbours: Tensor, mask: Tensor) -> Tensor:
+        for layer, own_neighbours in zip(self.layers, neighbours, strict=True):
+            x = layer.run(x, own_neighbours, mask)
         return x
 
 
@@ -49,9 +45,9 @@ class Spline:
         self.knots = weights.linear("knots")
         self.invert = runtime.compile(self._invert)
 
-    def __call__(self, kept: Tensor, changed: Tensor, context: Tensor, mask: Tensor) -> Tensor:
+    def __call__(self, kept: Tensor, changed: Tensor, context: Tensor, neighbours: Tensor, mask: Tensor) -> Tensor:
         hidden = torch.addcmul(context + self.enter_bias, kept, self.enter_weight)
-        return self.invert(changed, self.stack.run(hidden, mask))
+        return self.invert(changed, self.stack(hidden, neighbours, mask))
 
     def _invert(self, y: Tensor, hidden: Tensor) -> Tensor:
         """The inverse of a rational-quadratic spline (Durkan et al., 2019, equations 6 to 8). `y` is [tokens, 1]."""
@@ -86,16 +82,17 @@ class DurationPredictor:
         self.stack = SeparableStack(weights, runtime)
         self.splines = [Spline(spline, runtime) for spline in weights.each("splines")]
         self.shift, self.scale = weights["shift"], weights["scale"]
-
-    @property
-    def reach(self) -> int:
+        dilations = 3 ** torch.arange(len(self.stack.layers))
+        self.offsets = torch.outer(dilations, torch.tensor([-1, 0, 1])).to(runtime.device)
+        self.reach = int(dilations[-1])
         """The furthest that one layer looks, and so the gap that keeps packed sentences apart."""
-        return self.stack.layers[-1].dilation
 
     def __call__(self, hidden: Tensor, speakers: Tensor, noise: tuple[Tensor, Tensor], mask: Tensor) -> Tensor:
         """Unrounded frames for each token, from two channels of noise, each [tokens, 1]."""
-        context = self.leave(self.stack.run(self.enter(hidden) + self.speakers[speakers], mask))
+        # Wrapping around is harmless: a batch ends in a gap, which then also pads its start.
+        neighbours = (torch.arange(len(hidden), device=hidden.device)[:, None] + self.offsets[:, None]) % len(hidden)
+        context = self.leave(self.stack(self.enter(hidden) + self.speakers[speakers], neighbours, mask))
         first, second = noise
         for spline in self.splines:
-            first, second = second, spline(second, first, context, mask)
+            first, second = second, spline(second, first, context, neighbours, mask)
         return ((second[:, 0] - self.shift) * self.scale).exp()
