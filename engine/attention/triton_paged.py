@@ -5,6 +5,8 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+TILING = {"BLOCK_KEYS": 64, "num_warps": 4, "num_stages": 2}
+
 
 @triton.jit(do_not_specialize=["pages_stride", "positions_stride"])
 def paged_kernel(
@@ -51,13 +53,6 @@ def paged_kernel(
     tl.store(out + row * (GROUP * VALUES) + heads, attended / total[:, None], group < GROUP)
 
 
-def tiling(programs: int, width: int) -> dict[str, int]:
-    """A few programs are limited by latency and take long strides; many, by how many fit on a multiprocessor."""
-    if programs <= 256:
-        return {"BLOCK_KEYS": 8192 // width, "num_warps": 4, "num_stages": 2}
-    return {"BLOCK_KEYS": 4096 // width, "num_warps": 2, "num_stages": 2}
-
-
 def decode(queries: Tensor, kv: Tensor, cache: Tensor, pages: Tensor, positions: Tensor) -> Tensor:
     (rows, heads, width), kv_heads = queries.shape, kv.shape[1] // 2
     out, group = queries.new_empty(rows, heads, width), heads // kv_heads
@@ -65,6 +60,6 @@ def decode(queries: Tensor, kv: Tensor, cache: Tensor, pages: Tensor, positions:
         queries, kv, cache, pages, positions, out,
         queries.stride(0), kv.stride(0), pages.stride(0), positions.stride(0),
         KV_HEADS=kv_heads, GROUP=group, WIDTH=width, PAGE_SIZE=cache.shape[1],
-        BLOCK_GROUP=max(triton.next_power_of_2(group), 16), **tiling(rows * kv_heads, width),
+        BLOCK_GROUP=max(triton.next_power_of_2(group), 16), **TILING,
     )  # fmt: skip
     return out

@@ -93,7 +93,7 @@ class DecodeStage(Stage[int, int]):
             ended = self._ended[seats] | (sampled[:, : end_tokens.shape[1]] == end_tokens).any(1)
             self._ended[seats] = ended
             self._lengths[seats] += ~ended
-            return np.flatnonzero(ended).tolist()  # type: ignore[no-any-return]
+            return np.flatnonzero(ended).tolist()
 
         return record
 

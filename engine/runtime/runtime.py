@@ -37,7 +37,7 @@ class Runtime:
         """The type for the parts of a model that tolerate low precision."""
         self.max_batch_seconds = 0.004 if self.on_gpu else 0.1
         """Every newcomer may have to wait for a batch of this length."""
-        self.compiled = self.on_gpu and tuning.compile and _has_c_compiler()
+        self.compiled = self.on_gpu and tuning.compile and has_c_compiler()
         """Whether blocks are compiled and Triton kernels used."""
         self._phase = "warmup"
         self._lanes: dict[str, Lane] = {}
@@ -91,7 +91,8 @@ class Runtime:
             self.count_compilation("kernel")
 
         self.compiled = True
-        warnings.filterwarnings("ignore", "TensorFloat32 tensor cores")  # off on purpose
+        # The compiler's advice is for us, not for operators, and TF32 is off on purpose.
+        warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
         torch._dynamo.config.recompile_limit = 64  # one variant of a block for each architecture served
         torch._dynamo.callback.on_compile_start(lambda _: self.count_compilation("block"))
         triton.knobs.runtime.jit_post_compile_hook = on_kernel
@@ -107,6 +108,8 @@ class Runtime:
             from torch._inductor.async_compile import shutdown_compile_workers
 
             shutdown_compile_workers()
+        if self.on_gpu:
+            torch.cuda.empty_cache()
 
     def spare_gpu_bytes(self) -> int:
         """What is left of this worker's share."""
@@ -134,7 +137,7 @@ class Runtime:
         self._own_bytes = int(own_bytes)
 
 
-def _has_c_compiler() -> bool:
+def has_c_compiler() -> bool:
     """Triton builds a small C launcher for its kernels, against Python's headers."""
     compilers = [os.environ["CC"]] if "CC" in os.environ else ["gcc", "clang"]
     if any(map(shutil.which, compilers)) and Path(sysconfig.get_path("include"), "Python.h").exists():

@@ -27,9 +27,9 @@ shape = {"HEADS": 2, "WIDTH": 96, "WINDOW": 4, "BLOCK_WIDTH": 128}
 report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)
 
 halves = dict.fromkeys(("queries", "kv", "cache", "out"), "*fp16") | {"pages": "*i32", "positions": "*i32"}
-for programs, group, width in [(12, 1, 64), (4096, 1, 64), (8, 4, 128)]:
+for group, width in [(1, 64), (4, 128)]:
     shape = {"KV_HEADS": 8, "GROUP": group, "WIDTH": width, "PAGE_SIZE": 32, "BLOCK_GROUP": 16}
-    report(triton_paged.paged_kernel, halves, shape | triton_paged.tiling(programs, width))
+    report(triton_paged.paged_kernel, halves, shape | triton_paged.TILING)
 
 rings = {"rings": "*fp16", "x": "*fp32", "timeline": "*i32"}
 report(triton_history.remember_kernel, rings, {"SPAN": 12, "CHANNELS": 384, "BLOCK_CHANNELS": 512})

@@ -77,10 +77,11 @@ class ChatTts(Model):
             yield Memory(sequence.output().astype(np.int16).tobytes())
 
     def _sequence(self, text: list[int], details: Details, seed: int) -> AbstractContextManager[Sequence]:
-        voice = np.frombuffer(details.voice_codes, np.int16).reshape(-1, CODEBOOKS) + np.int32(self._codes.first_rows)
+        voice = np.frombuffer(details.voice_codes, np.int16).reshape(-1, CODEBOOKS)
+        voice_rows = voice + np.array(self._codes.first_rows, np.int32)
         speaker = np.frombuffer(details.speaker, np.float32)
         return self.engine.sequence(
-            np.concatenate([self.engine.single(details.before + text + details.after), voice]),
+            np.concatenate([self.engine.single(details.before + text + details.after), voice_rows]),
             self._codes,
             Sampling(details.temperature, details.top_p, details.top_k, details.repetition_penalty, seed),
             end_token=self._codes.weight.shape[1] - 1,
