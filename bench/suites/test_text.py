@@ -26,6 +26,7 @@ REPEATED = {
     "asterisks": "*",
     "initials": "A. ",
     "fence": "```\n" + "x = 1\n" * 1000,
+    "unclosed": "<!-- It goes on. ",
 }
 
 

@@ -21,6 +21,7 @@ _END = re.compile(
 _FINISHED = re.compile(rf"(?:[{_STOPS}。！？]|(?<!\d):)[{_CLOSERS}]*$")
 # Only after a plain word: "March 3," and "COME HERE," may be read differently once the rest is known.
 _CLAUSE_END = re.compile(rf"[,;:](?<=[^\W\d_A-Z]{{2}}.) |[，；：](?<=[{UNSPACED}].)")
+_HALF_ADDRESS = re.compile(r"(?:https?:|www\.|(?:://|\w@|www\.)[\w-]+\.)$")
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")
 _SPACES = re.compile("  +")
 _SHORTEST_CLAUSE_CHARS = 10
@@ -90,18 +91,18 @@ class Splitter:
                 return passage
         return None
 
-    def looks_finished(self, unread: str) -> bool:
-        """Whether the prose, with the markup still held behind it, reads like a complete sentence."""
-        text = (self._text + unread.strip("*_`~] ")).rstrip()
-        if unread.strip("*_`~]! ") or not _FINISHED.search(text):
+    def looks_finished(self) -> bool:
+        """Whether the prose reads like a complete sentence."""
+        text = self._text.rstrip()
+        if not _FINISHED.search(text) or _HALF_ADDRESS.search(text):
             return False
         word = text.rpartition(" ")[2]
         before = text.removesuffix(word)
         if not word.endswith(".") or word.endswith(".."):
-            return not word.endswith(("http:", "https:"))
+            return True
         if self._english and stops.is_likelier_a_word(before, word):
             return True
-        return not (word[-2:-1].isdigit() or len(word) == 2 or word == "www." or self._is_abbreviation(before, word))
+        return not (word[-2:-1].isdigit() or len(word) == 2 or self._is_abbreviation(before, word))
 
     def _is_settled(self, clause: str) -> bool:
         if self._lexicon and self._lexicon.has_phrase_with(clause[-3:]):

@@ -9,12 +9,20 @@ UNSPACED = HAN + "\u3040-\u30ff"
 UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
 # Input is cleared of private-use characters, so they can stand in for a model's own tags.
 FIRST_STAND_IN = 0xE000
+# Pictures that can stand for a word.
+TICKS = "✅✓✔☑"
+CROSSES = "❌✗✘✖❎☒"
+SIGNS = TICKS + CROSSES + "⭐★❤♥"
 
 _LINE_BREAK = re.compile("\r\n?|[\v\f\x85\u2028]")
-_BLANK = regex.compile(r"[[\p{Cc}\p{Z}]--[\n \x00]]", regex.V1)
-# Soft hyphens wait for the markup reader, since they may end a line. Joiners spell words in Persian and Hindi.
+# Escapes, soft hyphens and signs wait for the markup reader, which sees their context.
+_BLANK = regex.compile(r"[[\p{Cc}\p{Z}]--[\n \x00\x1b]]", regex.V1)
+# Joiners spell words in Persian and Hindi.
 _INVISIBLE = regex.compile(r"[[\x00\ufffc\ufffd\p{Cf}\p{Cs}\p{Co}\p{DI}\p{Me}]--[\xad\u200c\u200d]]+", regex.V1)
-_PICTURE = regex.compile(r"[[\p{Extended_Pictographic}\p{Emoji_Modifier}\p{Regional_Indicator}]--[©®™‼⁉]]", regex.V1)
+_PICTURE = regex.compile(
+    rf"[[\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}\p{{Regional_Indicator}}]--[©®™‼⁉{SIGNS}]]", regex.V1
+)
+_OPERATORS = {"➕": "+", "➖": "−", "➗": "÷", "➡": "→"}
 _SPEECH = re.compile(r"[^\W_]")
 
 
@@ -24,7 +32,9 @@ def clean(text: str, *, keep_emoji: bool = False) -> str:
         return text
     text = _LINE_BREAK.sub("\n", text).replace("\u2029", "\n\n")
     text = _INVISIBLE.sub("", _BLANK.sub(" ", text))
-    return text if keep_emoji or text.isascii() else _PICTURE.sub(" ", text)
+    if keep_emoji or text.isascii():
+        return text
+    return _PICTURE.sub(lambda picture: _OPERATORS.get(picture[0], " "), text)
 
 
 def has_speech(text: str) -> bool:

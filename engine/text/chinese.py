@@ -35,6 +35,8 @@ def _cardinal(number: int, *, leading: bool = True) -> str:
         if number >= size:
             count, rest = divmod(number, size)
             head = "" if leading and (count, size) == (1, 10) else _cardinal(count, leading=leading)
+            if count == 2 and size >= 1000:
+                head = "两"
             gap = "零" if rest < size // 10 else ""
             return head + name + (gap + _cardinal(rest, leading=False) if rest else "")
     return _digits(str(number))
@@ -60,13 +62,16 @@ _TWO = [
 ]
 
 
-# wetext takes 0.1 ms a character, so it sees only the number and the unit that follows.
+_PLAIN_QUANTITY = re.compile(rf"(?!2(?![0-9.%]))[0-9]{{1,8}}(?:\.[0-9]+)?(?:%|\s?(?!年)[{HAN}]{{1,2}})?")
+
+
+# wetext takes 0.1 ms a character, so it sees only the number and its unit, and no number that is plainly read.
 @rule(
     rf"(?:(?<![A-Za-z0-9])-|[¥$€£])?[0-9](?:[0-9]|[-.,:/~%](?=[0-9])){{0,30}}"
     rf"(?:\s?(?:[%°A-Za-z/²³]{{1,5}}|[{HAN}]{{1,2}}))?"
 )
 def _quantity(match: Match) -> str | None:
-    if normalize := load():
+    if not _PLAIN_QUANTITY.fullmatch(match[0]) and (normalize := load()):
         try:
             spoken = normalize(match[0])
         except (AssertionError, IndexError, KeyError, RuntimeError, ValueError):
@@ -86,10 +91,11 @@ def _plain_number(match: Match) -> str:
     return ("百分之" if match[4] else "") + spoken + _digits(match[3] or "")
 
 
-_ROOM = Rule(r"(?<![0-9.])[0-9]{3,4}(?=室|号?房间)", lambda room: _digits(room[0]))
-_OPERATORS = {"+": "加", "=": "等于", "×": "乘", "*": "乘", "÷": "除以"}
-_OPERATOR = Rule(r"(?<=[0-9])\s?([+=×*÷])\s?(?=[0-9])", lambda sign: _OPERATORS[sign[1]])
-_RULES = [_OPERATOR, _code, _ROOM, _version, *_TWO, _quantity, _plain_number]
+_LABEL = Rule(r"(?<![0-9.])[0-9]{3,4}(?=室|号?房间)|(?<=[A-Z])[0-9]{3,4}(?=次|航班)", lambda label: _digits(label[0]))
+_THOUSANDS = Rule(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))", "", needs=",")
+_OPERATORS = {"+": "加", "−": "减", "=": "等于", "×": "乘", "*": "乘", "÷": "除以"}
+_OPERATOR = Rule(r"(?<=[0-9])\s?([+−=×*÷])\s?(?=[0-9])", lambda sign: _OPERATORS[sign[1]])
+_RULES = [_THOUSANDS, _OPERATOR, _code, _LABEL, _version, *_TWO, _quantity, _plain_number]
 _DIGIT = re.compile("[0-9]")
 
 

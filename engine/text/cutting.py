@@ -21,10 +21,19 @@ _PLACES = [
         r"[-/_&]",
     )
 ]
+# A model's own tag means nothing in halves.
+_OPEN_TAG = re.compile(r"[\[<](?:[^\s\[\]<>][^\[\]<>]*)?\Z")
+_LONGEST_TAG_CHARS = 32
 
 
 def best_cut(text: str, limit: int) -> int:
     """The length, at most `limit` without trailing space, of the first part of a longer text."""
+    end = _best_place(text, limit)
+    tag = _OPEN_TAG.search(text, max(0, end - _LONGEST_TAG_CHARS), end)
+    return tag.start() if tag and tag.start() else end
+
+
+def _best_place(text: str, limit: int) -> int:
     for place in _PLACES:
         if (found := place.match(text, limit // 3, limit + 1)) and len(text[: found.end()].rstrip()) <= limit:
             return found.end()

@@ -1,37 +1,65 @@
 """Reads Markdown, HTML and line layout as they arrive, leaving prose and the breaks in it."""
 
 import html
+import io
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
-from . import syntax
-from .characters import FIRST_STAND_IN, clean
+from . import syntax, tags
+from .characters import CROSSES, FIRST_STAND_IN, TICKS, clean
+from .inbox import Inbox
 from .pauses import LINE, PARAGRAPH, Break, requested_break
+from .phrases import Phrases
 
 _CONSTRUCTS_PER_READ = 32
 _SHORTEST_WRAPPED_LINE = 45
 _LONGEST_WRAPPED_LINE = 120
 _TAIL_CHARS = 24
 _LOOKBEHIND_CHARS = 8
+_LONGEST_CLOSER_CHARS = 24
 
 _MID_PHRASE = re.compile(
-    r"(?:[.,;]|\b(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|as|that|is|was|said|when|if))$"
+    r"(?:[.,;]|\b(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|as|that|is|was|said|when|if"
+    r"|than|into|until|since|between|are|were|my|his|its|our|your|their))$"
 )
 _SENTENCE_END = re.compile(r"(?:\w{4}[.!?]|[。！？])[\"'”’」]?$")
 # Words whose hyphen belongs to them, and not to the typesetter.
 _COMPOUND_HEAD = re.compile(
     r"\b(?i:well|self|half|ill|non|high|long|left|right|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)$|-\w+$"
 )
+_COMPOUND_TAIL = re.compile(r"(?<=[a-z]-\n)[A-Z]|(?:to|of|in|by|the)-")
+# After these, "[2]" is part of the sentence and no citation.
+_NUMBER_CUE = re.compile(
+    r"(?:^|[=:|(]|\b(?i:[a-z]|(?:item|option|choice|step|number|line|note|source|ref|reference|equation|list|array)s?"
+    r"|index|press|type|enter|choose|select|see|returns?|is|are|was|in|of|to|by|from|and|or))\s*$"
+)
+_CELL_END = re.compile(r"[ *]{0,40}(?:[|\n<(]|\Z)")
+_RATING_CUE = re.compile(r"(?:[\d:|★]|\b(?i:rated|it))\s*$")
+_LOVER = re.compile(r"\b(?:I|[Ww]e)\s*$")
+
+
+@dataclass(frozen=True, slots=True)
+class _Hidden:
+    """A code block, comment or element whose text is kept, to be spoken after all if it is never closed."""
+
+    closer: str  # a pattern
+    is_code: bool = False
+    text: io.StringIO = field(default_factory=io.StringIO)
 
 
 class MarkupReader:
-    def __init__(self, *, verbatim: bool, keep_tags: Sequence[str]) -> None:
+    def __init__(self, *, verbatim: bool, keep_tags: Sequence[str], phrases: Phrases) -> None:
         self._line_start = syntax.VERBATIM_LINE_START if verbatim else syntax.LINE_START
         self._inline = syntax.VERBATIM_INLINE if verbatim else syntax.INLINE
         self._keep_tags = keep_tags
+        self._phrases = phrases
         self._text = ""
         self._position = 0
-        self._skip_to = ""  # the end of a code fence or hidden element
+        self._hidden: _Hidden | None = None
+        self._revealed = Inbox()  # hidden text that was never closed
+        self._missing_closers: set[str] = set()  # searching for them again would take quadratic time
+        self._spoken_fence = ""  # the closer of a code block that is being read out
         self._at_line_start = True
         self._line_kind = "blank"
         self._line_chars = 0
@@ -41,8 +69,12 @@ class MarkupReader:
         self._break: Break | None = None  # found behind prose that had to be returned first
 
     @property
+    def pending_chars(self) -> int:
+        return len(self.unread) + self._revealed.chars
+
+    @property
     def unread(self) -> str:
-        return "" if self._skip_to else self._text[self._position :]
+        return "" if self._hidden else self._text[self._position :]
 
     def feed(self, text: str) -> None:
         history = min(self._position, _LOOKBEHIND_CHARS)
@@ -56,8 +88,13 @@ class MarkupReader:
             return pause
         prose = ""
         for _ in range(_CONSTRUCTS_PER_READ):
-            item = self._step(final) if self._position < len(self._text) else None
+            item = self._step(final and not self._revealed.chars)
+            if item is None and self._revealed.chars:
+                self.feed(self._revealed.take())
+                break
             if item is None:
+                if final and not prose:
+                    self._missing_closers.clear()
                 return prose or None
             if isinstance(item, Break):
                 self._break = item
@@ -66,8 +103,10 @@ class MarkupReader:
         return prose
 
     def _step(self, final: bool) -> str | Break | None:
-        if self._skip_to:
-            return self._skip()
+        if self._hidden:
+            return self._skip(self._hidden, final)
+        if self._position == len(self._text):
+            return None
         if self._at_line_start:
             return self._start_line(final)
         construct = syntax.INLINE_START.search(self._text, self._position)
@@ -82,14 +121,41 @@ class MarkupReader:
             self._line_tail = (self._line_tail + item)[-_TAIL_CHARS:]
         return item
 
-    def _skip(self) -> str | None:
-        found = self._text.find(self._skip_to, self._position)
-        if found < 0:
-            self._position = max(self._position, len(self._text) - len(self._skip_to))
+    def _hide(self, closer: str) -> None:
+        if closer not in self._missing_closers:
+            self._hidden = _Hidden(closer)
+
+    def _skip(self, hidden: _Hidden, final: bool) -> str | None:
+        found = re.compile(hidden.closer).search(self._text, self._position)
+        if found and (final or found.end() < len(self._text)):
+            self._position, self._hidden = found.end(), None
+            if hidden.is_code:
+                self._line_kind = "heading"  # the announcement is a paragraph of its own
+                return self._phrases.code_block + " "
+            return " "
+        end = len(self._text) if final else max(self._position, len(self._text) - _LONGEST_CLOSER_CHARS)
+        hidden.text.write(self._text[self._position : end])
+        self._position = end
+        if not final:
             return None
-        self._position = found + len(self._skip_to)
-        self._at_line_start, self._skip_to = self._skip_to == "\n", ""
+        self._revealed.push(hidden.text.getvalue())
+        self._text, self._position, self._hidden = "", 0, None
+        if hidden.is_code:
+            self._spoken_fence = hidden.closer
+        else:
+            self._missing_closers.add(hidden.closer)
         return " "
+
+    def _pass_fence(self, line: re.Match[str]) -> None:
+        if self._spoken_fence:
+            if re.compile(self._spoken_fence).search(self._text, line.start(), line.end() + 1):
+                self._spoken_fence = ""
+        elif line["marker"]:
+            closer = line["marker"] + r"(?!\S)"
+            if (line["label"] or "").lower() in syntax.PROSE_FENCES or not self._phrases.code_block:
+                self._spoken_fence = closer
+            else:
+                self._hidden = _Hidden(closer, is_code=True)
 
     def _start_line(self, final: bool) -> str | Break | None:
         if not final and syntax.LINE_START_UNDECIDED.match(self._text, self._position):
@@ -109,10 +175,8 @@ class MarkupReader:
                 pause = LINE
             case "rule" if "|" in start[kind]:
                 pause = LINE
-            case "fence":
-                self._skip_to = start[kind]
-            case "definition":
-                self._skip_to = "\n"
+            case "fence" | "rule":
+                self._pass_fence(start)
         self._in_list = kind in ("bullet", "numbered") or (self._in_list and pause is None)
         self._line_kind, self._line_chars, self._line_tail = kind, 0, ""
         self._at_line_start = self._in_code = False
@@ -154,13 +218,14 @@ class MarkupReader:
                 return {"heading": PARAGRAPH, "row": LINE}.get(self._line_kind, " ")
             case "hyphen":
                 self._line_chars = _SHORTEST_WRAPPED_LINE  # the text is evidently wrapped
-                return "-" if found[0][0] != "\xad" and _COMPOUND_HEAD.search(self._line_tail) else ""
+                is_compound = _COMPOUND_HEAD.search(self._line_tail) or _COMPOUND_TAIL.match(self._text, self._position)
+                return "-" if is_compound and found[0][0] != "\xad" else ""
             case "pause":
                 return requested_break(found[0])
             case "tag":
                 return self._read_tag(found)
             case "comment" if not self._in_code:
-                self._skip_to = "-->"
+                self._hide("-->")
             case "autolink":
                 return found["address"]
             case "entity":
@@ -170,8 +235,10 @@ class MarkupReader:
             case "cell":
                 self._line_kind = "row"
                 return " | "
-            case "citation" if self._in_code:
+            case "citation" if self._in_code or _NUMBER_CUE.search(self._line_tail):
                 return " " + found[0][1:-1]
+            case "sign":
+                return self._read_sign(found[0])
             case "control":
                 return " "
             case "bracket" if found[0] == "[" and self._line_tail[-1:].isalnum():
@@ -180,20 +247,30 @@ class MarkupReader:
                 return found[0]
         return ""
 
+    def _read_sign(self, sign: str) -> str:
+        """A picture is decoration, unless it stands where a word would."""
+        if sign == "✖" and self._line_tail.rstrip()[-1:].isdigit():
+            return "×"
+        if sign in TICKS + CROSSES:
+            if self._line_tail.rstrip().endswith(("|", ":")) and _CELL_END.match(self._text, self._position):
+                return f" {self._phrases.tick if sign in TICKS else self._phrases.cross} "
+            return " "
+        if sign in "⭐★":
+            return "★" if _RATING_CUE.search(self._line_tail) else " "
+        return "♥" if _LOVER.search(self._line_tail) else " "
+
     def _read_tag(self, tag: re.Match[str]) -> str | Break:
-        name, attributes = tag["name"].lower(), (tag["attributes"] or "").strip()
-        has_values = "=" in attributes and not attributes.startswith("=")
-        is_markup = tag["closing"] or has_values or attributes == "/"
-        if self._in_code or not (is_markup or (not attributes and name in syntax.KNOWN_TAGS)):
-            # "<your name here>" and "a<b and c>d" are prose.
+        if self._in_code or not tags.is_markup(tag, self._line_tail):
             self._position = tag.start() + 1
             return "<"
-        # Only at the start of a line: "the <script> tag" must not silence all that follows.
-        if name in syntax.HIDDEN_TAGS and not (tag["closing"] or attributes.endswith("/") or self._line_tail.strip()):
-            self._skip_to = f"</{tag['name']}>"
-        if name in syntax.CELL_TAGS:
+        name = tag["name"].lower()
+        opens = not (tag["closing"] or tag[0].endswith("/>"))
+        # Only between sentences: "put it between <script>" is about the tag.
+        if name in tags.HIDDEN and opens and (tag["attributes"] or self._line_tail.rstrip()[-1:] in ".!?。！？"):
+            self._hide(f"(?i)</{name}>")
+        if name in tags.CELL:
             return " | "
-        if name in syntax.BLOCK_TAGS or name in syntax.LINE_TAGS:
+        if name in tags.BLOCK or name in tags.LINE:
             self._line_chars, self._line_tail = 0, ""
-            return LINE if name in syntax.LINE_TAGS else PARAGRAPH
-        return "" if name in syntax.KNOWN_TAGS else " "
+            return LINE if name in tags.LINE else PARAGRAPH
+        return "" if name in tags.KNOWN else " "

@@ -12,6 +12,7 @@ from .languages import find_language
 from .lexicon import Lexicon
 from .markup import MarkupReader
 from .pauses import LINE, PARAGRAPH, SENTENCE_SECONDS, Break, Silence
+from .phrases import PHRASES, Phrases
 from .sentence import Alignment, LazyWords, Sentence
 
 _STEPS_PER_POP = 8
@@ -50,7 +51,9 @@ class TextStream:
         self._lexicon = lexicon
         self._tags = tuple(keep_tags)
         self._inbox = Inbox()
-        self._markup = MarkupReader(verbatim=not normalize, keep_tags=self._tags)
+        self._markup = MarkupReader(
+            verbatim=not normalize, keep_tags=self._tags, phrases=PHRASES.get(self._language.code, Phrases())
+        )
         passage_chars = min(max(max_chars, _MIN_PASSAGE_CHARS), _MAX_PASSAGE_CHARS)
         self._splitter = Splitter(self._language.code, passage_chars, lexicon)
         self._silence = Silence()
@@ -62,7 +65,7 @@ class TextStream:
     @property
     def pending_chars(self) -> int:
         """Characters pushed and not yet consumed."""
-        return self._inbox.chars + len(self._markup.unread) + self._splitter.pending_chars
+        return self._inbox.chars + self._markup.pending_chars + self._splitter.pending_chars
 
     def push(self, text: str) -> None:
         self._inbox.push(text)
@@ -115,8 +118,11 @@ class TextStream:
     def _release_early(self) -> bool:
         """With all input read and no sentence certain, settles for less."""
         idle, self._idle = self._idle, False
-        if idle and self._splitter.looks_finished(self._markup.unread):
+        if idle and self._markup.unread == "!":  # held in case an image follows
             self.flush()
+            return True
+        if idle and self._splitter.looks_finished():
+            self._closing = _FLUSH  # of the prose only: half a fence or tag must stay whole
             return True
         if (idle or self._spoken_chars < _OPENING_CHARS) and (passage := self._splitter.clause()):
             self._speak(passage)

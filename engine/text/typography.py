@@ -11,23 +11,26 @@ from .rewriting import GLUE, Match, Rule, apply
 _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ´′", "'")
     | dict.fromkeys("“”„‟«»″‹›", '"')
-    | dict.fromkeys("‐‑−", "-")
+    | dict.fromkeys("‐‑", "-")
     | {"‒": "–", "―": "—", "⁄": "/", "…": "...", "™": "", "®": "", "℠": "", "˚": "°", "∶": ":"}
+    | {"㎠": "cm²", "㎡": "m²", "㎢": "km²", "㎤": "cm³", "㎥": "m³"}
 )
 # Ligatures, full-width and "fancy" letters. Not fractions, superscripts or Chinese punctuation, which carry meaning.
 _COMPATIBLE = re.compile(
     "[\ufb00-\ufb06\u2080-\u2089\u2160-\u217f\u2460-\u2473\u24b6-\u24e9\u3380-\u33dd\U0001d400-\U0001d7ff"
     "０-９Ａ-Ｚａ-ｚ％＄＋－．／＝＠＆＃～￥℃℉‼⁉ſ]+"
 )
+_NEGATIVE_SIGN = re.compile(r"(?<![\w)])−(?=[\d.$€£])")  # elsewhere it subtracts, which a hyphen rarely does
 
 
 def simplify(text: str) -> str:
     if text.isascii():
         return text
-    return _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text).translate(_PLAIN)
+    text = _NEGATIVE_SIGN.sub("-", text.translate(_PLAIN))
+    return _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
-_DECORATION = regex.compile(r"[[\p{So}\p{Sk}*_\\{}\[\]†‡¶•‣※]--[°©№]]+", regex.V1)
+_DECORATION = regex.compile(r"[[\p{So}\p{Sk}\x1b*_\\{}\[\]†‡¶•‣※]--[°©№]]+", regex.V1)
 _UNUSUAL = re.compile(r"""[^A-Za-z '"\xa0](?:(?<![,.?!;:-])|(?<![A-Za-z].))""").search
 
 

@@ -3,11 +3,11 @@
 import re
 
 from ..rewriting import Rule, apply
-from . import abbreviations, capitals, codes, dates, money, numbers, symbols, times, units, web
+from . import abbreviations, capitals, codes, dates, maths, money, numbers, symbols, times, units, web
 
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]").search
 _CAPITALS = re.compile(r"[A-Z](?![a-z])| [ivx]{2}").search
-_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'"\xa0](?:(?<![;:-])|[-DP])""").search
+_SYMBOL = re.compile(r"""[^A-Za-z ,.?!'"\xa0](?:(?<![;:-])|[-DP]|(?<=:)[a-z])""").search
 
 
 def _number_rules(day_first: bool) -> list[Rule]:
@@ -31,6 +31,8 @@ def verbalize(text: str, *, day_first: bool) -> str:
     """`day_first` reads 3/4/2025 as the third of April."""
     if web.may_apply(text):
         text = apply(web.RULES, text)
+    if maths.may_apply(text):
+        text = apply(maths.RULES, text)
     if abbreviations.may_apply(text):
         text = apply(abbreviations.RULES, text)
     if _CAPITALS(text):

@@ -52,6 +52,7 @@ _before_compass_point = followed_by(r"\s(?-i:[NS][EW]?|[EW]|Apt|Suite|Ste|Unit)\
 _before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]+-?\d))")
 _before_date = followed_by(rf",?\s(?:\d|the\s\d|(?-i:{one_of(MONTHS)})|(?:at|through|to|and|morning|evening|night)\b)")
 _before_calendar_name = followed_by(rf"(?:,|\s(?:and|or|to|through|&))?\s(?-i:{one_of(CALENDAR)})")
+_before_value = followed_by(r":|\s\|")
 _after_weekday_cue = preceded_by(r"\b(?:on|every|next|last|this|until|by)\s")
 _after_day = preceded_by(r"\b\d\d?(?:st|nd|rd|th)?\s(?:of\s)?")
 _after_date_cue = preceded_by(r"(?:\d(?:st|nd|rd|th)?|\b(?:on|in|by|until|since|next|last|every|through|to|and))\s")
@@ -78,6 +79,8 @@ def _place_or_title(match: Match) -> str | None:
 def _is_date(match: Match) -> bool:
     """Tells Sat the day from sat, and Jan the month from Jan the person."""
     if match[1] in WEEKDAYS and (_before_calendar_name(match) or _after_weekday_cue(match)):
+        return True
+    if match[1] in ("Mon", "Wed", "Sat") and _before_value(match):
         return True
     return _before_date(match) or _after_date_cue(match) if match[2] else _before_number(match) or _after_day(match)
 
@@ -132,9 +135,9 @@ def _dotted(match: Match) -> str | None:
 
 
 _COMPASS = table("N=North, S=South, E=East, W=West, NE=Northeast, NW=Northwest, SE=Southeast, SW=Southwest")
-_after_digits = preceded_by(r"\b\d+\s")
+_after_number_or_on = preceded_by(r"\b(?:\d+|on|onto|at|along|and)\s")
 _after_road_or_wind = preceded_by(
-    r"\b(?:(?:I|US|Route|Highway)[\s-]\d+|winds?(?:\s(?:are|is|from|out|of|the|light))*:?)\s"
+    r"\b(?:(?:I|US|Route|Rte|Highway|Hwy)[\s-]\d+|winds?(?:\s(?:are|is|from|out|of|the|light))*:?)\s"
 )
 _after_street = preceded_by(rf"\b{one_of([*STREETS, *STREETS.values()])}\.?\s")
 _before_street = followed_by(rf"\s(?:\w+\s){{1,2}}{one_of([*STREETS, *STREETS.values(), 'Way'])}\b")
@@ -142,7 +145,8 @@ _before_street = followed_by(rf"\s(?:\w+\s){{1,2}}{one_of([*STREETS, *STREETS.va
 
 @rule(r"(?<![\w.])([NS][EW]?|[EW])\b(?!['-]|\.\w)\.?", needs=r"[NSEW]\b")
 def _compass_point(match: Match) -> str | None:
-    is_address = (_before_street(match) and (match[1] == match[0] or _after_digits(match))) or _after_street(match)
+    is_initial = match[1] != match[0] and not _after_number_or_on(match)
+    is_address = (_before_street(match) and not is_initial) or _after_street(match)
     if is_address or _after_road_or_wind(match):
         return _COMPASS[match[1]] + stop(match)
     return None
@@ -167,6 +171,7 @@ RULES: list[Rule] = [
     _dotted,
     _word,
     _initial,
+    Rule(r"(?<!\d\s)\b([Mm](?:ax|in))\.(?=\s[a-z])", lambda limit: limit[1] + "imum", needs=r"[xn]\.\s"),
     Rule(r"&c\b", "et cetera", needs="&c"),
     Rule(r"(?<=[a-z]\s)v\.(?=\s[A-Z])", "versus", needs=r"v\.\s"),
     Rule(r"(?<=\bet\sal)\.(?=\s\S|,)", "", needs=r"al\."),

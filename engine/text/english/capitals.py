@@ -144,7 +144,9 @@ def _shouting(match: Match) -> str | None:
 def _acronym(match: Match) -> str | None:
     if match[0] in ("WWI", "WWII"):
         return "World War " + cardinal(str(match[0].count("I")))
-    is_spelled = match[0] in _SPELLED or (match[0] == "WHO" and _after_article(match)) or _before_ampersand(match)
+    is_spelled = (
+        match[0] in _SPELLED or (match[0] in ("WHO", "US", "IT") and _after_article(match)) or _before_ampersand(match)
+    )
     return spell(match[0]) if is_spelled else None
 
 

@@ -4,9 +4,8 @@ import re
 
 from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, word_set
 from .abbreviations import STREETS
-from .numerals import START, cardinal, digits, pairs, spell
+from .numerals import END, START, cardinal, digits, pairs, spell
 
-_END = r"(?![\w%°]|[.,:/]\d)"
 _FREE = r"(?<![\w.$€£¥₹])(?<!\d[,:/-])"
 
 
@@ -24,7 +23,7 @@ def _groups(code: str) -> str:
       | \d{{4}}(?:\s\d{{4}}){{3}}
       | \d+(?:-\d+){{2,}}
       | \d{{3}}-(?!\d\d00|\d[27]50)\d{{4}} | \d{{5}}-(?!\d000)\d{{4}}
-    ){_END}""",
+    ){END}""",
     needs=r"\d[\s.)-]+\d|\+\d",
 )
 def _phone_number(match: Match) -> str | None:
@@ -77,7 +76,7 @@ _before_street = followed_by(
 )
 
 
-@rule(rf"{_FREE}(?:\d\d?-)?\d{{3,}}(?:[\s-]\d{{2,}})*{_END}", needs=r"\d{3}")
+@rule(rf"{_FREE}(?:\d\d?-)?\d{{3,}}(?:[\s-]\d{{2,}})*{END}", needs=r"\d{3}")
 def _code(match: Match) -> str | None:
     number = match[0]
     if number in ("911", "999", "112", "111", "311", "411", "988") and _after_emergency_cue(match):
@@ -144,6 +143,11 @@ def _masked_number(match: Match) -> str:
 RULES: list[Rule] = [
     Rule(r"#(?=\d*[A-Fa-f])[\dA-Fa-f]{6}\b", lambda color: "hash " + spell(color[0]), needs="#"),
     Rule(r"(?<=\s)\*(\d{2,3})\b", lambda code: "star " + digits(code[1]), needs=r"\*"),
+    Rule(
+        r"\b[A-Z]{1,2}\d[A-Z\d]?\s\d[ABD-HJLNP-UW-Z]{2}\b(?<![GT]B)",
+        lambda postcode: _groups(postcode[0]),
+        needs=r"\s\d[A-Z]{2}",
+    ),
     _masked_number,
     _number_sign,
     _phone_number,

@@ -4,14 +4,13 @@ from functools import partial
 
 from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule
 from .abbreviations import MONTHS, WEEKDAYS
-from .numerals import START, cardinal, ordinal, pairs, plural, spell, two_digits, year
+from .numerals import END, START, cardinal, ordinal, pairs, plural, spell, two_digits, year
 
 _MONTH_NAMES = list(dict.fromkeys(MONTHS.values()))
 _MONTH = one_of(_MONTH_NAMES)
 _DAY = r"(?:[12]\d|3[01]|0?[1-9])"
 _SUFFIX = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:1\d|20)\d\d"
-_END = r"(?![\w%°]|[.,:/]\d)"
 
 _after_the = preceded_by(r"\bthe\s")
 _after_date_cue = preceded_by(
@@ -63,10 +62,12 @@ def _without_year(match: Match, *, day_first: bool) -> str | None:
 
 
 @rule(
-    rf"\b({_MONTH})\s({_DAY}){_SUFFIX}(?:\s?([-–&]|to|and|or|through)\s?({_DAY}){_SUFFIX})?{_END}(?!\s?[ap]\.?m\b)",
+    rf"\b({_MONTH})\s({_DAY}){_SUFFIX}(?:\s?([-–&]|to|and|or|through)\s?({_DAY}){_SUFFIX})?{END}(?!\s?[ap]\.?m\b)",
     needs=_MONTH,
 )
-def _month_day(match: Match) -> str:
+def _month_day(match: Match) -> str | None:
+    if _after_in(match) and _before_counted(match):
+        return None  # "in May 30 people left"
     spoken = f"{match[1]}|{ordinal(match[2])}"
     link = {"-": "to", "–": "to", "&": "and"}.get(match[3], match[3])
     return f"{spoken}|{link}|{ordinal(match[4])}" if link else spoken
@@ -95,7 +96,7 @@ _before_counted = followed_by(
 )
 
 
-@rule(rf"{START}([12]\d{{3}})(?:(\s?[-–/]\s?)({_YEAR}|\d\d))?{_END}", needs=r"\d{4}")
+@rule(rf"{START}([12]\d{{3}})(?:(\s?[-–/]\s?)({_YEAR}|\d\d))?{END}", needs=r"\d{4}")
 def _year(match: Match) -> str | None:
     """Four digits are a year unless they count something."""
     is_recent = match[1] >= "1900"
@@ -135,12 +136,12 @@ def rules(*, day_first: bool) -> list[Rule]:
             needs=r"\d{4}[-/.]",
         ),
         Rule(
-            rf"{START}(?<![-/])(\d\d?)([-/.])(\d\d?)\2({_YEAR}|\d\d){_END}",
+            rf"{START}(?<![-/])(\d\d?)([-/.])(\d\d?)\2({_YEAR}|\d\d){END}",
             partial(_numeric, day_first=day_first),
             needs=r"[-/.]\d+[-/.]",
         ),
-        Rule(rf"{START}(?<!/)(\d\d?)/({_YEAR}|\d\d?){_END}", partial(_without_year, day_first=day_first), needs="/"),
-        Rule(rf"{START}({_DAY})-({one_of(MONTHS)})-({_YEAR}|\d\d){_END}", _hyphenated, needs=r"\d-[A-Z]"),
+        Rule(rf"{START}(?<!/)(\d\d?)/({_YEAR}|\d\d?){END}", partial(_without_year, day_first=day_first), needs="/"),
+        Rule(rf"{START}({_DAY})-({one_of(MONTHS)})-({_YEAR}|\d\d){END}", _hyphenated, needs=r"\d-[A-Z]"),
         _day_month,
         _month_day,
         _era,

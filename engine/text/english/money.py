@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ..rewriting import GLUE, Match, Rule, followed_by, one_of, preceded_by, rule, table
+from ..rewriting import GLUE, Match, Rule, one_of, rule, table
+from .grammar import is_attributive
 from .numerals import NUMBER, START, cardinal, decimal
 
 
@@ -36,6 +37,12 @@ _CURRENCIES = {
         "₽ RUB": _Currency("ruble", "rubles", "kopek", "kopeks"),
         "R$ BRL": _Currency("real", "reais", "centavo", "centavos"),
         "₱ MXN": _Currency("peso", "pesos", "centavo", "centavos"),
+        "₺": _Currency("lira", "lira", "", ""),
+        "₪ ILS": _Currency("shekel", "shekels", "", ""),
+        "₴ UAH": _Currency("hryvnia", "hryvnias", "", ""),
+        "₦ NGN": _Currency("naira", "naira", "", ""),
+        "₫ VND": _Currency("dong", "dong", "", ""),
+        "฿ THB": _Currency("baht", "baht", "", ""),
         "CHF": _Currency("Swiss franc", "Swiss francs", "centime", "centimes"),
         "₿ BTC": _Currency("bitcoin", "bitcoin", "", ""),
         "¢": _Currency("cent", "cents", "", ""),
@@ -47,10 +54,7 @@ _SIGN = one_of(_CURRENCIES)
 _AMOUNT = rf"\d{{1,3}}(?:\.\d{{3}})*,\d\d(?!\d|,\d)|\d{{1,2}}(?:,\d\d)+,\d{{3}}|{NUMBER}"
 _SCALE = rf"(?i:[\s-](?:thousand|[mb]illion|trillion|lakh|crore|bn|mn)|{one_of(_SCALES)})\b"
 _GAPS = " -" + GLUE
-_NEEDS = "[$€£¥₩₹₽₱₿¢]|[A-Z]{3}|Rs"
-
-_after_article = preceded_by(r"\b(?:an?|another)\s(?:extra\s|additional\s|flat\s)?")
-_before_noun = followed_by(r"\s(?!(?:per|an?|for|to|in|on|at|and|or|if|each|off|is|was|with|from)\b)[a-z]")
+_NEEDS = "[$€£¥₩₹₽₱₿¢₺₪₴₦₫฿]|[A-Z]{3}|Rs"
 
 
 def _plain(amount: str) -> str:
@@ -64,9 +68,7 @@ def _scaled(amount: str, scale: str | None) -> str:
 
 
 def _say(match: Match, currency: _Currency, amount: str, scale: str | None) -> str:
-    is_adjective = (_after_article(match) and _before_noun(match)) or (scale or "").startswith(
-        "-"
-    )  # a five dollar bill
+    is_adjective = is_attributive(match) or (scale or "").startswith("-")
     name = currency.one if is_adjective else currency.many
     whole, _, fraction = _plain(amount).partition(".")
     if scale or len(fraction) > 2 or (fraction and not currency.cents):

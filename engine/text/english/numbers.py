@@ -49,7 +49,15 @@ def _many(match: Match) -> str:
     return plural(decimal(match[1]).removeprefix("one "))
 
 
-PREPARATION: list[Rule] = [_many, _list_number, _fraction_sign, _idiom, _one_on_one]
+@rule(r"(?<![\w.,+-])(?<!\d\s)[$€£]?[1-9]\d{0,2}(?:[ _]\d{3})+(?![\w-]|\s\d)", needs=r"\d[ _]0\d\d")
+def _spaced_thousands(match: Match) -> str | None:
+    """Only a group with a leading zero shows that "10 000" is one number."""
+    if not re.search("[ _]0", match[0]):
+        return None
+    return "|" * match[0].count(" ") + re.sub("[ _]", ",", match[0])
+
+
+PREPARATION: list[Rule] = [_spaced_thousands, _many, _list_number, _fraction_sign, _idiom, _one_on_one]
 
 _in_equation = followed_by(r"[\d\s.+*/x×÷()^-]*(?:=|equals|\sis\s-?\d)")
 _after_question = preceded_by(r"\b(?:what\sis|what's|calculate)\s[\d\s.+*/x×÷()^-]*")
@@ -94,7 +102,7 @@ def _fraction(match: Match) -> str:
 
 _after_year = preceded_by(r"(?<![\d.,])(?:1\d|20)\d\d")
 _before_year = followed_by(r"(?:1\d|20)?\d\d(?![\w%°]|[.,]\d)")
-_after_quantity = preceded_by(rf"(?<![\w-])[-+]?[\d.,/]*\d(?:st|nd|rd|th|[kKMB]|\s?{UNIT})?")
+_after_quantity = preceded_by(rf"(?<![\w-])(?<!\d\.)[-+]?[\d.,/]*\d(?:st|nd|rd|th|[kKMB]|\s?{UNIT})?")
 
 
 @rule(r"(?<=[\w%°])(\s?)[-–~](\s?)(?=\.?\d)", needs=r"[-–~]\s?\.?\d")

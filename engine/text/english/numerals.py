@@ -7,8 +7,9 @@ from functools import lru_cache
 from num2words import num2words
 
 NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+"
-# Where a number may start: not inside a word or another number.
+# Where a number may start and end: not inside a word or another number.
 START = r"(?<![\w.])"
+END = r"(?![\w%°]|[.,:/]\d)"
 
 _LONGEST_CARDINAL_DIGITS = 15
 _LETTER_A = re.compile(r"\bA (?=(A\b)?)")

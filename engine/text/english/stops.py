@@ -13,7 +13,7 @@ _OPENERS = word_set("""
     Should Let Don In On At For To From With As However Also No Not Yes Nobody Everyone Some Many Most All Thank Thanks
     Turn Take Call See Go Come Bring Make
 """)
-_KNOWN = {*ANYWHERE, *WITH_STOP, *BEFORE_NUMBERS, *_UNITS, *_NEVER_LAST, "mr", "mrs", "dr"}
+_KNOWN = {*ANYWHERE, *WITH_STOP, *BEFORE_NUMBERS, *_UNITS, *_NEVER_LAST, "mr", "mrs", "dr", "max"}
 _NAMES = {*BEFORE_NAMES, *STREETS, *CALENDAR}
 _INITIALS = re.compile(r"(?:^|\d)(?:[A-Za-z]\.)*[A-Za-z]$|Ph\.D$")
 _STREET_NAME = re.compile(STREET_NAME + "$")
@@ -33,7 +33,9 @@ def is_abbreviation(before: str, word: str) -> bool:
 
 def is_likelier_a_word(before: str, word: str) -> bool:
     """For when waiting for the next word is no option: "The answer is no." ends in no abbreviation."""
-    return _stem(word) in ("no", "art", "fig", "chap", "sect", "gal", "I") or (word == "No." and not before)
+    return _stem(word) in ("no", "art", "fig", "chap", "sect", "gal", "I", "max", "Max") or (
+        word == "No." and not before
+    )
 
 
 def ends_sentence(before: str, abbreviation: str, following: str) -> bool:
@@ -51,7 +53,12 @@ def ends_sentence(before: str, abbreviation: str, following: str) -> bool:
     if lower in BEFORE_NUMBERS and not (len(stem) == 1 and stem.isupper()):
         return not _LABEL.match(following)
     # No name follows a unit or "etc.", so any capital starts a sentence.
-    if lower in _UNITS or stem in ("etc", "in") or stem[:1].isdigit() or (before[-2:-1].isdigit() and stem.islower()):
+    if (
+        lower in _UNITS
+        or stem in ("etc", "in", "max", "Max")
+        or stem[:1].isdigit()
+        or (before[-2:-1].isdigit() and stem.islower())
+    ):
         return True
     return opens or (stem == "I" and before[-2:-1].islower() and not following.endswith("."))
 

@@ -4,6 +4,7 @@ import re
 
 from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table, word_set
 from .abbreviations import stop
+from .grammar import after_article, before_noun, is_attributive
 from .numerals import NUMBER, cardinal, decimal
 
 # A tilde stands for the plural's s.
@@ -32,12 +33,9 @@ _PRIMES = {"'": "ft", '"': "in"}
 _IRREGULAR_PLURALS = {"foot": "feet", "inch": "inches"}
 _POWERS = table("²/2/sq=square, ³/3/cu=cubic")
 UNIT = one_of(_UNITS)
+# These rate a device, so a noun after them is never the stuff measured: "65W charging", but "2 kg flour".
+_RATINGS = word_set("W kW MW V kV mAh Ah Wh MP px rpm RPM fps FPS dpi")
 
-_after_article = preceded_by(r"\b(?:an?|each)\s")
-_after_the = preceded_by(r"\b(?:the|this|your|my|our)\s")
-_before_noun = followed_by(
-    r"\s(?!(?:per|of|for|to|in|on|at|and|or|is|was|with|from|that|we|you|he|she|they|it|left)\b)[a-z]"
-)
 _before_dimension = followed_by(r"[,;)]|$|\s(?:long|wide|tall|high|deep|thick|by|x|of\s(?:rain|snow))\b")
 _after_length = preceded_by(r"(?:\b(?:ft\.?|feet|foot|by|x))\s")
 _after_hours = preceded_by(r"\d\s?(?:h|hours?)\s?")
@@ -89,7 +87,12 @@ def _measure(match: Match) -> str | None:
     unit, number = match["unit"], match["number"]
     if unit == "m" and (_after_hours(match) or _before_seconds(match)):
         unit = "min"
-    is_adjective = match["gap"] == "-" or _after_article(match) or (_after_the(match) and _before_noun(match))
+    is_adjective = (
+        match["gap"] == "-"
+        or after_article(match)
+        or is_attributive(match)
+        or (unit in _RATINGS and before_noun(match))
+    )
     name = _raised(unit_name(unit, singular=number == "1" or is_adjective), match["power"] or match["area"])
     if match["per"]:
         name += " per " + _raised(unit_name(match["per"], singular=True), match["per_power"])
@@ -107,7 +110,9 @@ def _prime(match: Match) -> str | None:
     before = match.string[: match.start()]
     if re.search(rf"(?<!\w){match[2]}\w", before) or _before_speaker(match):
         return None
-    return f"{match[1]} {unit_name(match[2], singular=match[1] == '1' or _after_article(match))}"
+    return (
+        f"{match[1]} {unit_name(match[2], singular=match[1] == '1' or after_article(match) or is_attributive(match))}"
+    )
 
 
 @rule(r"(?<=[a-z])/(?=\d)", needs=r"/\d")

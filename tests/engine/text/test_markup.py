@@ -51,9 +51,19 @@ def test_a_file_as_an_editor_saves_it_reads_like_a_clean_one(speak, newline, cut
         ("Type <your name here> now.", ["Type your name here now."]),
         ("Dear [first_name] <last_name>, hi.", ["Dear first name last name, hi."]),
         ("If a<b and c>d, stop.", ["If a less than b and c greater than d, stop."]),
-        ("The <script> tag runs. So it goes.", ["The tag runs.", "So it goes."]),
+        ("The <script> tag runs. So it goes.", ["The script tag runs.", "So it goes."]),
         ("Use `<div>` or `<!--` here.", ["Use div or here."]),
         ("Night fell.\n~~~\nDay came.", ["Night fell.", "Day came."]),
+        ("Run cp <source> <output> now.", ["Run cp source output now."]),
+        ("If x<y and z=3 then w>4.", ["If x less than y and z equals three then w greater than four."]),
+        ("See item [1]. It rose [2].", ["See item one.", "It rose."]),
+        ("[1] Pay\n[2] Talk", ["one Pay.", "two Talk"]),
+        ("[Note]: https://example.com is down.", ["Note: example dot com is down."]),
+        ("Pick [yes](recommended) now.", ["Pick yes, recommended, now."]),
+        (">5% left.", ["greater than five percent left."]),
+        ("So 2*3*4 is a*b in snake_case_name.", ["So two times three times four is a times b in snake case name."]),
+        ("| Sync | ✅ | ✗ |\n| Cost | ✅ Free |", ["Sync, yes, no.", "Cost, Free."]),
+        ("I ❤️ it ❤️ Rated ⭐⭐⭐", ["I love it Rated three stars"]),
         ("```ls``` lists files.", ["ls lists files."]),
         ("An [unclosed bracket](and so on", ["An unclosed bracket, and so on"]),
     ],
@@ -71,11 +81,45 @@ def test_prose_that_resembles_markup_is_not_lost(say, written, spoken):
         "[INST]Hello.[/INST]</s>",
         "Hello.<end_of_turn>",
         "Hello.【4:0†source】",
-        "```\ncode\n```\nHello.",
+        "\x1b[1;32mHello.\x1b[0m",
+        "Hello. <THINK>Hm.</think>",
     ],
 )
 def test_control_tokens_and_hidden_content_are_silent(say, written):
     assert say(written) == say(list(written)) == ["Hello."]
+
+
+@pytest.mark.parametrize("opener", ["```py\n", "~~~sh\n", "<!-- ", "<think>", "<!-- <!-- \n<think>\n```\n"])
+def test_what_is_never_closed_is_spoken_after_all(say, opener):
+    text = "One.\n" + opener + "It goes on. " * 200
+    assert say(text) == say(list(text)) == ["One.", *["It goes on."] * 200]
+
+
+def test_closed_markup_inside_unclosed_markup_is_still_hidden(say):
+    assert say("<think>One. <!-- no --> Two.") == ["One.", "Two."]
+
+
+@pytest.mark.parametrize(
+    ("language", "fence", "spoken"),
+    [
+        ("en", 'py\ns = "```"', "Code omitted."),
+        ("de", "\nx", "Code ausgelassen."),
+        ("en", "text\nDear Ann.", "Dear Ann."),
+    ],
+)
+def test_a_code_block_is_announced_unless_it_is_labelled_as_prose(say, language, fence, spoken):
+    text = f"Eins.\n```{fence}\n```\nZwei."
+    assert say(text, language) == say(list(text), language) == ["Eins.", spoken, "Zwei."]
+
+
+def test_a_language_without_phrases_loses_neither_code_nor_ticks(say):
+    assert say("| Yksi | ✓ | ✗ | x |\n```py\nkaksi\n```", "fi") == ["Yksi, +, −, x.", "kaksi."]
+
+
+@pytest.mark.parametrize("max_chars", [16, 37, 250])
+def test_a_kept_tag_is_never_cut(say, max_chars):
+    parts = say("[uv_break]" * 30, max_chars=max_chars, keep_tags=["[uv_break]"])
+    assert sum(part.count("[uv_break]") for part in parts) == 30
 
 
 def test_a_models_own_tags_pass_untouched_only_when_kept(say):

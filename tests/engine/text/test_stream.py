@@ -54,12 +54,41 @@ def test_idle_releases_text_that_looks_finished(stream, say, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["It is $4", "It is 42.", "At 5:", "Ask Dr.", "In the U.S.", "See No.", "Half a wor", "[a](http://b."]
+    "text",
+    [
+        "It is $4",
+        "It is 42.",
+        "At 5:",
+        "Ask Dr.",
+        "In the U.S.",
+        "See No.",
+        "Half a wor",
+        "[a](http://b.",
+        "Mail jo@example.",
+    ],
 )
 def test_idle_holds_a_trailing_number_abbreviation_or_fragment(stream, text):
     stream.push(text)
     stream.idle()
     assert ready(stream) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["Run this:\n```sh\nls.\n```\nThen stop.\n```\nx\n```\nDone.", "Well:<!-- Not this. -->**Go!** Now."]
+)
+def test_idle_at_any_point_leaves_markup_whole(stream, say, text):
+    spoken = []
+    for character in text:
+        spoken += ready(stream, character)
+        stream.idle()
+        spoken += ready(stream)
+    assert " ".join(spoken).replace(" ", "") == "".join(say(text)).replace(" ", "")
+
+
+def test_a_fence_that_was_flushed_is_spoken_and_its_end_opens_nothing(stream):
+    stream.push("```\nOne.\n")
+    stream.flush()
+    assert ready(stream, "Two.\n```\nThree.\n```\nx\n```\n") == ["One.", "Two.", "Three.", "Code omitted."]
 
 
 def test_new_text_cancels_idle(stream):
