@@ -82,4 +82,4 @@ def _rotations(config: Mapping[str, Any], width: int, length: int) -> Tensor:
         raise SetupError("this Llama has scaled rotary positions or attention biases, which are not supported")
     theta = rope.get("rope_theta") or config.get("rope_theta", 10_000.0)
     angles: Tensor = torch.outer(torch.arange(length).float(), theta ** (-torch.arange(0, width, 2) / width))
-    return torch.stack([angles.cos(), angles.cos(), -angles.sin(), angles.sin()], 1).unflatten(1, (2, 2))
+    return torch.stack([angles.cos(), angles.cos(), -angles.sin(), angles.sin()], 1).view(length, 2, 2, -1)
