@@ -3,6 +3,7 @@
 import typer
 
 from evenvox.bench.cli import app as bench
+from evenvox.server.commands.say import say
 from evenvox.server.commands.serve import serve
 from evenvox.server.commands.voices import voices
 
@@ -12,6 +13,6 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (serve, voices):
+for command in (serve, say, voices):
     app.command()(command)
 app.add_typer(bench, name="bench")
