@@ -11,7 +11,10 @@ from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
 class Catalog:
     def __init__(self, cards: Sequence[Card], lexicon: Mapping[str, str] | None = None) -> None:
         self.cards: dict[str, Card] = {}
-        self._lexicon = Lexicon(lexicon) if lexicon else None
+        try:
+            self._lexicon = Lexicon(lexicon) if lexicon else None
+        except ValueError as error:
+            raise SetupError(f"cannot use the lexicon: {error}") from error
         for card in cards:
             if self.cards.setdefault(card.id, card) is not card:
                 raise SetupError(f"two models are named {card.id}: rename one file, or give it once")
@@ -38,9 +41,15 @@ class Catalog:
             language=options.language or card.language,
             max_chars=card.max_chars,
             normalize=options.normalize,
-            lexicon=Lexicon(options.lexicon, self._lexicon) if options.lexicon else self._lexicon,
+            lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
             keep_tags=card.tags,
         )
+
+    def _lexicon_with(self, entries: Mapping[str, str]) -> Lexicon:
+        try:
+            return Lexicon(entries, self._lexicon)
+        except ValueError as error:
+            raise SpeechError("invalid_request", str(error), "lexicon") from error
 
     def _warm_up(self, card: Card) -> None:
         load_language(card.language)
@@ -54,4 +63,4 @@ def next_sentence(text: TextStream) -> Sentence | None:
     try:
         return text.pop()
     except ValueError as error:
-        raise SpeechError("invalid_request", str(error), "text") from error
+        raise SpeechError("invalid_request", f"in the text, {error}", "text") from error

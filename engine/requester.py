@@ -1,0 +1,174 @@
+"""The first half of an utterance: takes its text, and asks the workers for phrases a little ahead of the listener."""
+
+import asyncio
+import hashlib
+import random
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from functools import partial
+
+from evenvox.batching import Playback
+from evenvox.engine import metrics
+from evenvox.engine.catalog import Catalog, next_sentence
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.messages import Audio, Done, Event, Failed, Memory, Segment
+from evenvox.engine.models.card import Phrase
+from evenvox.engine.options import Options
+from evenvox.engine.pool import WorkerPool
+
+# How many phrases may be requested and not yet taken by the consumer. This bounds a stalled client's memory.
+LIVE_PHRASES = 2
+WHOLE_FILE_PHRASES = 48
+
+
+@dataclass(slots=True)
+class Part:
+    """A pause, then a phrase, with the events that have come for it and not been taken."""
+
+    pause_samples: int
+    phrase: Phrase | None
+    segment_id: int = 0
+    events: deque[Event] = field(default_factory=deque)
+
+
+class Requester:
+    """Keeps `parts` topped up, in spoken order, and sets `news` whenever the consumer has something to look at.
+
+    It holds no reference to its consumer, so that both are freed without a garbage collection.
+    """
+
+    def __init__(self, catalog: Catalog, pool: WorkerPool, options: Options) -> None:
+        card, self._narrator = catalog.choose(options)
+        self._text = catalog.text_stream(card, options)
+        self.sample_rate = card.sample_rate
+        self.parts: deque[Part] = deque()
+        self.news = asyncio.Event()
+        self.exhausted = False
+        """No more parts will come."""
+        self.error: Exception | None = None
+        self._model_id, self._pool, self._options = card.id, pool, options
+        self._seed = random.getrandbits(64) if options.seed is None else options.seed
+        self._loop = asyncio.get_running_loop()
+        self._unrequested: deque[Part] = deque()
+        self._segments = self._in_progress = 0
+        self._playback = Playback()
+        self._first_requested_at = 0.0
+        self._text_ended = self._feed_is_due = False
+        self._idle_timer: asyncio.TimerHandle | None = None
+
+    def add_text(self, text: str, end: bool) -> None:
+        if self._text_ended and text:
+            raise SpeechError("invalid_request", "text came after the utterance's end", "text")
+        self._text.push(text)
+        self._stop_idle_timer()
+        if end:
+            self._text_ended = True
+            self._text.flush()
+        elif not self.exhausted:
+            self._idle_timer = self._loop.call_later(self._options.idle_ms / 1000, self._on_idle)
+        self._feed()
+
+    def flush(self) -> None:
+        self._text.flush()
+        self._feed()
+
+    def retire_part(self) -> None:
+        """The consumer has taken all of the first part, which makes room for another."""
+        self.parts.popleft()
+        self._feed_soon()
+
+    def stop(self, error: Exception | None = None) -> None:
+        """Drop every part, here and in the workers."""
+        self.exhausted, self.error = True, self.error or error
+        self._stop_idle_timer()
+        while self.parts:
+            self._pool.cancel(self.parts.pop().segment_id)
+        self.news.set()
+
+    def _feed(self) -> None:
+        """Request the next phrase if there is room. One a turn, so that a long text delays no other connection."""
+        self._feed_is_due = False
+        live = self._options.stream
+        full = len(self.parts) >= (LIVE_PHRASES if live else WHOLE_FILE_PHRASES)
+        awaits_previous = self._in_progress and (live or self._narrator.awaits_memory)
+        if full or awaits_previous or self.exhausted:
+            return
+        try:
+            if self._unrequested or self._read_sentence():
+                if self._unrequested:
+                    self._request(self._unrequested.popleft())
+                self._feed_soon()
+            elif self._text_ended:
+                self.exhausted = True
+                self.news.set()
+        except Exception as error:  # this runs from the event loop, where nobody would catch it
+            self.stop(error)
+
+    def _feed_soon(self) -> None:
+        if not self._feed_is_due and not self.exhausted:
+            self._feed_is_due = True
+            self._loop.call_soon(self._feed)
+
+    def _read_sentence(self) -> bool:
+        if (sentence := next_sentence(self._text)) is None:
+            return False
+        parts = [Part(0, phrase) for phrase in self._narrator.phrases(sentence)]
+        if pause_samples := round(sentence.pause_seconds * self.sample_rate):
+            parts = parts or [Part(0, None, events=deque([Done()]))]
+            parts[0].pause_samples = pause_samples
+        self._unrequested.extend(parts)
+        return True
+
+    def _request(self, part: Part) -> None:
+        now, options = time.monotonic(), self._options
+        self.parts.append(part)
+        if part.pause_samples:
+            self._playback.deliver(part.pause_samples / self.sample_rate, now)
+            self.news.set()
+        if part.phrase is None:
+            return
+        if not self._segments and options.stream:
+            self._first_requested_at = now
+        seed = hashlib.blake2b(f"{self._seed} {self._segments}".encode(), digest_size=8).digest()
+        segment = Segment(
+            id=0,
+            model=self._model_id,
+            tokens=part.phrase.tokens,
+            speaker=self._narrator.speaker,
+            speed=options.speed,
+            seed=int.from_bytes(seed) >> 2,
+            lead_seconds=self._playback.lead_seconds(now) if options.stream else None,
+            timed=options.timestamps,
+            details=self._narrator.details(part.phrase),
+        )
+        part.segment_id = self._pool.submit(segment, partial(self._on_event, part))
+        self._segments += 1
+        self._in_progress += 1
+
+    def _on_event(self, part: Part, event: Event) -> None:
+        if isinstance(event, Audio):
+            now = time.monotonic()
+            self._playback.deliver(len(event.pcm) / 2 / self.sample_rate, now)
+            if self._first_requested_at:
+                metrics.FIRST_AUDIO_SECONDS.observe(now - self._first_requested_at)
+                self._first_requested_at = 0.0
+        elif isinstance(event, Memory):
+            self._narrator.remember(event.memory)
+            return
+        elif isinstance(event, Done):
+            self._in_progress -= 1
+            self._feed_soon()
+        elif isinstance(event, Failed):
+            self.stop(SpeechError("internal", event.reason))
+        part.events.append(event)
+        self.news.set()
+
+    def _on_idle(self) -> None:
+        self._text.idle()
+        self._feed()
+
+    def _stop_idle_timer(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+            self._idle_timer = None
