@@ -1,6 +1,7 @@
 """espeak-ng's text-to-phoneme rules, through its shared library."""
 
 import ctypes
+import os
 import re
 import threading
 from functools import cache
@@ -13,6 +14,7 @@ _NO_AUDIO_OUTPUT = 2
 _DO_NOT_EXIT = 0x8000
 _UTF8 = 1
 _IPA = 2
+_MAX_DATA_PATH_BYTES = 128  # espeak keeps the path in a buffer of 160
 
 # espeak drops punctuation, which the models need for their pauses and melody. So the text goes in clause by clause.
 # A full stop after an initial or before a lower-case word ends no clause.
@@ -24,7 +26,7 @@ _CLAUSE_END = re.compile(
     )""",
     re.VERBOSE,
 )
-_PLAIN_MARKS = str.maketrans("。，、；：！？،؛؟।…—–-", ".,,;:!?,;?.,,,,")
+_PLAIN_MARKS = str.maketrans("。，、；：！？،؛؟।…—–-", ".,,;:!?,;?.,;;,")
 _LANGUAGE_SWITCH = re.compile(r"\([^()]*\)")
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,12}){0,4}")
 
@@ -47,7 +49,7 @@ class Espeak:
         self._lock = threading.Lock()
         self._language = ""
         data = espeakng_loader.get_data_path()
-        if self._library.espeak_Initialize(_NO_AUDIO_OUTPUT, 0, data.encode(), _DO_NOT_EXIT) <= 0:
+        if self._library.espeak_Initialize(_NO_AUDIO_OUTPUT, 0, _short_path(data), _DO_NOT_EXIT) <= 0:
             raise SetupError(f"espeak-ng cannot load its data from {data}")
 
     def phonemes(self, text: str, language: str) -> str:
@@ -82,6 +84,12 @@ class Espeak:
         while cursor.value:
             parts.append(self._library.espeak_TextToPhonemes(ctypes.byref(cursor), _UTF8, _IPA) or b"")
         return " ".join(_LANGUAGE_SWITCH.sub("", b" ".join(parts).decode(errors="ignore")).split())
+
+
+def _short_path(folder: str) -> bytes:
+    """A name for the folder that lasts as long as the process, since espeak opens each language when first used."""
+    path = os.fsencode(folder)
+    return path if len(path) <= _MAX_DATA_PATH_BYTES else b"/proc/self/fd/%d" % os.open(path, os.O_RDONLY)
 
 
 @cache

@@ -1,5 +1,6 @@
 """A Piper voice as front ends see it: its speakers, and text to token ids."""
 
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -32,13 +33,18 @@ class Tokenizer:
             phoneme: [number for each in replacements for number in self._by_phoneme.get(each, ())]
             for phoneme, replacements in config.phoneme_map.items()
         }
+        clusters = sorted(self._by_phoneme.keys() & config.vowel_clusters, key=len, reverse=True)
+        self._cluster = re.compile("|".join(map(re.escape, clusters))) if clusters else None
 
     def phonemes(self, text: str, language: str | None = None) -> str:
         return unicodedata.normalize("NFD", espeak().phonemes(text, language or self._espeak_voice))
 
     def ids(self, phonemes: str) -> list[list[int]]:
-        """Each phoneme's ids; none for one that the voice lacks."""
-        return [self._by_phoneme.get(phoneme, []) for phoneme in phonemes]
+        """Each phoneme's ids; none for one that the voice lacks. A cluster's first phoneme stands for all of it."""
+        ids = [self._by_phoneme.get(phoneme, []) for phoneme in phonemes]
+        for found in self._cluster.finditer(phonemes) if self._cluster else ():
+            ids[found.start() : found.end()] = [self._by_phoneme[found[0]], *([] for _ in found[0][1:])]
+        return ids
 
     def join(self, ids: list[list[int]]) -> list[int]:
         return [*self.begin, *(number for numbers in ids for number in numbers), *self.end]
@@ -58,7 +64,7 @@ class PiperCard(Card):
         self.language = self.config.espeak_voice
         self.tokenizer = Tokenizer(self.config)
         speakers = {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
-        self.voices = self._speakers = {self.id: 0} | speakers
+        self.voices = self._speakers = {self.id: self.config.default_speaker} | speakers
 
     def narrator(self, voice: str, options: Options) -> Narrator:
         refuse_sampling(options, self.id)

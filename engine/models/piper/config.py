@@ -31,6 +31,9 @@ class VoiceConfig(msgspec.Struct, frozen=True):
     upsamplings: list[Upsampling]
     gains: list[float]
     """For each speaker, the factor that brings it to the common loudness."""
+    default_speaker: int = 0
+    vowel_clusters: list[str] = []
+    """Diphthongs that the voice was trained to take as one phoneme."""
 
     @property
     def samples_per_frame(self) -> int:
@@ -47,5 +50,7 @@ def read_config(path: Path) -> VoiceConfig:
         if header.get("format") != FORMAT:
             raise SetupError(f"{path} is not a Piper voice converted by Evenvox: give the voice's .onnx file")
         return msgspec.json.decode(header["voice"], type=VoiceConfig)
+    except FileNotFoundError:
+        raise SetupError(f"{path} does not exist") from None
     except (OSError, SafetensorError, msgspec.DecodeError) as error:
         raise SetupError(f"cannot read {path}: {error}") from error

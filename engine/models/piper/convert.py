@@ -1,15 +1,15 @@
 """Converts a Piper `.onnx` and its `.onnx.json` into one safetensors file."""
 
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 import numpy as np
-from google.protobuf.message import DecodeError
 from safetensors.torch import save_file
 from torch import Tensor
 
 from evenvox.engine.batcher import speak_together
-from evenvox.engine.errors import SetupError
+from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.messages import Audio, Segment
 from evenvox.engine.models.piper.card import Tokenizer
 from evenvox.engine.models.piper.config import VoiceConfig
@@ -17,6 +17,7 @@ from evenvox.engine.models.piper.layout import Layout
 from evenvox.engine.models.piper.model import Piper
 from evenvox.engine.models.piper.onnx_file import read_export
 from evenvox.engine.paths import written_atomically
+from evenvox.engine.phonemes import espeak
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
 
@@ -25,9 +26,11 @@ MAX_PEAK = 0.8
 CALIBRATION_TEXT = "384, 17, 2596."  # espeak reads digits as words in every language
 CALIBRATED_SPEAKERS = 16  # the others get the median gain of these
 
+_Index = Annotated[int, msgspec.Meta(ge=0)]
+
 
 class _Audio(msgspec.Struct):
-    sample_rate: int
+    sample_rate: Annotated[int, msgspec.Meta(ge=8000)]
 
 
 class _Espeak(msgspec.Struct):
@@ -36,7 +39,7 @@ class _Espeak(msgspec.Struct):
 
 class _Inference(msgspec.Struct):
     noise_scale: float = 0.667
-    length_scale: float = 1.0
+    length_scale: Annotated[float, msgspec.Meta(gt=0)] = 1.0
     noise_w: float = 0.8
 
 
@@ -44,12 +47,14 @@ class _Settings(msgspec.Struct):
     """What we use of an `.onnx.json`."""
 
     audio: _Audio
-    phoneme_id_map: dict[str, list[int]]
+    phoneme_id_map: dict[str, Annotated[list[_Index], msgspec.Meta(min_length=1)]]
     espeak: _Espeak = msgspec.field(default_factory=_Espeak)
     inference: _Inference = msgspec.field(default_factory=_Inference)
     phoneme_type: str = "espeak"
     phoneme_map: dict[str, list[str]] = {}
-    speaker_id_map: dict[str, int] = {}
+    speaker_id_map: dict[str, _Index] = {}
+    default_speaker_id: _Index = 0
+    vowel_clusters: list[list[str]] | None = None
 
 
 def convert(model: Path, settings_file: Path, target: Path) -> None:
@@ -57,8 +62,9 @@ def convert(model: Path, settings_file: Path, target: Path) -> None:
     try:
         layout = Layout(read_export(model))
         weights, upsamplings = layout.weights(), layout.upsamplings()
-    except (DecodeError, KeyError, ValueError) as error:
-        raise SetupError(f"{model} is damaged or is not a Piper voice ({type(error).__name__}: {error})") from error
+    except Exception as error:  # another model's graph can trip protobuf, onnx, torch or any look-up of ours
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise SetupError(f"{model} is damaged or is not a Piper voice ({cause})") from error
 
     speaker_count = len(weights["decoder.speakers"])
     numbered = {str(number): number for number in range(speaker_count)}
@@ -73,9 +79,12 @@ def convert(model: Path, settings_file: Path, target: Path) -> None:
         frame_noise=settings.inference.noise_scale,
         upsamplings=upsamplings,
         gains=[0.5] * speaker_count,  # well under the limiter's knee, for calibration
+        default_speaker=settings.default_speaker_id,
+        vowel_clusters=["".join(cluster) for cluster in settings.vowel_clusters or () if cluster],
     )
     highest_id = max(number for numbers in config.phoneme_ids.values() for number in numbers)
-    if highest_id >= len(weights["encoder.phonemes"]) or max(config.speakers.values(), default=0) >= speaker_count:
+    highest_speaker = max([config.default_speaker, *config.speakers.values()])
+    if highest_id >= len(weights["encoder.phonemes"]) or highest_speaker >= speaker_count:
         raise SetupError(f"{settings_file} lists phonemes or speakers that {model.name} lacks: is it another voice's?")
     config = msgspec.structs.replace(config, gains=_calibrated_gains(weights, config))
     with written_atomically(target) as scratch:
@@ -90,6 +99,12 @@ def _read_settings(path: Path) -> _Settings:
     # Some exports wrote the enum's name, "PhonemeType.ESPEAK".
     if not settings.phoneme_type.lower().endswith("espeak") or not settings.espeak.voice:
         raise SetupError(f"{path} has phoneme type {settings.phoneme_type!r}: only espeak-based voices are supported")
+    if missing := [mark for mark in "_^$" if mark not in settings.phoneme_id_map]:
+        raise SetupError(f"{path} has no {missing[0]!r} in its phoneme_id_map")
+    try:
+        espeak().phonemes("", settings.espeak.voice)
+    except SpeechError:
+        raise SetupError(f"{path} names the espeak voice {settings.espeak.voice!r}, which espeak-ng lacks") from None
     return settings
 
 

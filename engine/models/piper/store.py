@@ -45,11 +45,10 @@ def _converted(name: str) -> Path:
 
 def download(file: str) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
 
     try:
         return Path(hf_hub_download(REPOSITORY, file))
-    except (EntryNotFoundError, OSError) as error:
+    except Exception as error:  # the hub's client, its transport and the disk have no error in common
         raise SetupError(
             f"cannot fetch {file} from {REPOSITORY}: check the name against `evenvox voices`, and the network "
             f"({type(error).__name__})"

@@ -1,0 +1,26 @@
+import pytest
+import torch
+
+from evenvox.engine.devices import plan_workers
+from evenvox.engine.errors import SetupError
+from evenvox.engine.tuning import Tuning
+
+
+def devices_of(names, workers=1):
+    return [tuning.device for tuning in plan_workers(names, workers, Tuning())]
+
+
+def test_auto_is_every_gpu_and_each_device_counts_once(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert devices_of(["auto", "cuda"], workers=2) == ["cuda:0", "cuda:0", "cuda:1", "cuda:1"]
+    with pytest.raises(SetupError, match="cannot use cuda:2"):
+        devices_of(["cuda:2"])
+
+
+def test_only_auto_falls_back_to_the_cpu(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert devices_of(["auto"]) == ["cpu"]
+    with pytest.raises(SetupError, match="cannot use cuda"):
+        devices_of(["cuda"])
+    with pytest.raises(SetupError, match="use auto, cpu or cuda:N"):
+        devices_of(["gpu"])
