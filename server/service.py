@@ -1,14 +1,15 @@
 """What every route shares: the engine, and how requests are read."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+from pydantic import ConfigDict, Field, field_validator
 from starlette.requests import HTTPConnection, Request
 
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.options import Options
+from evenvox.engine.options import MAX_TEXT_CHARS, Options, validated
 from evenvox.engine.pool import WorkerPool
 from evenvox.engine.utterance import Utterance
 
@@ -32,23 +33,44 @@ class Service:
         return Utterance(self.catalog, self.pool, options)
 
 
-def parse_object(message: bytes | str) -> dict[str, Any]:
+class TextRequest(Options):
+    """The body of a POST."""
+
+    model_config = ConfigDict(extra="ignore")  # clients send fields of other servers, such as `instructions`
+
+    input: str = Field(description="a string with the text to speak")
+
+    @field_validator("voice", mode="before")
+    @classmethod
+    def _id_of_voice_object(cls, voice: Any) -> Any:
+        return voice.get("id", voice) if isinstance(voice, dict) else voice
+
+
+Body = TypeVar("Body", bound=TextRequest)
+
+
+def parse_object(message: bytearray | str) -> dict[str, Any]:
     """A JSON object's fields, less those that are null, which means the same as absent."""
     try:
         return {name: value for name, value in _decode_object(message).items() if value is not None}
-    except (ValueError, RecursionError) as error:
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise SpeechError("invalid_request", f"expected a JSON object in UTF-8 ({error})") from None
 
 
-async def read_object(request: Request) -> dict[str, Any]:
+async def read_body(request: Request, kind: type[Body]) -> Body:
     body = bytearray()
     async for part in request.stream():
         body += part
         if len(body) > MAX_MESSAGE_BYTES:
             raise SpeechError("too_large", f"a request's body is limited to {MAX_MESSAGE_BYTES:,} bytes")
-    return parse_object(bytes(body))
+    parsed = validated(kind, parse_object(body))
+    if not parsed.input or parsed.input.isspace():
+        raise SpeechError("invalid_request", "input must not be blank", "input")
+    if len(parsed.input) > MAX_TEXT_CHARS:
+        raise SpeechError("too_large", f"input is limited to {MAX_TEXT_CHARS:,} characters", "input")
+    return parsed
 
 
-def documented_body(kind: type[Options]) -> dict[str, Any]:
+def documented_body(kind: type[TextRequest]) -> dict[str, Any]:
     """OpenAPI for a body that a route reads itself, to bound its size and word its errors."""
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": kind.model_json_schema()}}}}

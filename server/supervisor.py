@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 FRONT_ENDS_PER_GPU = 6  # what it takes to carry one H100's Piper audio
 STOP_SECONDS = 5
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+MAX_ADDRESS_BYTES = len("ipc://") + 107  # the kernel's limit on the path of a socket
 
 
 def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
@@ -35,7 +37,8 @@ def run(
     models: list[Source], lexicon: dict[str, str], workers: list[Tuning], front_ends: int | None, host: str, port: int
 ) -> None:
     """Serve until SIGTERM or SIGINT."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.default_int_handler)
     # Each listener is a descriptor, and the usual soft limit is 1,024.
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
@@ -46,6 +49,8 @@ def run(
         folder = stack.enter_context(TemporaryDirectory(prefix="evenvox-"))
         url = f"http://{f'[{host}]' if ':' in host else host}:{listeners[0].getsockname()[1]}"
         plan = Plan(models, lexicon, workers, len(listeners), folder, url)
+        if len(os.fsencode(plan.addresses[-1])) > MAX_ADDRESS_BYTES:
+            raise SetupError(f"{folder} is too long a path to hold sockets: set TMPDIR to a shorter one")
         plan.loads_file.write_bytes(bytes(8 * len(listeners) * len(workers)))
 
         log.info("Starting %d worker(s) and %d front end(s)", len(workers), len(listeners))
@@ -54,14 +59,24 @@ def run(
             with listener:
                 children.append(stack.enter_context(_child(plan, "front-end", index, listener.fileno())))
         try:
-            ended = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
+            ended, status = _first_to_end(children)
         finally:
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOP_SIGNALS:
                 signal.signal(number, signal.SIG_IGN)  # a second one must not cut the clean-up short
             for child in children[len(workers) :]:
                 child.terminate()
-        role = "worker" if ended and ended.si_pid in [child.pid for child in children[: len(workers)]] else "front end"
-        raise SetupError(f"a {role} ended unexpectedly, so the server has stopped")
+        role = "worker" if ended < len(workers) else "front end"
+        cause = f"signal {-status}" if status < 0 else f"status {status}"
+        raise SetupError(f"a {role} ended unexpectedly with {cause}, so the server has stopped")
+
+
+def _first_to_end(children: Sequence["subprocess.Popen[bytes]"]) -> tuple[int, int]:
+    """Its index and exit code. As a container's first process we also inherit orphans, whose ends do not count."""
+    indices = {child.pid: index for index, child in enumerate(children)}
+    while True:
+        pid, status = os.wait()
+        if pid in indices:
+            return indices[pid], os.waitstatus_to_exitcode(status)
 
 
 def _bind(host: str, port: int, count: int) -> list[socket.socket]:
@@ -73,7 +88,8 @@ def _bind(host: str, port: int, count: int) -> list[socket.socket]:
             port = probe.getsockname()[1]
         return [socket.create_server((host, port), family=family, reuse_port=True) for _ in range(count)]
     except OSError as error:
-        raise SetupError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+        reason = (error.strerror or str(error)).partition(" (while")[0]
+        raise SetupError(f"cannot listen on {host}:{port}: {reason}; choose another --host or --port") from error
 
 
 @contextmanager

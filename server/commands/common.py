@@ -20,7 +20,7 @@ VoicesFolder = Annotated[
 
 @contextmanager
 def errors_as_one_line(*more: type[Exception]) -> Iterator[None]:
-    expected = (SetupError, SpeechError, OSError, *more)
+    expected: tuple[type[Exception], ...] = (SetupError, SpeechError, OSError, *more)
     try:
         yield
     except expected as error:
@@ -33,5 +33,5 @@ def read_lexicon(path: Path | None) -> dict[str, str]:
 
     try:
         return msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, str]) if path else {}
-    except ValueError as error:
+    except (msgspec.DecodeError, UnicodeError) as error:
         raise SetupError(f'{path} must be a UTF-8 JSON object such as {{"nginx": "engine x"}}: {error}') from error

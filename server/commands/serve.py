@@ -47,7 +47,7 @@ def serve(
     configure_logging()
     with errors_as_one_line():
         common = Tuning(gpu_memory_bytes=_size(gpu_memory), batching=batching, graphs=graphs, compile=compile)
-        tunings, entries = plan_workers(device, workers, common), read_lexicon(lexicon)
+        entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
         sources = [prepare(spec, voices, seeded_weights) for spec in model]
         supervisor.run(sources, entries, tunings, front_ends, host, port)
 

@@ -38,6 +38,10 @@ def install(app: FastAPI) -> None:
         body = error_body(SpeechError("invalid_request", f"{error.detail}: {request.method} {request.url.path}"))
         return JSONResponse({"error": body}, error.status_code, error.headers)
 
+    @app.exception_handler(Exception)
+    async def own_fault(request: Request, error: Exception) -> Response:
+        return await refuse(request, SpeechError("internal", f"the request failed with {type(error).__name__}"))
+
     @app.exception_handler(ClientDisconnect)
     async def nobody_to_answer(_: Request, __: ClientDisconnect) -> Response:
         return Response(status_code=499)

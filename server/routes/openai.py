@@ -1,47 +1,40 @@
 """OpenAI's `POST /v1/audio/speech`."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from tempfile import SpooledTemporaryFile
 from typing import Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Request, Response
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import Field
 from starlette.types import Receive, Scope, Send
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.options import Options, validated
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import MEDIA_TYPES, Format, header
 from evenvox.server.routes.errors import error_body
-from evenvox.server.service import Service, documented_body, read_object
+from evenvox.server.service import Service, TextRequest, documented_body, read_body
+
+log = logging.getLogger(__name__)
 
 PCM_SAMPLE_RATE = 24_000  # raw samples carry no rate, and OpenAI's clients assume this one
 SPOOL_BYTES = 4 * 2**20
+MAX_FILE_BYTES = 2**32 - 64  # what a WAV header can state; it also bounds the disk that a request takes
 
 router = APIRouter()
 
 
-class SpeechRequest(Options):
-    model_config = ConfigDict(extra="ignore")  # clients send fields of other servers, such as `instructions`
-
-    input: str = Field(description="a string with the text to speak")
+class SpeechRequest(TextRequest):
     response_format: Format = "wav"
     stream_format: Literal["audio", "sse"] = Field("audio", description="audio or sse")
-
-    @field_validator("voice", mode="before")
-    @classmethod
-    def _id_of_voice_object(cls, voice: Any) -> Any:
-        return voice.get("id", voice) if isinstance(voice, dict) else voice
 
 
 @router.post("/v1/audio/speech", openapi_extra=documented_body(SpeechRequest), response_class=Response)
 async def create_speech(request: Request) -> Response:
     """Speak `input`, streaming the audio as it is made."""
-    speech = validated(SpeechRequest, await read_object(request))
-    if not speech.input.strip():
-        raise SpeechError("invalid_request", "input must not be blank", "input")
+    speech = await read_body(request, SpeechRequest)
     if speech.timestamps and speech.stream_format != "sse":
         raise SpeechError("invalid_request", 'timestamps come as events: set stream_format to "sse"', "timestamps")
     if speech.response_format == "pcm" and speech.sample_rate is None:
@@ -69,15 +62,21 @@ class SpeechResponse(Response):
             self.headers["content-type"] = "text/event-stream" if as_events else MEDIA_TYPES[speech.response_format]
             self.headers["x-sample-rate"] = str(utterance.sample_rate)
             body = (self._events if as_events else self._audio if speech.stream else self._file)(utterance)
-            first = await anext(body, b"")
-            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
-            await send({"type": "http.response.body", "body": first, "more_body": True})
-            async for part in body:
-                await send({"type": "http.response.body", "body": part, "more_body": True})
-            await send({"type": "http.response.body"})
+            await self._reply(send, await anext(body, b""), body)
         finally:
             watcher.cancel()
             utterance.close()
+
+    async def _reply(self, send: Send, first: bytes, rest: AsyncIterator[bytes]) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": first, "more_body": True})
+        try:
+            async for part in rest:
+                await send({"type": "http.response.body", "body": part, "more_body": True})
+        except SpeechError as error:
+            log.warning("A reply was broken off: %s", error.message)
+        else:
+            await send({"type": "http.response.body"})
 
     async def _audio(self, utterance: Utterance) -> AsyncIterator[bytes]:
         prefix = header(self._speech.response_format, utterance.sample_rate)
@@ -91,6 +90,8 @@ class SpeechResponse(Response):
         with SpooledTemporaryFile(SPOOL_BYTES) as spool:
             async for chunk in utterance.chunks():
                 spool.write(chunk.pcm)
+                if spool.tell() > MAX_FILE_BYTES:
+                    utterance.fail(SpeechError("too_large", "with stream false, audio is limited to 4 GiB", "input"))
             prefix = header(self._speech.response_format, utterance.sample_rate, spool.tell())
             self.headers["content-length"] = str(len(prefix) + spool.tell())
             spool.seek(0)

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import msgspec
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from pydantic import Field
+from starlette.websockets import WebSocketState
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
@@ -79,9 +80,14 @@ class Session:
             raise SpeechError("invalid_request", "type must be start, text, flush, end or cancel", "type")
         if utterance is None or not utterance.is_open:
             return
+        if kind == "text" and not isinstance(fields.get("text"), str):
+            raise SpeechError("invalid_request", "text must be a string", "text")
+        # Ignoring the `text` of an `end` would lose words, and the `end` of a `text` would leave the client waiting.
+        allowed = ("type", "text") if kind == "text" else ("type",)
+        if len(fields) > len(allowed):
+            name = next(name for name in fields if name not in allowed)[:100]
+            raise SpeechError("invalid_request", f"{name!r} is not a field; {kind} has {', '.join(allowed)}", name)
         if kind == "text":
-            if not isinstance(fields.get("text"), str):
-                raise SpeechError("invalid_request", "text must be a string", "text")
             utterance.add_text(fields["text"])
         elif kind == "flush":
             utterance.flush()
@@ -96,6 +102,8 @@ class Session:
             self._utterance.close()
             await self._speaking
             self._utterance = self._speaking = None
+            if self._socket.application_state is WebSocketState.DISCONNECTED:
+                raise WebSocketDisconnect  # a send has failed, and frames that came before it are still queued
 
     async def _speak(self, utterance: Utterance, audio_format: Format) -> None:
         rate = utterance.sample_rate

@@ -3,27 +3,17 @@
 import asyncio
 
 from fastapi import APIRouter, Request
-from pydantic import Field
 
 from evenvox.engine.catalog import next_sentence
-from evenvox.engine.errors import SpeechError
-from evenvox.engine.options import Options, check_length, validated
-from evenvox.server.service import Service, documented_body, read_object
+from evenvox.server.service import Service, TextRequest, documented_body, read_body
 
 router = APIRouter()
-
-
-class TextRequest(Options):
-    input: str = Field(description="a string with the text to read")
 
 
 @router.post("/v1/text", openapi_extra=documented_body(TextRequest))
 async def read_text(request: Request) -> dict[str, list[str]]:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
-    body, catalog = validated(TextRequest, await read_object(request)), Service.of(request).catalog
-    check_length(len(body.input))
-    if not body.input.strip():
-        raise SpeechError("invalid_request", "input must not be blank", "input")
+    body, catalog = await read_body(request, TextRequest), Service.of(request).catalog
     text = catalog.text_stream(catalog.choose(body)[0], body)
     text.push(body.input)
     text.flush()
