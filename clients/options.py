@@ -31,3 +31,4 @@ class Options(TypedDict, total=False):
     min_tokens: int
     max_tokens: int
     prompt: str
+    refine_text: bool

@@ -24,6 +24,7 @@ from evenvox.engine.models.chattts.details import (
 from evenvox.engine.models.chattts.files import load_part
 from evenvox.engine.models.chattts.network import load_engine
 from evenvox.engine.models.chattts.vocoder import Piece, VocoderStage
+from evenvox.engine.models.chattts.vocoder_layers import HOP
 from evenvox.engine.runtime import Claim, Model, Runtime, Speaking, Step
 
 CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
@@ -72,7 +73,7 @@ class ChatTts(Model):
         finally:
             self._slots.release(slot)
         if segment.timed:
-            yield Timing([sequence.generated * SAMPLES_PER_CODE])
+            yield Timing([sequence.generated * SAMPLES_PER_CODE - HOP])  # it ends at the centre of the last frame
         if details.wants_codes:
             yield Memory(sequence.output().astype(np.int16).tobytes())
 

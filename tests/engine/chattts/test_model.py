@@ -12,7 +12,7 @@ from evenvox.engine.batcher import Batcher, speak_together
 from evenvox.engine.messages import Audio, Failed, Timing
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.chattts import model as model_module
-from evenvox.engine.models.chattts.details import SAMPLES_PER_CODE, Details
+from evenvox.engine.models.chattts.details import Details
 from evenvox.engine.models.chattts.model import ChatTts
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
@@ -120,7 +120,7 @@ def test_a_seed_repeats_whether_streamed_or_whole_and_another_seed_differs():
     streamed, whole, other = speak_together(model(), segments)
     assert snr_db(audio_of(streamed), audio_of(whole)) >= 60
     assert not np.array_equal(codes_of(streamed), codes_of(other))
-    assert Timing([80 * SAMPLES_PER_CODE]) in streamed
+    assert Timing([len(audio_of(streamed))]) in streamed
 
 
 def test_streams_that_outgrow_the_cache_are_preempted_and_still_say_the_same():
