@@ -6,9 +6,11 @@ from evenvox.bench.cli import app as bench
 from evenvox.server.commands.say import say
 from evenvox.server.commands.serve import serve
 from evenvox.server.commands.voices import voices
+from evenvox.server.environment import tune_environment
 
 app = typer.Typer(
     help="Streaming text to speech whose latency stays flat as concurrency grows.",
+    callback=tune_environment,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -1,10 +1,15 @@
 import os
 
 import pytest
-import torch
 
 from evenvox.bench.launch import launch
-from support.voices import JOHN, MEDIUM
+from evenvox.server.environment import tune_environment
+
+tune_environment()
+
+import torch  # noqa: E402
+
+from support.voices import JOHN, MEDIUM  # noqa: E402
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"  # read when a kernel is defined, so it is set before any test is imported
