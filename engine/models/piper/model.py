@@ -47,11 +47,12 @@ class Piper(Model):
 
 
 def whole_frames(frames: NDArray[np.float32], speed: float) -> NDArray[np.int64]:
-    """Each token's frames. At speed 1 they are rounded up, as in training.
-
-    Rounding up after scaling would keep most tokens at one frame, so that `speed` fell far short. Scaling the
-    running total instead makes it exact.
-    """
-    unscaled = np.ceil(np.fmin(np.fmax(frames, 1), MAX_TOKEN_FRAMES))
-    ends: NDArray[np.int64] = np.ceil(unscaled.cumsum() / speed).astype(np.int64)
-    return np.diff(ends, prepend=0)
+    """Each token's frames. At speed 1 they are rounded up, as in training; at any other their total is exact."""
+    counts = np.ceil(np.fmin(np.fmax(frames, 1), MAX_TOKEN_FRAMES)).astype(np.int64)
+    if speed == 1:
+        return counts
+    total = math.ceil(counts.sum() / speed)
+    # Faster speech stays clearer if long tokens are shortened before any token loses its last frame.
+    kept = int(speed > 1 and total > len(counts))
+    weights = (counts - kept if total > len(counts) else np.ones_like(counts)).cumsum()
+    return kept + np.diff(weights * (total - kept * len(counts)) // weights[-1], prepend=0)
