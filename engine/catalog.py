@@ -1,11 +1,20 @@
 """The models and voices on offer."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from evenvox.engine.errors import SetupError, SpeechError, some_of
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.options import Options
 from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
+
+# Clients made for OpenAI and Cartesia send these names, and some refuse to send others. A served name always wins.
+ANY_MODEL = re.compile(r"(tts-1|gpt-realtime|gpt-4o(-mini)?-(tts|realtime)|sonic)(-.+)?")
+# Each with its namesake among Kokoro's voices. Where none is served, it means the default voice.
+OPENAI_VOICES: dict[str, tuple[str, ...]] = {
+    "alloy": ("af_alloy",), "echo": ("am_echo",), "fable": ("bm_fable",), "nova": ("af_nova",), "onyx": ("am_onyx",),
+    "ash": (), "ballad": (), "cedar": (), "coral": (), "marin": (), "sage": (), "shimmer": (), "verse": (),
+}  # fmt: skip
 
 
 class Catalog:
@@ -25,13 +34,13 @@ class Catalog:
 
     def choose(self, options: Options) -> tuple[Card, Narrator]:
         """A voice alone selects its model; a model alone, its first voice; neither, the first model."""
-        if options.model is not None and options.model not in self.cards:
-            raise SpeechError("unknown_model", f"model {options.model!r} is not one of {some_of(self.cards)}", "model")
-        cards = self.cards.values() if options.model is None else [self.cards[options.model]]
-        for card in cards:
-            voice = next(iter(card.voices)) if options.voice is None else options.voice
-            if card.has_voice(voice):
-                return card, card.narrator(voice, options)
+        cards, voice = self._cards_called(options.model), options.voice
+        for name in () if voice is None else (voice, *OPENAI_VOICES.get(voice, ())):
+            for card in cards:
+                if card.has_voice(name):
+                    return card, card.narrator(name, options)
+        if voice is None or voice in OPENAI_VOICES:
+            return cards[0], cards[0].narrator(next(iter(cards[0].voices)), options)
         allowed = some_of([name for card in cards for name in card.voices])
         raise SpeechError("unknown_voice", f"voice {voice[:100]!r} is not one of {allowed}", "voice")
 
@@ -44,6 +53,13 @@ class Catalog:
             lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
             keep_tags=card.tags,
         )
+
+    def _cards_called(self, model: str | None) -> list[Card]:
+        if model in self.cards:
+            return [self.cards[model]]
+        if model is None or ANY_MODEL.fullmatch(model):
+            return list(self.cards.values())
+        raise SpeechError("unknown_model", f"model {model!r} is not one of {some_of(self.cards)}", "model")
 
     def _lexicon_with(self, entries: Mapping[str, str]) -> Lexicon:
         try:

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 
 from evenvox.engine import metrics
 from evenvox.engine.catalog import Catalog
@@ -16,6 +16,13 @@ from evenvox.engine.speech import Speech, TimedWord
 
 log = logging.getLogger(__name__)
 
+ChooseRate = Callable[[int | None, int], int]
+"""The sample rate to deliver, given the one asked for and the model's."""
+
+
+def _as_asked(asked: int | None, native: int) -> int:
+    return asked or native
+
 
 class Utterance:
     """Feed it with `add_text`, `flush` and `end` while iterating over `chunks()`, and always `close` it.
@@ -23,11 +30,13 @@ class Utterance:
     It has one outcome: iteration ends (finished, or `cancelled`) or raises a `SpeechError`.
     """
 
-    def __init__(self, catalog: Catalog, pool: WorkerPool, options: Options) -> None:
+    def __init__(
+        self, catalog: Catalog, pool: WorkerPool, options: Options, choose_rate: ChooseRate = _as_asked
+    ) -> None:
         self._requester = Requester(catalog, pool, options)
         if not pool.ready.is_set():
             raise SpeechError("overloaded", "the server is still warming up; /health turns 200 when it can speak")
-        self.sample_rate = options.sample_rate or self._requester.sample_rate
+        self.sample_rate = choose_rate(options.sample_rate, self._requester.sample_rate)
         self.audio_seconds = 0.0
         self.cancelled = False
         self._max_lead_seconds = options.max_lead_seconds if options.stream else None

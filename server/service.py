@@ -12,6 +12,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import MAX_TEXT_CHARS, Options, validated
 from evenvox.engine.pool import WorkerPool
 from evenvox.engine.utterance import Utterance
+from evenvox.server.formats import KINDS, Format
 
 # The longest text still fits when every character is escaped as a surrogate pair.
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -29,8 +30,9 @@ class Service:
         service: Service = connection.scope["state"]["service"]
         return service
 
-    def open(self, options: Options) -> Utterance:
-        return Utterance(self.catalog, self.pool, options)
+    def open(self, options: Options, audio_format: Format = "pcm") -> Utterance:
+        """An utterance at a sample rate that the format can carry."""
+        return Utterance(self.catalog, self.pool, options, KINDS[audio_format].rate_for)
 
 
 class TextRequest(Options):

@@ -13,7 +13,7 @@ from starlette.websockets import WebSocketState
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
 from evenvox.engine.utterance import Utterance
-from evenvox.server.formats import Format, header
+from evenvox.server.formats import Format, encoded
 from evenvox.server.service import Service, parse_object
 
 router = APIRouter()
@@ -70,7 +70,7 @@ class Session:
     async def _start(self, fields: dict[str, Any]) -> None:
         await self._finish_speaking()
         start = validated(Start, fields)
-        self._utterance = Service.of(self._socket).open(start)
+        self._utterance = Service.of(self._socket).open(start, start.format)
         self._speaking = asyncio.create_task(self._speak(self._utterance, start.format))
         self._utterance.add_text(start.text, end=start.end)
 
@@ -107,16 +107,14 @@ class Session:
 
     async def _speak(self, utterance: Utterance, audio_format: Format) -> None:
         rate = utterance.sample_rate
-        prefix = header(audio_format, rate)
         with suppress(WebSocketDisconnect), closing(utterance):
             try:
                 await self._send("started", id=secrets.token_hex(8), format=audio_format, sample_rate=rate)
-                async for chunk in utterance.chunks():
-                    if chunk.words:
-                        await self._send("words", words=chunk.words)
-                    if chunk.pcm:
-                        await self._socket.send_bytes(prefix + chunk.pcm)
-                        prefix = b""
+                async for audio, words in encoded(utterance, audio_format):
+                    if words:
+                        await self._send("words", words=words)
+                    if audio:
+                        await self._socket.send_bytes(audio)
             except SpeechError as error:
                 await self._send_error(error)
             else:

@@ -1,0 +1,39 @@
+"""The formats on offer, and the sample rates that each can carry."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from pydantic import Field
+
+Format = Annotated[
+    Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "pcm_f32le", "mulaw", "alaw"],
+    Field(description="mp3, opus, aac, flac, wav, pcm, pcm_f32le, mulaw or alaw"),
+]
+
+MPEG_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
+OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
+
+
+class Kind(NamedTuple):
+    media_type: str
+    rates: tuple[int, ...] = ()
+    """Empty if any rate will do."""
+    default_rate: int | None = None
+    """None for the model's."""
+
+    def rate_for(self, asked: int | None, native: int) -> int:
+        """The lowest that loses nothing, where the format cannot carry the one that is wanted."""
+        wanted = asked or self.default_rate or native
+        return next((rate for rate in self.rates if rate >= wanted), max(self.rates, default=wanted))
+
+
+KINDS: dict[Format, Kind] = {
+    "mp3": Kind("audio/mpeg", MPEG_RATES),
+    "opus": Kind("audio/ogg", OPUS_RATES),
+    "aac": Kind("audio/aac", MPEG_RATES),
+    "flac": Kind("audio/flac"),
+    "wav": Kind("audio/wav"),
+    "pcm": Kind("audio/pcm"),
+    "pcm_f32le": Kind("application/octet-stream"),
+    "mulaw": Kind("audio/PCMU", default_rate=8000),
+    "alaw": Kind("audio/PCMA", default_rate=8000),
+}

@@ -1,0 +1,90 @@
+"""Speech as the reply to an HTTP request."""
+
+import asyncio
+import logging
+import os
+import secrets
+from collections.abc import AsyncIterator
+from tempfile import SpooledTemporaryFile
+
+from fastapi import Response
+from starlette.types import Receive, Scope, Send
+
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.options import Options
+from evenvox.engine.utterance import Utterance
+from evenvox.server.formats import KINDS, Format, encoded, write_file
+from evenvox.server.service import Service
+
+log = logging.getLogger(__name__)
+
+SPOOL_BYTES = 4 * 2**20
+
+
+def new_request_id() -> str:
+    return secrets.token_hex(8)
+
+
+class SpeechResponse(Response):
+    """Streams `text` as it is spoken, or sends a complete file if `options.stream` is false.
+
+    It holds the status back until there is audio, so that an early failure is a proper error. A later one breaks the
+    connection, which clients report; it never looks like a complete, shorter reply.
+    """
+
+    def __init__(self, service: Service, options: Options, text: str, audio_format: Format) -> None:
+        self._service, self._options, self._text, self._format = service, options, text, audio_format
+        self.background = None
+        self.raw_headers = [
+            (b"content-type", (self.media_type or KINDS[audio_format].media_type).encode()),
+            (b"x-request-id", new_request_id().encode()),
+        ]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        utterance = self._service.open(self._options, self._format)
+        watcher = asyncio.create_task(_close_on_disconnect(receive, utterance))
+        try:
+            utterance.add_text(self._text, end=True)
+            self.headers["x-sample-rate"] = str(utterance.sample_rate)
+            body = self._body(utterance)
+            await self._reply(send, await anext(body, b""), body)
+        finally:
+            watcher.cancel()
+            utterance.close()
+
+    async def _reply(self, send: Send, first: bytes, rest: AsyncIterator[bytes]) -> None:
+        await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+        await send({"type": "http.response.body", "body": first, "more_body": True})
+        try:
+            async for part in rest:
+                await send({"type": "http.response.body", "body": part, "more_body": True})
+        except SpeechError as error:
+            log.warning("Reply %s was broken off: %s", self.headers["x-request-id"], error.message)
+        else:
+            await send({"type": "http.response.body"})
+
+    def _body(self, utterance: Utterance) -> AsyncIterator[bytes]:
+        return self._streamed(utterance) if self._options.stream else self._whole(utterance)
+
+    async def _streamed(self, utterance: Utterance) -> AsyncIterator[bytes]:
+        async for audio, _ in encoded(utterance, self._format):
+            if audio:
+                yield audio
+        if not utterance.audio_seconds:  # with nothing to say, the reply must still be a file that opens
+            async for block in self._whole(utterance):
+                yield block
+
+    async def _whole(self, utterance: Utterance) -> AsyncIterator[bytes]:
+        with SpooledTemporaryFile(SPOOL_BYTES) as spool:
+            await write_file(utterance, self._format, spool)
+            self.headers["content-length"] = str(spool.seek(0, os.SEEK_END))
+            spool.seek(0)
+            while block := spool.read(2**18):
+                yield block
+                await asyncio.sleep(0)
+
+
+async def _close_on_disconnect(receive: Receive, utterance: Utterance) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+    utterance.close()
