@@ -22,7 +22,9 @@ async def resampled(chunks: AsyncIterator[Speech], from_rate: int, to_rate: int)
         return bytes(samples.round(out=samples).clip(-32767, 32767, out=samples).astype(np.int16))
 
     async for chunk in chunks:
-        yield Speech(convert(chunk.pcm), to_rate, chunk.words)
+        yield Speech(convert(chunk.pcm, last=chunk.at_mark), to_rate, chunk.words, chunk.at_mark)
+        if chunk.at_mark:
+            resampler.clear()
     yield Speech(convert(b"", last=True), to_rate)
 
 
@@ -41,3 +43,5 @@ async def paced(chunks: AsyncIterator[Speech], max_lead_seconds: float, stop: as
                     await asyncio.wait_for(stop.wait(), early_seconds)
             playback.deliver(piece.seconds, time.monotonic())
             yield piece
+        if chunk.at_mark:
+            yield Speech(b"", chunk.sample_rate, at_mark=True)

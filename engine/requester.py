@@ -5,6 +5,7 @@ import hashlib
 import random
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -30,6 +31,7 @@ class Part:
     phrase: Phrase | None
     segment_id: int = 0
     events: deque[Event] = field(default_factory=deque)
+    is_mark: bool = False
 
 
 class Requester:
@@ -51,6 +53,8 @@ class Requester:
         self._seed = random.getrandbits(64) if options.seed is None else options.seed
         self._loop = asyncio.get_running_loop()
         self._unrequested: deque[Part] = deque()
+        # For each mark that reading has not reached, what was written after it.
+        self._marks: deque[list[Callable[[], None]]] = deque()
         self._segments = self._in_progress = 0
         self._playback = Playback()
         self._first_requested_at = 0.0
@@ -60,17 +64,23 @@ class Requester:
     def add_text(self, text: str, end: bool) -> None:
         if self._text_ended and text:
             raise SpeechError("invalid_request", "text came after the utterance's end", "text")
-        self._text.push(text)
+        self._write(partial(self._text.push, text))
         self._stop_idle_timer()
         if end:
             self._text_ended = True
-            self._text.flush()
+            self._write(self._text.flush)
         elif not self.exhausted:
             self._idle_timer = self._loop.call_later(self._options.idle_ms / 1000, self._on_idle)
         self._feed()
 
     def flush(self) -> None:
-        self._text.flush()
+        self._write(self._text.flush)
+        self._feed()
+
+    def mark(self) -> None:
+        """Flush, and follow the text so far with a part that `is_mark`."""
+        self._write(self._text.flush)
+        self._marks.append([])
         self._feed()
 
     def retire_part(self) -> None:
@@ -86,6 +96,13 @@ class Requester:
             self._pool.cancel(self.parts.pop().segment_id)
         self.news.set()
 
+    def _write(self, write: Callable[[], None]) -> None:
+        """Text waits behind a mark, so that the mark is reached exactly when the text stream runs dry."""
+        if self._marks:
+            self._marks[-1].append(write)
+        else:
+            write()
+
     def _feed(self) -> None:
         """Request the next phrase if there is room. One a turn, so that a long text delays no other connection."""
         self._feed_is_due = False
@@ -95,7 +112,7 @@ class Requester:
         if full or awaits_previous or self.exhausted:
             return
         try:
-            if self._unrequested or self._read_sentence():
+            if self._unrequested or self._read_sentence() or self._pass_mark():
                 if self._unrequested:
                     self._request(self._unrequested.popleft())
                 self._feed_soon()
@@ -120,11 +137,20 @@ class Requester:
         self._unrequested.extend(parts)
         return True
 
+    def _pass_mark(self) -> bool:
+        if not self._marks:
+            return False
+        for write in self._marks.popleft():
+            write()
+        self._unrequested.append(Part(0, None, events=deque([Done()]), is_mark=True))
+        return True
+
     def _request(self, part: Part) -> None:
         now, options = time.monotonic(), self._options
         self.parts.append(part)
         if part.pause_samples:
             self._playback.deliver(part.pause_samples / self.sample_rate, now)
+        if part.pause_samples or part.is_mark:
             self.news.set()
         if part.phrase is None:
             return
@@ -165,7 +191,7 @@ class Requester:
         self.news.set()
 
     def _on_idle(self) -> None:
-        self._text.idle()
+        self._write(self._text.idle)
         self._feed()
 
     def _stop_idle_timer(self) -> None:

@@ -20,6 +20,8 @@ class Speech:
     pcm: bytes
     sample_rate: int
     words: tuple[TimedWord, ...] = ()
+    at_mark: bool = False
+    """Whether it completes the audio of the text before an `Utterance.mark`."""
 
     @property
     def seconds(self) -> float:

@@ -57,6 +57,12 @@ class Utterance:
     def flush(self) -> None:
         self._requester.flush()
 
+    def mark(self) -> None:
+        """Flush, and have the chunk that completes the audio of the text so far say `at_mark`."""
+        self._chars += 1  # marks take memory too
+        check_length(self._chars)
+        self._requester.mark()
+
     def end(self) -> None:
         self._requester.add_text("", end=True)
 
@@ -81,7 +87,7 @@ class Utterance:
             async for chunk in chunks:
                 if not self.is_open:
                     break
-                if chunk.pcm or chunk.words:
+                if chunk.pcm or chunk.words or chunk.at_mark:
                     self.audio_seconds += chunk.seconds
                     yield chunk
         except SpeechError as error:
@@ -119,6 +125,8 @@ class Utterance:
             else:
                 requester.retire_part()
                 phrase_start = samples
+                if part.is_mark:
+                    yield Speech(b"", rate, at_mark=True)
         if requester.error:
             raise requester.error
 
