@@ -16,7 +16,7 @@ from evenvox.engine.catalog import Catalog
 from evenvox.engine.models import open_card
 from evenvox.engine.pool import WorkerPool
 from evenvox.server.plan import Plan
-from evenvox.server.routes import errors, openai, status, stream, text
+from evenvox.server.routes import errors, openai, playground, status, stream, text
 from evenvox.server.service import MAX_MESSAGE_BYTES, Service
 
 log = logging.getLogger(__name__)
@@ -45,7 +45,7 @@ def create_app(plan: Plan, index: int) -> FastAPI:
         pool.close()
 
     app = FastAPI(title="Evenvox", lifespan=lifespan)
-    for routes in (stream, openai, text, status):
+    for routes in (stream, openai, text, status, playground):
         app.include_router(routes.router)
     errors.install(app)
     return app

@@ -1,0 +1,63 @@
+// Plays chunks of 16-bit samples end to end.
+
+import { sleep } from "./waiting.js";
+
+const HEAD_START_SECONDS = 0.06; // the audio thread works ahead of the clock, and would clip a chunk that is due now
+
+export class Player {
+  underruns = 0;
+  #context;
+  #samples = 0;
+  /** Stretches of unbroken playback: the context's frame at which each begins, and the sample played then. */
+  #runs = [];
+  #lastEnded = Promise.resolve();
+
+  /** The context must have the audio's sample rate: chunks that are resampled one by one click where they join. */
+  constructor(context) {
+    this.#context = context;
+  }
+
+  get receivedSeconds() {
+    return this.#samples / this.#context.sampleRate;
+  }
+
+  /** How far into the audio the listener is. It stands still during an underrun. */
+  get playedSeconds() {
+    const { currentTime, outputLatency = 0, sampleRate } = this.#context;
+    const now = (currentTime - outputLatency) * sampleRate;
+    const index = this.#runs.findLastIndex((run) => run.frame <= now);
+    if (index < 0) return 0;
+    const [run, next] = this.#runs.slice(index);
+    return Math.min(run.sample + now - run.frame, next?.sample ?? this.#samples) / sampleRate;
+  }
+
+  add(samples) {
+    const { destination, sampleRate } = this.#context;
+    const buffer = new AudioBuffer({ length: samples.length, sampleRate });
+    buffer.copyToChannel(Float32Array.from(samples, (sample) => sample / 32768), 0);
+    const source = new AudioBufferSourceNode(this.#context, { buffer });
+    source.connect(destination);
+    source.start(this.#nextFrame() / sampleRate);
+    this.#samples += samples.length;
+    this.#lastEnded = new Promise((resolve) => (source.onended = resolve));
+  }
+
+  /** Resolves once everything added so far has left the loudspeaker. */
+  async drained() {
+    await this.#lastEnded;
+    await sleep(1000 * (HEAD_START_SECONDS + (this.#context.outputLatency ?? 0)));
+  }
+
+  #nextFrame() {
+    const { currentTime, sampleRate } = this.#context;
+    const run = this.#runs.at(-1);
+    if (run) {
+      const end = run.frame + this.#samples - run.sample;
+      if (end >= currentTime * sampleRate) return end;
+      this.underruns += 1;
+    }
+    const frame = Math.ceil((currentTime + HEAD_START_SECONDS) * sampleRate);
+    this.#runs.push({ frame, sample: this.#samples });
+    return frame;
+  }
+}

@@ -1,0 +1,25 @@
+// The request as code that saves it to speech.wav.
+
+import { address } from "./address.js";
+
+const shellString = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+const pythonLiteral = JSON.stringify; // JSON's strings and numbers are Python's too
+
+export function curl({ text, ...options }) {
+  const body = JSON.stringify({ input: text, ...options, response_format: "wav", stream: false });
+  return `curl ${shellString(address("v1/audio/speech"))} \\
+  --fail --output speech.wav \\
+  --header 'Content-Type: application/json' \\
+  --data ${shellString(body)}`;
+}
+
+export function python({ text, ...options }) {
+  const keywords = Object.entries(options)
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `, ${name}=${pythonLiteral(value)}`);
+  return `from evenvox.clients import Client
+
+text = ${pythonLiteral(text)}
+with Client(${pythonLiteral(address("").slice(0, -1))}) as client:
+    client.speak(text${keywords.join("")}).save("speech.wav")`;
+}
