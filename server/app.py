@@ -16,7 +16,7 @@ from evenvox.engine.catalog import Catalog
 from evenvox.engine.models import open_card
 from evenvox.engine.pool import WorkerPool
 from evenvox.server.plan import Plan
-from evenvox.server.routes import errors, openai, playground, status, stream, text
+from evenvox.server.routes import errors, forge, openai, playground, reference, status, stream, text
 from evenvox.server.service import MAX_MESSAGE_BYTES, Service
 
 log = logging.getLogger(__name__)
@@ -44,8 +44,8 @@ def create_app(plan: Plan, index: int) -> FastAPI:
         announcement.cancel()
         pool.close()
 
-    app = FastAPI(title="Evenvox", lifespan=lifespan)
-    for routes in (stream, openai, text, status, playground):
+    app = FastAPI(title="Evenvox", docs_url=None, redoc_url=None, lifespan=lifespan)
+    for routes in (stream, openai, forge, text, status, reference, playground):
         app.include_router(routes.router)
     errors.install(app)
     return app

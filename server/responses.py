@@ -4,8 +4,9 @@ import asyncio
 import logging
 import os
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from tempfile import SpooledTemporaryFile
+from typing import Any
 
 from fastapi import Response
 from starlette.types import Receive, Scope, Send
@@ -23,6 +24,17 @@ SPOOL_BYTES = 4 * 2**20
 
 def new_request_id() -> str:
     return secrets.token_hex(8)
+
+
+def documented_speech(*other_media_types: str, formats: Iterable[Format] = KINDS) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI for the reply of a route that returns a `SpeechResponse`."""
+    media_types = [*(KINDS[name].media_type for name in formats), *other_media_types]
+    headers = {
+        "X-Sample-Rate": {"description": "Samples per second", "schema": {"type": "integer"}},
+        "X-Request-Id": {"description": "Names the reply in the server's log", "schema": {"type": "string"}},
+    }
+    description = "Mono audio. A failure after the first bytes breaks the connection."
+    return {200: {"description": description, "headers": headers, "content": {name: {} for name in media_types}}}
 
 
 class SpeechResponse(Response):

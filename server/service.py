@@ -1,7 +1,7 @@
 """What every route shares: the engine, and how requests are read."""
 
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import msgspec
 from pydantic import ConfigDict, Field, field_validator
@@ -42,7 +42,7 @@ class TextRequest(Options):
 
     input: str = Field(description="a string with the text to speak")
 
-    @field_validator("voice", mode="before")
+    @field_validator("voice", mode="before", json_schema_input_type=str | dict[Literal["id"], str] | None)
     @classmethod
     def _id_of_voice_object(cls, voice: Any) -> Any:
         return voice.get("id", voice) if isinstance(voice, dict) else voice
@@ -66,11 +66,16 @@ async def read_body(request: Request, kind: type[Body]) -> Body:
         if len(body) > MAX_MESSAGE_BYTES:
             raise SpeechError("too_large", f"a request's body is limited to {MAX_MESSAGE_BYTES:,} bytes")
     parsed = validated(kind, parse_object(body))
-    if not parsed.input or parsed.input.isspace():
-        raise SpeechError("invalid_request", "input must not be blank", "input")
-    if len(parsed.input) > MAX_TEXT_CHARS:
-        raise SpeechError("too_large", f"input is limited to {MAX_TEXT_CHARS:,} characters", "input")
+    check_text(parsed.input, "input")
     return parsed
+
+
+def check_text(text: str, name: str) -> None:
+    """For the field `name`, which holds all of a request's text."""
+    if not text or text.isspace():
+        raise SpeechError("invalid_request", f"{name} must not be blank", name)
+    if len(text) > MAX_TEXT_CHARS:
+        raise SpeechError("too_large", f"{name} is limited to {MAX_TEXT_CHARS:,} characters", name)
 
 
 def documented_body(kind: type[TextRequest]) -> dict[str, Any]:

@@ -1,10 +1,13 @@
-"""The compressed formats, through FFmpeg. Importing this loads PyAV, and every call blocks."""
+"""The compressed formats, through FFmpeg. Importing this loads PyAV, and encoding blocks."""
 
+import gc
 import io
 import threading
-from typing import IO, NamedTuple
+from collections.abc import Iterator
+from typing import IO, Any, NamedTuple
 
 import av
+import av.filter
 import numpy as np
 
 
@@ -15,13 +18,54 @@ class Codec(NamedTuple):
     live_container_options: dict[str, str]
 
 
-# The options keep each encoder from holding audio back.
+# By default mp3's bit reservoir, Ogg's pages and FLAC's frames would hold back from 0.1 to 2 seconds of audio.
 CODECS = {
     "mp3": Codec("mp3", "libmp3lame", {"b": "64k", "reservoir": "0"}, {"write_xing": "0", "id3v2_version": "0"}),
     "opus": Codec("ogg", "libopus", {"b": "40k", "compression_level": "5"}, {"page_duration": "20000"}),
     "aac": Codec("adts", "aac", {"b": "48k"}, {}),
     "flac": Codec("flac", "flac", {"frame_size": "1024"}, {"metadata_header_padding": "0"}),
 }
+
+
+class Compressor:
+    """Returns the bytes as they come, or else writes them to `file`, whose headers it completes at the end."""
+
+    def __init__(self, audio_format: str, sample_rate: int, file: IO[bytes] | None = None) -> None:
+        codec, self._pipe = CODECS[audio_format], _Pipe()
+        options = {} if file else codec.live_container_options | {"flush_packets": "1"}
+        options["fflags"] = "+bitexact"  # no random serial numbers, so that a seed repeats the bytes
+        self._container = av.open(file or self._pipe, "w", codec.container, container_options=options)
+        stream = self._container.add_stream(codec.name, sample_rate, dict(codec.options), layout="mono")
+        assert isinstance(stream, av.AudioStream)
+        stream.codec_context.thread_count = 1  # or every reply would start a thread for each core
+        self._stream, self._sample_rate, self._samples = stream, sample_rate, 0
+        self._lock = threading.Lock()  # a cancelled request closes it while another thread may be encoding
+        self._is_open = True
+
+    def encode(self, pcm: bytes) -> bytes:
+        frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, np.int16)[None], "s16", "mono")
+        frame.sample_rate, frame.pts = self._sample_rate, self._samples
+        self._samples += frame.samples
+        self._write(frame)
+        return self._pipe.take()
+
+    def finish(self) -> bytes:
+        """What the codec had held back."""
+        self._write(None)
+        self.close()
+        return self._pipe.take()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._is_open:
+                self._is_open = False
+                _break_cycles(self._stream.codec_context)
+                self._container.close()
+
+    def _write(self, frame: av.AudioFrame | None) -> None:
+        with self._lock:
+            if self._is_open:
+                self._container.mux(self._stream.encode(frame))
 
 
 class _Pipe(io.BytesIO):
@@ -37,32 +81,13 @@ class _Pipe(io.BytesIO):
         return written
 
 
-class Compressor:
-    """Returns the bytes as they come, or else writes them to `file`, whose headers it completes at the end."""
+def _break_cycles(encoder: av.CodecContext) -> None:
+    """PyAV's private filter graph refers to itself and holds 130 kB, and front ends seldom collect garbage."""
+    for resampler in _held_by(encoder, av.AudioResampler):
+        for graph in _held_by(resampler, av.filter.Graph):
+            for filters in _held_by(graph, list, dict):
+                filters.clear()
 
-    def __init__(self, audio_format: str, sample_rate: int, file: IO[bytes] | None) -> None:
-        codec, self._pipe = CODECS[audio_format], _Pipe()
-        options = {} if file else codec.live_container_options | {"flush_packets": "1"}
-        self._container = av.open(file or self._pipe, "w", codec.container, container_options=options)
-        stream = self._container.add_stream(codec.name, sample_rate, dict(codec.options), layout="mono")
-        assert isinstance(stream, av.AudioStream)
-        self._stream, self._sample_rate, self._samples = stream, sample_rate, 0
-        self._lock = threading.Lock()  # a cancelled request closes it while another thread may still be encoding
 
-    def encode(self, pcm: bytes) -> bytes:
-        frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, np.int16)[None], "s16", "mono")
-        frame.sample_rate, frame.pts = self._sample_rate, self._samples
-        self._samples += frame.samples
-        with self._lock:
-            self._container.mux(self._stream.encode(frame))
-            return self._pipe.take()
-
-    def finish(self) -> bytes:
-        with self._lock:
-            self._container.mux(self._stream.encode(None))
-            self._container.close()
-            return self._pipe.take()
-
-    def close(self) -> None:
-        with self._lock:
-            self._container.close()
+def _held_by(owner: object, *kinds: type) -> Iterator[Any]:
+    return (each for each in gc.get_referents(owner) if isinstance(each, kinds))

@@ -1,13 +1,16 @@
 """Errors over HTTP, in OpenAI's shape."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Literal
 
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from evenvox.engine.errors import Code, SpeechError
+from evenvox.server.responses import new_request_id
 
 STATUSES: dict[Code, int] = {
     "invalid_request": 400,
@@ -18,20 +21,39 @@ STATUSES: dict[Code, int] = {
     "internal": 500,
     "overloaded": 503,
 }
+# What a request calls the engine's fields. A route with other names sets `request.state.field_names`.
+FIELD_NAMES = {"text": "input"}
 
 
-def error_body(error: SpeechError) -> dict[str, Any]:
+class Error(BaseModel):
+    message: str
+    type: Literal["invalid_request_error", "server_error"]
+    param: str | None = Field(description="the field at fault, if one is")
+    code: Code
+
+
+class ErrorReply(BaseModel):
+    error: Error
+
+
+DOCUMENTED_ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"model": ErrorReply, "description": " or ".join(code for code in STATUSES if STATUSES[code] == status)}
+    for status in (400, 404, 413, 500, 503)
+}
+
+
+def error_body(error: SpeechError, field_names: Mapping[str, str] = FIELD_NAMES) -> dict[str, Any]:
     kind = "server_error" if STATUSES[error.code] >= 500 else "invalid_request_error"
-    # The engine calls the text `text`; over HTTP it is `input`.
-    param = "input" if error.param == "text" else error.param
+    param = error.param and field_names.get(error.param, error.param)
     return {"message": error.message, "type": kind, "param": param, "code": error.code}
 
 
 def install(app: FastAPI) -> None:
     @app.exception_handler(SpeechError)
-    async def refuse(_: Request, error: SpeechError) -> Response:
-        headers = {"Retry-After": "1"} if error.code == "overloaded" else None
-        return JSONResponse({"error": error_body(error)}, STATUSES[error.code], headers)
+    async def refuse(request: Request, error: SpeechError) -> Response:
+        body = error_body(error, getattr(request.state, "field_names", FIELD_NAMES))
+        headers = {"X-Request-Id": new_request_id()} | ({"Retry-After": "1"} if error.code == "overloaded" else {})
+        return JSONResponse({"error": body}, STATUSES[error.code], headers)
 
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:

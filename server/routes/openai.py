@@ -10,8 +10,8 @@ from pydantic import Field
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
-from evenvox.server.responses import SpeechResponse
-from evenvox.server.routes.errors import error_body
+from evenvox.server.responses import SpeechResponse, documented_speech
+from evenvox.server.routes.errors import DOCUMENTED_ERRORS, error_body
 from evenvox.server.service import Service, TextRequest, documented_body, read_body
 
 PCM_SAMPLE_RATE = 24_000  # raw samples carry no rate, and OpenAI's clients assume this one
@@ -24,9 +24,36 @@ class SpeechRequest(TextRequest):
     stream_format: Literal["audio", "sse"] = Field("audio", description="audio or sse")
 
 
-@router.post("/v1/audio/speech", openapi_extra=documented_body(SpeechRequest), response_class=Response)
+class EventsResponse(SpeechResponse):
+    media_type: str = "text/event-stream"
+
+    async def _body(self, utterance: Utterance) -> AsyncIterator[bytes]:
+        has_begun = False
+        try:
+            async for audio, words in encoded(utterance, self._format):
+                has_begun = True
+                if words:
+                    yield _event("speech.audio.words", words=words)
+                if audio:
+                    yield _event("speech.audio.delta", audio=audio)
+        except SpeechError as error:
+            if has_begun:
+                yield _event("speech.audio.error", error=error_body(error))
+            raise  # break the connection as well, since LiveKit skips events that it does not know
+        else:
+            # Nothing is billed, but clients require the counts: characters in, milliseconds out.
+            used = {"input_tokens": len(self._text), "output_tokens": round(1000 * utterance.audio_seconds)}
+            yield _event("speech.audio.done", usage=used | {"total_tokens": sum(used.values())})
+
+
+@router.post(
+    "/v1/audio/speech",
+    openapi_extra=documented_body(SpeechRequest),
+    response_class=Response,
+    responses=documented_speech(EventsResponse.media_type) | DOCUMENTED_ERRORS,
+)
 async def create_speech(request: Request) -> Response:
-    """Speak `input`, streaming the audio as it is made."""
+    """Speak `input`, streaming the audio as it is made. Unknown fields are ignored."""
     speech = await read_body(request, SpeechRequest)
     if speech.timestamps and speech.stream_format != "sse":
         raise SpeechError("invalid_request", 'timestamps come as events: set stream_format to "sse"', "timestamps")
@@ -34,26 +61,6 @@ async def create_speech(request: Request) -> Response:
         speech.sample_rate = PCM_SAMPLE_RATE
     reply = EventsResponse if speech.stream_format == "sse" else SpeechResponse
     return reply(Service.of(request), speech, speech.input, speech.response_format)
-
-
-class EventsResponse(SpeechResponse):
-    media_type = "text/event-stream"
-
-    async def _body(self, utterance: Utterance) -> AsyncIterator[bytes]:
-        try:
-            async for audio, words in encoded(utterance, self._format):
-                if words:
-                    yield _event("speech.audio.words", words=words)
-                if audio:
-                    yield _event("speech.audio.delta", audio=audio)
-        except SpeechError as error:
-            if not utterance.audio_seconds:
-                raise
-            yield _event("speech.audio.error", error=error_body(error))
-        else:
-            # Nothing is billed, but clients require the counts: characters in, milliseconds out.
-            used = {"input_tokens": len(self._text), "output_tokens": round(1000 * utterance.audio_seconds)}
-            yield _event("speech.audio.done", usage=used | {"total_tokens": sum(used.values())})
 
 
 def _event(kind: str, **fields: Any) -> bytes:

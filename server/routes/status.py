@@ -1,18 +1,51 @@
 """Health, metrics and the listings."""
 
-from typing import Any
+from typing import Literal
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
+from pydantic import BaseModel
 
 from evenvox.server.service import Service
 
 router = APIRouter()
 
 
-@router.get("/health")
+class Health(BaseModel):
+    status: Literal["ok", "warming_up"]
+
+
+class Model(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "evenvox"
+
+
+class Models(BaseModel):
+    object: Literal["list"] = "list"
+    data: list[Model]
+
+
+class AudioModels(BaseModel):
+    models: list[Model]
+
+
+class Voice(BaseModel):
+    id: str
+    name: str
+    model: str
+    language: str
+    sample_rate: int
+
+
+class Voices(BaseModel):
+    voices: list[Voice]
+
+
+@router.get("/health", response_model=Health, responses={503: {"model": Health, "description": "Warming up"}})
 async def health(request: Request) -> Response:
     """200 once every worker is warmed up, otherwise 503."""
     if Service.of(request).pool.ready.is_set():
@@ -20,7 +53,7 @@ async def health(request: Request) -> Response:
     return JSONResponse({"status": "warming_up"}, 503)
 
 
-@router.get("/metrics")
+@router.get("/metrics", response_class=PlainTextResponse)
 async def metrics() -> Response:
     """Prometheus metrics, added up over all processes."""
     registry = CollectorRegistry()
@@ -29,16 +62,22 @@ async def metrics() -> Response:
 
 
 @router.get("/v1/models")
-async def models(request: Request) -> dict[str, Any]:
-    cards = Service.of(request).catalog.cards
-    data = [{"id": model_id, "object": "model", "created": 0, "owned_by": "evenvox"} for model_id in cards]
-    return {"object": "list", "data": data}
+async def models(request: Request) -> Models:
+    """The models, in OpenAI's shape."""
+    return Models(data=[Model(id=model_id) for model_id in Service.of(request).catalog.cards])
+
+
+@router.get("/v1/audio/models")
+async def audio_models(request: Request) -> AudioModels:
+    """The models, where Open WebUI looks for them."""
+    return AudioModels(models=(await models(request)).data)
 
 
 @router.get("/v1/audio/voices")
-async def voices(request: Request) -> dict[str, Any]:
+async def voices(request: Request) -> Voices:
+    """Every model's voices. The first is the default."""
     listed = [
-        {"id": voice, "name": voice, "model": card.id, "language": card.language, "sample_rate": card.sample_rate}
+        Voice(id=voice, name=voice, model=card.id, language=card.language, sample_rate=card.sample_rate)
         for voice, card in Service.of(request).catalog.voices()
     ]
-    return {"voices": listed}
+    return Voices(voices=listed)

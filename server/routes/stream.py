@@ -1,7 +1,6 @@
 """`WS /v1/stream`, the native protocol: JSON frames for control, binary frames for audio."""
 
 import asyncio
-import secrets
 from contextlib import closing, suppress
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
+from evenvox.server.responses import new_request_id
 from evenvox.server.service import Service, parse_object
 
 router = APIRouter()
@@ -109,7 +109,7 @@ class Session:
         rate = utterance.sample_rate
         with suppress(WebSocketDisconnect), closing(utterance):
             try:
-                await self._send("started", id=secrets.token_hex(8), format=audio_format, sample_rate=rate)
+                await self._send("started", id=new_request_id(), format=audio_format, sample_rate=rate)
                 async for audio, words in encoded(utterance, audio_format):
                     if words:
                         await self._send("words", words=words)

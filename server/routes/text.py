@@ -3,15 +3,25 @@
 import asyncio
 
 from fastapi import APIRouter, Request
+from pydantic import BaseModel
 
 from evenvox.engine.catalog import next_sentence
+from evenvox.server.routes.errors import DOCUMENTED_ERRORS
 from evenvox.server.service import Service, TextRequest, documented_body, read_body
 
 router = APIRouter()
 
 
-@router.post("/v1/text", openapi_extra=documented_body(TextRequest))
-async def read_text(request: Request) -> dict[str, list[str]]:
+class Reading(BaseModel):
+    sentences: list[str]
+
+
+@router.post(
+    "/v1/text",
+    openapi_extra=documented_body(TextRequest),
+    responses={status: DOCUMENTED_ERRORS[status] for status in (400, 404, 413)},
+)
+async def read_text(request: Request) -> Reading:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
     body, catalog = await read_body(request, TextRequest), Service.of(request).catalog
     text = catalog.text_stream(catalog.choose(body)[0], body)
@@ -22,4 +32,4 @@ async def read_text(request: Request) -> dict[str, list[str]]:
         if sentence.text:
             sentences.append(sentence.text)
         await asyncio.sleep(0)  # a book must not hold up other connections
-    return {"sentences": sentences}
+    return Reading(sentences=sentences)

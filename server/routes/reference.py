@@ -1,0 +1,86 @@
+"""`/docs`: the OpenAPI document as a plain page. FastAPI's own loads its scripts from another site."""
+
+import json
+from collections.abc import Iterable, Iterator
+from html import escape
+from typing import Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+
+Node = dict[str, Any]
+
+HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Evenvox HTTP API</title>
+<style>
+  :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
+  body { max-width: 64rem; margin: auto; padding: 1rem }
+  h2 { margin-top: 2.5rem }
+  table { display: block; overflow-x: auto; margin: 1rem 0; border-collapse: collapse }
+  th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #8884; text-align: left; vertical-align: top }
+  h2, h3, td:first-child { font-family: ui-monospace, monospace }
+</style>
+<h1>Evenvox HTTP API</h1>
+<p>Made from <a href="openapi.json">openapi.json</a>. OpenAPI cannot describe WebSocket routes, such as
+<code>/v1/stream</code>: the manual does.</p>
+"""
+
+router = APIRouter(include_in_schema=False)
+
+
+@router.get("/docs")
+async def reference(request: Request) -> HTMLResponse:
+    return HTMLResponse(HEAD + "\n".join(_page(request.app.openapi())))
+
+
+def _page(document: Node) -> Iterator[str]:
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            yield f"<h2>{method.upper()} {escape(path)}</h2><p>{escape(operation.get('description', ''))}</p>"
+            if parameters := operation.get("parameters"):
+                required = [each["name"] for each in parameters if each.get("required")]
+                properties = {each["name"]: each["schema"] for each in parameters}
+                yield _fields("Parameter", {"properties": properties, "required": required})
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                yield _fields("JSON field", body["schema"])
+            yield _table(("Status", "Meaning", "Body"), map(_response, operation["responses"].items()))
+    yield "<h2>Schemas</h2>"
+    for name, schema in document["components"]["schemas"].items():
+        yield f"<h3>{escape(name)}</h3>{_fields('Field', schema)}"
+
+
+def _fields(heading: str, schema: Node) -> str:
+    def row(name: str, field: Node) -> tuple[str, ...]:
+        default = "" if field.get("default") is None else json.dumps(field["default"])
+        required = name in schema.get("required", ())
+        return name, _type(field), "required" if required else default, field.get("description", "")
+
+    rows = (row(name, field) for name, field in schema.get("properties", {}).items())
+    return _table((heading, "Type", "Default", "Allowed"), rows)
+
+
+def _response(item: tuple[str, Node]) -> tuple[str, ...]:
+    status, response = item
+    contents = response.get("content", {}).items()
+    bodies = (_type(body["schema"]) if name == "application/json" else name for name, body in contents)
+    return status, response["description"], ", ".join(bodies)
+
+
+def _type(schema: Node) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(_type, schema["anyOf"]))
+    if "enum" in schema:
+        return " | ".join(map(str, schema["enum"]))
+    if "items" in schema:
+        return f"array of {_type(schema['items'])}"
+    return str(schema.get("$ref", schema.get("type", "any"))).rpartition("/")[2]
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    def line(tag: str, cells: Iterable[str]) -> str:
+        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+    return f"<table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table>"
