@@ -15,8 +15,9 @@ from fastapi import FastAPI
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.models import open_card
 from evenvox.engine.pool import WorkerPool
+from evenvox.server import wyoming
 from evenvox.server.plan import Plan
-from evenvox.server.routes import errors, forge, openai, playground, reference, status, stream, text
+from evenvox.server.routes import cartesia, errors, forge, openai, playground, realtime, reference, status, stream, text
 from evenvox.server.service import MAX_MESSAGE_BYTES, Service
 
 log = logging.getLogger(__name__)
@@ -24,36 +25,42 @@ log = logging.getLogger(__name__)
 BACKLOG = 4096
 
 
-def create_app(plan: Plan, index: int) -> FastAPI:
+def create_app(plan: Plan, index: int, wyoming_listener: socket.socket | None = None) -> FastAPI:
     catalog = Catalog([open_card(source) for source in plan.models], plan.lexicon)
     loads = np.asarray(np.memmap(plan.loads_file, np.int64, shape=(plan.front_ends, len(plan.workers))))
 
     async def announce(pool: WorkerPool) -> None:
         await pool.ready.wait()
         if index == 0:
+            if plan.wyoming_url:
+                log.info("Wyoming at %s", plan.wyoming_url)
             log.info("Ready at %s with %s", plan.url, ", ".join(catalog.cards))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         pool = WorkerPool(plan.addresses, loads, index)
+        service = Service(catalog, pool)
+        wyoming_server = await wyoming.listen(service, wyoming_listener, BACKLOG) if wyoming_listener else None
         announcement = asyncio.create_task(announce(pool))
         # Requests free their memory by reference counts. A collection would pause thousands of streams to find little.
         gc.freeze()
         gc.set_threshold(200_000)
-        yield {"service": Service(catalog, pool)}
+        yield {"service": service}
+        if wyoming_server:
+            wyoming_server.close()
         announcement.cancel()
         pool.close()
 
     app = FastAPI(title="Evenvox", docs_url=None, redoc_url=None, lifespan=lifespan)
-    for routes in (stream, openai, forge, text, status, reference, playground):
+    for routes in (stream, openai, realtime, cartesia, forge, text, status, reference, playground):
         app.include_router(routes.router)
     errors.install(app)
     return app
 
 
-def serve(plan: Plan, index: int, listener: socket.socket) -> None:
+def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: socket.socket | None = None) -> None:
     config = uvicorn.Config(
-        create_app(plan, index),
+        create_app(plan, index, wyoming_listener),
         log_config=None,
         access_log=False,
         backlog=BACKLOG,

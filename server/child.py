@@ -1,4 +1,7 @@
-"""A child of the supervisor: `worker INDEX` or `front-end INDEX SOCKET_FD`, with the plan on standard input."""
+"""A child of the supervisor: `worker INDEX` or `front-end INDEX HTTP_FD [WYOMING_FD]`.
+
+The plan comes on standard input.
+"""
 
 import gc
 import logging
@@ -15,7 +18,7 @@ from evenvox.server.logs import configure_logging
 from evenvox.server.plan import Plan
 
 
-def main(role: str, index: str, listener_fd: str = "") -> None:
+def main(role: str, index: str, *descriptors: str) -> None:
     configure_logging()
     plan = msgspec.json.decode(sys.stdin.buffer.readline(), type=Plan)
     threading.Thread(target=_exit_with_parent, args=(plan,), daemon=True).start()
@@ -25,7 +28,7 @@ def main(role: str, index: str, listener_fd: str = "") -> None:
         else:
             from evenvox.server.app import serve
 
-            serve(plan, int(index), socket.socket(fileno=int(listener_fd)))
+            serve(plan, int(index), *(socket.socket(fileno=int(each)) for each in descriptors))
     except SetupError as error:
         logging.getLogger("evenvox").error("%s", error)
         sys.exit(1)

@@ -17,6 +17,7 @@ class Plan(msgspec.Struct, frozen=True):
     folder: str
     """Private to this server: the workers' sockets, their load counts and the metrics."""
     url: str
+    wyoming_url: str | None = None
 
     @property
     def addresses(self) -> list[str]:

@@ -34,7 +34,13 @@ def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
 
 
 def run(
-    models: list[Source], lexicon: dict[str, str], workers: list[Tuning], front_ends: int | None, host: str, port: int
+    models: list[Source],
+    lexicon: dict[str, str],
+    workers: list[Tuning],
+    front_ends: int | None,
+    host: str,
+    port: int,
+    wyoming_port: int | None,
 ) -> None:
     """Serve until SIGTERM or SIGINT."""
     for number in STOP_SIGNALS:
@@ -44,20 +50,24 @@ def run(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
 
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        listeners = _bind(host, port, front_ends or default_front_ends(workers, usable_cores()))
+        front_ends = front_ends or default_front_ends(workers, usable_cores())
+        http = _bind(host, port, front_ends, "--port")
+        wyoming = [] if wyoming_port is None else _bind(host, wyoming_port, front_ends, "--wyoming-port")
         Catalog([open_card(source) for source in models], lexicon)  # its faults are reported once, not by every child
         folder = stack.enter_context(TemporaryDirectory(prefix="evenvox-"))
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listeners[0].getsockname()[1]}"
-        plan = Plan(models, lexicon, workers, len(listeners), folder, url)
+        wyoming_url = _url("tcp", host, wyoming[0]) if wyoming else None
+        plan = Plan(models, lexicon, workers, front_ends, folder, _url("http", host, http[0]), wyoming_url)
         if len(os.fsencode(plan.addresses[-1])) > MAX_ADDRESS_BYTES:
             raise SetupError(f"{folder} is too long a path to hold sockets: set TMPDIR to a shorter one")
-        plan.loads_file.write_bytes(bytes(8 * len(listeners) * len(workers)))
+        plan.loads_file.write_bytes(bytes(8 * front_ends * len(workers)))
 
-        log.info("Starting %d worker(s) and %d front end(s)", len(workers), len(listeners))
+        log.info("Starting %d worker(s) and %d front end(s)", len(workers), front_ends)
         children = [stack.enter_context(_child(plan, "worker", index)) for index in range(len(workers))]
-        for index, listener in enumerate(listeners):
-            with listener:
-                children.append(stack.enter_context(_child(plan, "front-end", index, listener.fileno())))
+        for index in range(front_ends):
+            descriptors = [listeners[index].fileno() for listeners in (http, wyoming) if listeners]
+            children.append(stack.enter_context(_child(plan, "front-end", index, *descriptors)))
+        for listener in http + wyoming:
+            listener.close()
         try:
             ended, status = _first_to_end(children)
         finally:
@@ -79,7 +89,7 @@ def _first_to_end(children: Sequence["subprocess.Popen[bytes]"]) -> tuple[int, i
             return indices[pid], os.waitstatus_to_exitcode(status)
 
 
-def _bind(host: str, port: int, count: int) -> list[socket.socket]:
+def _bind(host: str, port: int, count: int, option: str) -> list[socket.socket]:
     """A socket for each front end. The kernel spreads connections evenly over them, as it does not on a shared one."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -89,7 +99,11 @@ def _bind(host: str, port: int, count: int) -> list[socket.socket]:
         return [socket.create_server((host, port), family=family, reuse_port=True) for _ in range(count)]
     except OSError as error:
         reason = (error.strerror or str(error)).partition(" (while")[0]
-        raise SetupError(f"cannot listen on {host}:{port}: {reason}; choose another --host or --port") from error
+        raise SetupError(f"cannot listen on {host}:{port}: {reason}; choose another --host or {option}") from error
+
+
+def _url(scheme: str, host: str, listener: socket.socket) -> str:
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
 @contextmanager

@@ -16,6 +16,12 @@ def serve(
     voices: VoicesFolder = None,
     host: Annotated[str, typer.Option(envvar="EVENVOX_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="EVENVOX_PORT", min=0, max=65535)] = 8000,
+    wyoming_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="EVENVOX_WYOMING_PORT", min=0, max=65535, help="Also serve Home Assistant, usually on 10200."
+        ),
+    ] = None,
     device: Annotated[
         list[str],
         typer.Option(envvar="EVENVOX_DEVICE", help="auto (every GPU, or the CPU), cpu or cuda:N. Repeatable."),
@@ -49,7 +55,7 @@ def serve(
         common = Tuning(gpu_memory_bytes=_size(gpu_memory), batching=batching, graphs=graphs, compile=compile)
         entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
         sources = [prepare(spec, voices, seeded_weights) for spec in model]
-        supervisor.run(sources, entries, tunings, front_ends, host, port)
+        supervisor.run(sources, entries, tunings, front_ends, host, port, wyoming_port)
 
 
 def _size(text: str | None) -> int | None:

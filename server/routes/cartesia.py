@@ -1,0 +1,232 @@
+"""Cartesia's `WS /tts/websocket` and `POST /tts/bytes`."""
+
+import asyncio
+import re
+from contextlib import closing, suppress
+from functools import partial
+from http import HTTPStatus
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Request, Response, WebSocket
+from fastapi.responses import JSONResponse
+from msgspec import Meta, Struct, field
+from starlette.types import Receive, Scope, Send
+
+from evenvox.engine.catalog import Catalog
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.options import Options
+from evenvox.engine.utterance import Utterance
+from evenvox.server.formats import Format
+from evenvox.server.languages import settle_language
+from evenvox.server.messages import JsonSocket, options_of, read_as, read_object
+from evenvox.server.responses import SpeechResponse
+from evenvox.server.routes.errors import STATUSES
+from evenvox.server.service import Service, check_text
+from evenvox.server.speakers import Speaker, Speakers
+
+CARTESIA_VOICE = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
+ENCODINGS: dict[str, Format] = {"pcm_s16le": "pcm", "pcm_f32le": "pcm_f32le", "pcm_mulaw": "mulaw", "pcm_alaw": "alaw"}
+NAMED_SPEEDS = {"slow": 0.8, "normal": 1.0, "fast": 1.25}
+IDLE_MS = Options().idle_ms
+
+router = APIRouter()
+
+
+class Voice(Struct):
+    id: str
+
+
+class OutputFormat(Struct):
+    sample_rate: int
+    container: Literal["raw", "wav", "mp3"] = "raw"
+    encoding: Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw", "pcm_alaw"] = "pcm_s16le"
+
+    @property
+    def format(self) -> Format:
+        """A WAV file is always 16-bit, as its header tells the reader."""
+        return ENCODINGS[self.encoding] if self.container == "raw" else self.container
+
+
+class GenerationConfig(Struct):
+    speed: float | None = None
+
+
+class Generation(Struct):
+    """How to speak. On a socket, a context's first message decides."""
+
+    output_format: OutputFormat
+    model_id: str | None = None
+    voice: Voice | str | None = None
+    language: str | None = None
+    locale: str | None = None
+    normalization: str = "auto"
+    generation_config: GenerationConfig = field(default_factory=GenerationConfig)
+    speed: Literal["slow", "normal", "fast"] = "normal"
+    add_timestamps: bool = False
+    max_buffer_delay_ms: Annotated[int, Meta(ge=0, le=5000)] = 3000
+    seed: int | None = None
+
+    def options(self, catalog: Catalog) -> Options:
+        voice = self.voice.id if isinstance(self.voice, Voice) else self.voice
+        if voice and CARTESIA_VOICE.fullmatch(voice) and not any(c.has_voice(voice) for c in catalog.cards.values()):
+            voice = None
+        speed = self.generation_config.speed
+        options = options_of(
+            model=self.model_id,
+            voice=voice,
+            language=self.locale or self.language,
+            sample_rate=self.output_format.sample_rate,
+            speed=NAMED_SPEEDS[self.speed] if speed is None else speed,
+            normalize=self.normalization != "off",
+            timestamps=self.add_timestamps,
+            idle_ms=min(self.max_buffer_delay_ms, IDLE_MS),
+            seed=self.seed,
+        )
+        return settle_language(catalog, options)
+
+
+class Input(Struct):
+    transcript: str = ""
+    more: bool = field(default=False, name="continue")
+    flush: bool = False
+
+
+class Address(Struct):
+    context_id: Annotated[str, Meta(max_length=1000)]
+    cancel: bool = False
+
+
+def error_fields(error: SpeechError) -> dict[str, Any]:
+    status = HTTPStatus(STATUSES[error.code])
+    return {"status_code": status.value, "error_code": error.code, "title": status.phrase, "message": error.message}
+
+
+EXAMPLE = {"transcript": "Hello there.", "output_format": {"container": "wav", "sample_rate": 24000}}
+BODY = {"required": True, "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE}}}
+
+
+@router.post("/tts/bytes", openapi_extra={"requestBody": BODY}, response_class=Response)
+async def speak_bytes(request: Request) -> Response:
+    """Cartesia's request: speak `transcript`, streaming the audio as it is made."""
+    service = Service.of(request)
+    try:
+        fields = await read_object(request)
+        generation, text = read_as(Generation, fields), read_as(Input, fields).transcript
+        check_text(text, "transcript")
+        return BytesResponse(service, generation.options(service.catalog), text, generation.output_format.format)
+    except SpeechError as error:
+        return _refusal(error)
+
+
+class BytesResponse(SpeechResponse):
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await super().__call__(scope, receive, send)
+        except SpeechError as error:
+            await _refusal(error)(scope, receive, send)
+
+
+def _refusal(error: SpeechError) -> Response:
+    return JSONResponse(error_fields(error), STATUSES[error.code])
+
+
+@router.websocket("/tts/websocket")
+async def speak_contexts(websocket: WebSocket) -> None:
+    await websocket.accept()
+    await Connection(JsonSocket(websocket), Service.of(websocket)).run()
+
+
+async def _send_error(socket: JsonSocket, context_id: str | None, error: SpeechError) -> None:
+    # LiveKit takes any message with `done: true` for success.
+    await socket.send("error", context_id=context_id, done=False, **error_fields(error))
+
+
+class Context(Speaker):
+    """Ends with `done` or `error`, or silently if cancelled: Cartesia's SDK would hand a `done` to another context."""
+
+    def __init__(self, socket: JsonSocket, context_id: str, generation: Generation, utterance: Utterance) -> None:
+        super().__init__(utterance)
+        self._socket, self._id, self._format = socket, context_id, generation.output_format.format
+        self._buffer_seconds = generation.max_buffer_delay_ms / 1000
+        self._buffer_timer: asyncio.TimerHandle | None = None
+        self._ended = False
+
+    def take(self, message: Input) -> None:
+        if self._ended and not message.transcript.strip():
+            return
+        self._ended = not message.more
+        if message.transcript:
+            self.utterance.add_text(message.transcript, end=self._ended and not message.flush)
+            self._limit_buffering()
+        if message.flush:
+            self.utterance.mark()
+        if self._ended:
+            self.utterance.end()
+
+    async def speak(self) -> None:
+        flush_id = 1
+        try:
+            async for piece in self.pieces(self._format):
+                if piece.audio:
+                    await self._send("chunk", flush_id=flush_id, data=piece.audio, step_time=0.0)
+                elif piece.words:
+                    words, starts, ends = zip(*((word.text, word.start, word.end) for word in piece.words), strict=True)
+                    times = {"words": words, "start": starts, "end": ends}
+                    await self._send("timestamps", flush_id=flush_id, word_timestamps=times)
+                elif piece.is_mark:
+                    await self._send("flush_done", flush_id=flush_id, flush_done=True)
+                    flush_id += 1
+        except SpeechError as error:
+            await _send_error(self._socket, self._id, error)
+        else:
+            if not self.utterance.cancelled:
+                await self._socket.send("done", context_id=self._id, done=True, status_code=200)
+
+    def _limit_buffering(self) -> None:
+        """The delay runs from the latest text, because a flush while text is flowing would cut a word in two."""
+        if self._buffer_timer:
+            self._buffer_timer.cancel()
+        if not self._buffer_seconds:
+            self.utterance.flush()
+        elif not self._ended:
+            self._buffer_timer = asyncio.get_running_loop().call_later(self._buffer_seconds, self.utterance.flush)
+
+    async def _send(self, kind: str, **fields: Any) -> None:
+        await self._socket.send(kind, context_id=self._id, done=False, status_code=206, **fields)
+
+
+class Connection:
+    def __init__(self, socket: JsonSocket, service: Service) -> None:
+        self._socket, self._catalog = socket, service.catalog
+        self._contexts: Speakers[Context] = Speakers(service)
+
+    async def run(self) -> None:
+        with closing(self._contexts), suppress(ConnectionError):
+            async for frame in self._socket.frames():
+                await self._handle(frame)
+
+    async def _handle(self, frame: str | None) -> None:
+        context_id = context = None
+        try:
+            fields = self._socket.parse(frame)
+            address = read_as(Address, fields)
+            context_id, context = address.context_id, self._contexts.get(address.context_id)
+            if address.cancel:
+                if context:
+                    context.utterance.close()
+                return
+            if not context or not context.utterance.is_open:
+                context = await self._open(context_id, read_as(Generation, fields))
+            context.take(read_as(Input, fields))
+        except SpeechError as error:
+            if context and context.utterance.is_open:
+                context.utterance.fail(error)
+            else:
+                await _send_error(self._socket, context_id, error)
+
+    async def _open(self, context_id: str, generation: Generation) -> Context:
+        if generation.output_format.container != "raw":
+            raise SpeechError("invalid_request", "on a WebSocket, output_format.container must be raw")
+        await self._contexts.wait(context_id)  # for the last message of an earlier context of that name
+        make = partial(Context, self._socket, context_id, generation)
+        return self._contexts.start(context_id, generation.options(self._catalog), make)

@@ -1,0 +1,90 @@
+"""The open utterances of one connection, each with the task that sends it."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import closing, suppress
+from typing import Generic, NamedTuple, TypeVar
+
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.options import Options
+from evenvox.engine.speech import TimedWord
+from evenvox.engine.utterance import Utterance
+from evenvox.server.formats import Format
+from evenvox.server.formats.plain import CONVERTERS
+from evenvox.server.service import Service
+
+MAX_OPEN = 256
+PIECE_BYTES = 2**18  # even as floats in base64, it stays under the 1 MiB that most WebSocket clients take
+
+
+class Piece(NamedTuple):
+    """One message's worth: audio, words or a mark, never two of them."""
+
+    audio: bytes = b""
+    words: tuple[TimedWord, ...] = ()
+    is_mark: bool = False
+
+
+class Speaker(ABC):
+    """Sends one utterance in a protocol's terms."""
+
+    def __init__(self, utterance: Utterance) -> None:
+        self.utterance = utterance
+
+    @abstractmethod
+    async def speak(self) -> None:
+        """Send it all, up to its outcome. A `ConnectionError` means that nobody is listening."""
+
+    async def pieces(self, audio_format: Format) -> AsyncIterator[Piece]:
+        """In a format of raw samples. It ends or raises as `utterance.chunks()` does."""
+        async for chunk in self.utterance.chunks():
+            if chunk.words:
+                yield Piece(words=chunk.words)
+            for start in range(0, len(chunk.pcm), PIECE_BYTES):
+                if self.utterance.is_open:
+                    yield Piece(CONVERTERS[audio_format](chunk.pcm[start : start + PIECE_BYTES]))
+            if chunk.at_mark and self.utterance.is_open:
+                yield Piece(is_mark=True)
+
+
+S = TypeVar("S", bound=Speaker)
+
+
+class Speakers(Generic[S]):
+    """A speaker is listed until its last message is sent, so the limit also bounds a client that never reads."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._listed: dict[str, tuple[S, asyncio.Task[None]]] = {}
+
+    def __iter__(self) -> Iterator[S]:
+        return (speaker for speaker, _ in self._listed.values())
+
+    def get(self, key: str) -> S | None:
+        return self._listed[key][0] if key in self._listed else None
+
+    def start(self, key: str, options: Options, make: Callable[[Utterance], S]) -> S:
+        """Open an utterance under a key that is not in use, and begin to send it."""
+        if len(self._listed) >= MAX_OPEN:
+            raise SpeechError("too_large", f"a connection is limited to {MAX_OPEN} utterances at once")
+        speaker = make(self._service.open(options))
+        self._listed[key] = speaker, asyncio.create_task(self._run(key, speaker))
+        return speaker
+
+    async def wait(self, key: str) -> None:
+        """Until the key is free."""
+        if key in self._listed:
+            await self._listed[key][1]
+
+    def close(self) -> None:
+        for speaker, task in self._listed.values():
+            speaker.utterance.close()
+            task.cancel()
+
+    async def _run(self, key: str, speaker: S) -> None:
+        try:
+            with closing(speaker.utterance), suppress(ConnectionError):
+                await speaker.speak()
+        finally:
+            del self._listed[key]
