@@ -76,17 +76,18 @@ _PARAMETERS = [
 )
 async def forge_speech(request: Request) -> Response:
     """Speak `text`, as Speech-AI-Forge does. A parameter that cannot be honoured is refused by name."""
-    query = validated(Query, {name: value for name, value in request.query_params.items() if value})
-    request.state.field_names = {"voice": "spk", "input": "text", "prompt": "prompt" if query.prompt else "prefix"}
+    given = {name: value for name, value in request.query_params.items() if value}
+    request.state.field_names = {"voice": "spk", "prompt": "prompt" if "prompt" in given else "prefix"}
+    query = validated(Query, given)
     check_text(query.text, "text")
     for name in FIXED:
         if getattr(query, name) != (field := Query.model_fields[name]).default:
             raise SpeechError("invalid_request", f"{name} must be {field.description}", name)
     service = Service.of(request)
-    return SpeechResponse(service, _options(query, service.catalog), query.text, FORMATS[query.format])
+    return SpeechResponse(service, options_of(query, service.catalog), query.text, FORMATS[query.format])
 
 
-def _options(query: Query, catalog: Catalog) -> Options:
+def options_of(query: Query, catalog: Catalog) -> Options:
     voice = f"seed:{query.spk}" if query.spk and re.fullmatch("[0-9]{1,20}", query.spk) else query.spk
     by_default = query.model is None and voice is None and CHATTTS in catalog.cards
     model = CHATTTS if by_default or query.model == "chat-tts" else query.model

@@ -1,6 +1,7 @@
 """`/docs`: the OpenAPI document as a plain page. FastAPI's own loads its scripts from another site."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from html import escape
 from typing import Any
@@ -39,7 +40,8 @@ async def reference(request: Request) -> HTMLResponse:
 def _page(document: Node) -> Iterator[str]:
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            yield f"<h2>{method.upper()} {escape(path)}</h2><p>{escape(operation.get('description', ''))}</p>"
+            description = re.sub("`(.+?)`", r"<code>\1</code>", escape(operation.get("description", "")))
+            yield f"<h2>{method.upper()} {escape(path)}</h2><p>{description}</p>"
             if parameters := operation.get("parameters"):
                 required = [each["name"] for each in parameters if each.get("required")]
                 properties = {each["name"]: each["schema"] for each in parameters}
@@ -58,8 +60,9 @@ def _fields(heading: str, schema: Node) -> str:
         required = name in schema.get("required", ())
         return name, _type(field), "required" if required else default, field.get("description", "")
 
-    rows = (row(name, field) for name, field in schema.get("properties", {}).items())
-    return _table((heading, "Type", "Default", "Allowed"), rows)
+    fields = schema.get("properties", {})
+    names = dict.fromkeys([*schema.get("required", ()), *fields])  # the required ones first
+    return _table((heading, "Type", "Default", "Allowed"), (row(name, fields.get(name, {})) for name in names))
 
 
 def _response(item: tuple[str, Node]) -> tuple[str, ...]:

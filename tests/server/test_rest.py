@@ -1,5 +1,6 @@
 import base64
 import io
+import json
 import struct
 import wave
 
@@ -85,12 +86,23 @@ def test_events_carry_the_words_and_the_audio_then_done(server, native):
     assert events[-1]["usage"]["input_tokens"] == len(TEXT)
 
 
-def test_a_failure_after_the_first_audio_never_looks_like_a_shorter_reply(server):
+@pytest.mark.parametrize("audio_format", ["pcm", "mp3"])
+def test_a_failure_after_the_first_audio_never_looks_like_a_shorter_reply(server, socket, audio_format):
     with pytest.raises(httpx.RemoteProtocolError):
-        post_speech(server, LATE_FAULT)
-    last = events_of(post_speech(server, LATE_FAULT, stream_format="sse"))[-1]
+        post_speech(server, LATE_FAULT, response_format=audio_format)
+    assert post_speech(server, LATE_FAULT, response_format=audio_format, stream=False).status_code == 400
+    assert socket.say(LATE_FAULT, format=audio_format).kinds[-2:] == ["audio", "error"]
+
+
+def test_a_late_failure_is_an_error_event_and_then_a_broken_connection(client):
+    lines = []
+    with (
+        client.stream("POST", "/v1/audio/speech", json={"input": LATE_FAULT, "stream_format": "sse"}) as response,
+        pytest.raises(httpx.RemoteProtocolError),
+    ):
+        lines.extend(filter(None, response.iter_lines()))
+    last = json.loads(lines[-1].removeprefix("data: "))
     assert (last["type"], last["error"]["param"]) == ("speech.audio.error", "input")
-    assert post_speech(server, LATE_FAULT, stream=False).status_code == 400
 
 
 def test_openais_sdk_speaks_lists_and_raises(sdk, server):
@@ -103,6 +115,22 @@ def test_openais_sdk_speaks_lists_and_raises(sdk, server):
     with pytest.raises(openai.BadRequestError) as raised:
         sdk.audio.speech.create(voice=JOHN, speed=5, **request)
     assert (raised.value.param, raised.value.code) == ("speed", "invalid_request")
+
+
+def test_openais_sdk_works_with_openais_names_and_gets_mp3_by_default(sdk, server):
+    response = sdk.audio.speech.create(model="tts-1", voice="shimmer", input="Yes.", extra_body={"seed": 1}).response
+    assert response.headers["content-type"] == "audio/mpeg"
+    assert response.content == post_speech(server, "Yes.", seed=1, voice=MEDIUM, response_format="mp3").content
+
+
+def test_every_reply_and_refusal_has_its_own_request_id(sdk):
+    with sdk.audio.speech.with_streaming_response.create(model="tts-1", voice="ash", input="Yes.") as response:
+        ids = {response.request_id}
+    for _ in range(2):
+        with pytest.raises(openai.NotFoundError) as raised:
+            sdk.audio.speech.create(model="tts-1", voice="nobody", input="Yes.")
+        ids.add(raised.value.request_id)
+    assert len(ids - {None}) == 3
 
 
 @pytest.mark.parametrize("voice", [MEDIUM, JOHN])
@@ -122,13 +150,32 @@ def test_text_shows_what_the_same_request_would_speak(client):
     assert sentences(input="...") == []
 
 
-def test_the_listings_name_every_voice_and_route(client):
+def test_the_listings_name_every_voice_and_model(client):
     assert client.get("/health").json() == {"status": "ok"}
     assert client.get("/v1/audio/voices").json()["voices"] == [
         {"id": name, "name": name, "model": name, "language": "en", "sample_rate": 22050} for name in (MEDIUM, JOHN)
     ]
-    operation = client.get("/openapi.json").json()["paths"]["/v1/audio/speech"]["post"]
-    assert "input" in operation["requestBody"]["content"]["application/json"]["schema"]["required"]
+    assert [model["id"] for model in client.get("/v1/audio/models").json()["models"]] == [MEDIUM, JOHN]
+
+
+def test_openapi_describes_the_request_and_the_replies_that_are_really_sent(client):
+    document = client.get("/openapi.json").json()
+    operation = document["paths"]["/v1/audio/speech"]["post"]
+    body = operation["requestBody"]["content"]["application/json"]["schema"]
+    assert body["required"] == ["input"]
+    for audio_format in body["properties"]["response_format"]["enum"]:
+        response = client.post("/v1/audio/speech", json={"input": "...", "response_format": audio_format})
+        assert response.headers["content-type"] in operation["responses"][str(response.status_code)]["content"]
+    refusal = client.post("/v1/audio/speech", json={})
+    assert str(refusal.status_code) in operation["responses"]
+    assert list(refusal.json()["error"]) == document["components"]["schemas"]["Error"]["required"]
+
+
+def test_the_docs_page_shows_every_route_and_loads_nothing(client):
+    page = client.get("/docs").text
+    assert all(f" {path}</h2>" in page for path in client.get("/openapi.json").json()["paths"])
+    assert "<td>response_format</td>" in page
+    assert not any(mark in page for mark in ("<script", "<link", "://"))
 
 
 def assert_refused(response, status, code, param, mention):
