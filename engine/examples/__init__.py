@@ -1,0 +1,1 @@
+"""Short programs that run the engine in their own process."""
