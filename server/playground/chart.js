@@ -35,5 +35,5 @@ export class Chart {
 
 function roundUp(value) {
   const power = 10 ** Math.floor(Math.log10(value));
-  return [1, 2, 5, 10].find((step) => step * power >= value) * power;
+  return [1, 2, 3, 4, 6, 8, 10].find((step) => step * power >= value) * power;
 }

@@ -8,14 +8,16 @@ import { sleep } from "./waiting.js";
 
 const DURATION_MS = 120_000;
 const ARRIVAL_GAP_MS = 100;
-// Of different lengths, so that the listeners do not keep in step.
-const PASSAGES = [
-  "Your parcel left the depot this morning, and should reach you before noon. Shall I send a message when it is near?",
-  "Turn left at the old mill, then follow the river for about two miles. The village is just past the second bridge.",
-  "Tomorrow starts cold and clear. Clouds will gather after lunch, and there may be a little rain in the evening, " +
-    "so take a coat if you plan to be out late.",
-  "Thank you for waiting. I have found your booking, and moved it to Friday.",
+const SENTENCES = [
+  "Your parcel left the depot this morning, and should reach you before noon.",
+  "Turn left at the old mill, then follow the river for about two miles.",
+  "Tomorrow starts cold and clear, with a little rain in the evening.",
+  "Thank you for waiting.",
+  "I have found your booking, and moved it to Friday.",
 ];
+
+/** Two to five sentences. Their lengths differ, so that the listeners do not keep in step. */
+const passage = (turn) => SENTENCES.slice(turn % (SENTENCES.length - 1)).join(" ");
 
 /** Ends when the time is up, or at the first failure: the figures of a crowd that has shrunk would flatter. */
 export async function runCrowd(signal) {
@@ -25,7 +27,7 @@ export async function runCrowd(signal) {
 
   async function keepListening(stream, index) {
     for (let turn = index; !signal.aborted; turn++) {
-      await listen(stream, { text: PASSAGES[turn % PASSAGES.length], voice, sample_rate: sampleRateOf(voice) }, tally);
+      await listen(stream, { text: passage(turn), voice, sample_rate: sampleRateOf(voice) }, tally);
     }
   }
 
@@ -41,18 +43,18 @@ export async function runCrowd(signal) {
 }
 
 class Tally {
-  #listening = 0;
+  #connected = 0;
   #firstAudioMs = [];
   #ranDry = 0;
 
   constructor(signal) {
-    show("crowd-listening", 0);
+    show("crowd-connected", 0);
     show("crowd-first-audio", NOTHING);
     show("crowd-ran-dry", NOTHING);
-    signal.addEventListener("abort", () => show("crowd-listening", 0));
+    signal.addEventListener("abort", () => show("crowd-connected", 0));
   }
 
-  onJoin = () => show("crowd-listening", ++this.#listening);
+  onJoin = () => show("crowd-connected", ++this.#connected);
 
   onFirstAudio = (ms) => {
     this.#firstAudioMs.push(ms);
