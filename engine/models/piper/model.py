@@ -55,4 +55,5 @@ def whole_frames(frames: NDArray[np.float32], speed: float) -> NDArray[np.int64]
     # Faster speech stays clearer if long tokens are shortened before any token loses its last frame.
     kept = int(speed > 1 and total > len(counts))
     weights = (counts - kept if total > len(counts) else np.ones_like(counts)).cumsum()
-    return kept + np.diff(weights * (total - kept * len(counts)) // weights[-1], prepend=0)
+    ends: NDArray[np.int64] = weights * (total - kept * len(counts)) // weights[-1]
+    return np.diff(ends, prepend=0) + kept
