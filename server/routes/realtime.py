@@ -67,7 +67,7 @@ class Changes(Struct):
     audio: Audio = field(default_factory=Audio)
     output_modalities: list[Literal["audio"]] | None = None
     input: list[Item] | None = None
-    metadata: dict[str, Any] | None = None
+    metadata: dict[str, str] | None = None
 
 
 class Event(Struct):
