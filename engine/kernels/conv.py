@@ -43,6 +43,17 @@ def fused_conv(x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple
     return y
 
 
+def matmul_conv(x: Tensor, conv: Conv, stride: int = 1, before: int | None = None) -> Tensor:
+    """An undilated convolution as one matrix product, which is the quickest way for few positions or in float32.
+
+    Output `i` starts at row `i * stride - before`. By default the taps are centred.
+    """
+    taps = conv.weight.shape[1]
+    before = taps // 2 if before is None else before
+    windows = functional.pad(x, (0, 0, before, taps - stride - before)).unfold(0, taps, stride)
+    return functional.linear(windows.mT.contiguous().flatten(1), conv.weight.flatten(1), conv.bias)
+
+
 def shifted(x: Tensor, by: int) -> Tensor:
     """Row `i` of the result is row `i + by` of `x`, or zero."""
     return functional.pad(x, (0, 0, -by, by))

@@ -22,9 +22,10 @@ class Linear(NamedTuple):
 class LayerNorm(NamedTuple):
     weight: Tensor
     bias: Tensor
+    epsilon: float = 1e-5
 
     def __call__(self, x: Tensor) -> Tensor:
-        return functional.layer_norm(x, self.weight.shape, self.weight, self.bias)
+        return functional.layer_norm(x, self.weight.shape, self.weight, self.bias, self.epsilon)
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,9 @@ class Weights:
 
     def __getitem__(self, name: str) -> Tensor:
         return self.tensors[self.prefix + name].to(self.device, self.dtype)
+
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self.tensors
 
     def as_type(self, dtype: torch.dtype) -> "Weights":
         return replace(self, dtype=dtype)
@@ -61,4 +65,4 @@ class Weights:
         return LayerNorm(self[f"{name}.weight"], self[f"{name}.bias"])
 
     def _bias(self, name: str) -> Tensor | None:
-        return self[f"{name}.bias"] if f"{self.prefix}{name}.bias" in self.tensors else None
+        return self[f"{name}.bias"] if self.has(f"{name}.bias") else None

@@ -10,7 +10,7 @@ from evenvox.engine.errors import SetupError
 if TYPE_CHECKING:
     from evenvox.engine.models.card import Card
 
-FAMILIES = ("piper", "chattts")
+FAMILIES = ("piper", "kokoro", "chattts")
 DEFAULT_SPEC = "piper:en_US-ljspeech-medium"
 
 

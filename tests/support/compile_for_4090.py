@@ -5,12 +5,12 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from evenvox.engine.attention import triton_paged
-from evenvox.engine.kernels import triton_attention, triton_conv, triton_history
+from evenvox.engine.kernels import triton_attention, triton_conv, triton_history, triton_instance_norm, triton_lstm
 
 
 def report(kernel, pointers, constants):
-    options = {name: constants.pop(name) for name in ("num_warps", "num_stages") if name in constants}
-    types = {name: "constexpr" for name in constants} | pointers | {"slope": "fp32"}
+    options = {name: constants.pop(name) for name in ("num_warps", "num_stages", "maxnreg") if name in constants}
+    types = dict.fromkeys(constants, "constexpr") | pointers | {"slope": "fp32"}
     signature = {name: types.get(name, "i32") for name in kernel.arg_names}
     aligned = {(kernel.arg_names.index(name),): [["tt.divisibility", 16]] for name in pointers}
     compiled = triton.compile(ASTSource(kernel, signature, constants, aligned), GPUTarget("cuda", 89, 32), options)
@@ -33,3 +33,18 @@ for group, width in [(1, 64), (4, 128)]:
 
 rings = {"rings": "*fp16", "x": "*fp32", "timeline": "*i32"}
 report(triton_history.remember_kernel, rings, {"SPAN": 12, "CHANNELS": 384, "BLOCK_CHANNELS": 512})
+
+shape = {"HEADS": 12, "WIDTH": 64, "WINDOW": 0, "BLOCK_WIDTH": 64}
+report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)
+
+spans = dict.fromkeys(("starts", "ends"), "*i64")
+lstm = dict.fromkeys(("gates", "weight", "states"), "*fp32") | spans
+report(triton_lstm.recurrence_kernel, lstm, {"WIDTH": 256} | triton_lstm.TILING)
+
+statistics = dict.fromkeys(("sums", "style", "affine"), "*fp32") | spans
+report(triton_instance_norm.affine_kernel, statistics, {"EPSILON": 1e-5} | triton_instance_norm.AFFINE_TILING)
+for run, kind, snake in [(1, "*fp32", False), (2, "*fp16", False), (120, "*fp16", True)]:
+    rows, tiling = {"x": kind, "owners": "*i64"} | spans, triton_instance_norm.tiling(run)
+    report(triton_instance_norm.sums_kernel, rows | {"sums": "*fp32"}, dict(tiling))
+    pointers = rows | {"affine": "*fp32", "y": kind} | ({"alpha": "*fp32"} if snake else {})
+    report(triton_instance_norm.activate_kernel, pointers, tiling | {"SLOPE": 0.2} | ({} if snake else {"alpha": None}))

@@ -1,0 +1,70 @@
+"""Kokoro as front ends see it: its voices, and text to token ids."""
+
+import re
+from typing import TYPE_CHECKING
+
+from evenvox.engine.models import Source
+from evenvox.engine.models.card import Card, Narrator, Phrase
+from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
+from evenvox.engine.models.kokoro.phonemes import AMERICAN, PAD, TOKEN_IDS, Language, find_language
+from evenvox.engine.models.kokoro.phrasing import Phraser, words_among
+from evenvox.engine.models.kokoro.store import converted
+from evenvox.engine.models.kokoro.voices import Blend, Voices
+from evenvox.engine.options import Options, refuse_sampling
+from evenvox.engine.text import Sentence
+
+if TYPE_CHECKING:
+    from evenvox.engine.runtime import Model, Runtime
+
+SLOWEST_FRAMES_PER_PHONEME = 4
+# No audio comes before a whole phrase is decoded, so a listener's first is cut short if it is longer than this.
+LONG_PHONEMES = 100
+_FIRST_CLAUSE = re.compile(r".{15,}?[,;:] (?=.{20})")
+
+
+class KokoroCard(Card):
+    id = "kokoro"
+    sample_rate = SAMPLE_RATE
+    language = AMERICAN.tag
+    max_chars = 350  # nearer its limit, the model rushes
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._voices = source, Voices(source)
+        self.voices = self._voices.names
+
+    def has_voice(self, name: str) -> bool:
+        return self._voices.recognises(name)
+
+    def narrator(self, voice: str, options: Options) -> Narrator:
+        refuse_sampling(options, self.id)
+        blend = self._voices.blend(voice)
+        language = find_language(options.language, blend.language)
+        options.language = language.tag  # so that the text front end writes numbers out in the voice's language
+        return KokoroNarrator(blend, language, options)
+
+    def load(self, runtime: "Runtime") -> "Model":
+        from safetensors.torch import load_file
+
+        from evenvox.engine.models.kokoro.model import Kokoro
+        from evenvox.engine.models.kokoro.seeded import seeded_tensors
+
+        return Kokoro(seeded_tensors() if self._source.seeded else load_file(converted(self._source)), runtime)
+
+
+class KokoroNarrator(Narrator):
+    def __init__(self, blend: Blend, language: Language, options: Options) -> None:
+        self._blend, self._language, self._timed = blend, language, options.timestamps
+        self._awaited = options.stream
+        most = min(int(MAX_FRAMES * options.speed / SLOWEST_FRAMES_PER_PHONEME), MAX_PHONEMES)
+        self._phraser = Phraser(PAD, PAD, most + 2 * len(PAD))
+
+    def phrases(self, sentence: Sentence) -> list[Phrase]:
+        phonemes = self._language.phonemes(sentence.text)
+        words = words_among(phonemes, sentence, self._language.phonemes) if self._timed else []
+        clause = _FIRST_CLAUSE.match(phonemes) if self._awaited and len(phonemes) > LONG_PHONEMES else None
+        self._awaited &= not phonemes
+        ids = [TOKEN_IDS[phoneme] for phoneme in phonemes]
+        return self._phraser.phrases(phonemes, ids, words, clause.end() if clause else None)
+
+    def details(self, phrase: Phrase) -> bytes:
+        return self._blend.for_length(len(phrase.tokens) - 2 * len(PAD)).tobytes()

@@ -1,0 +1,43 @@
+"""Frames, with their pitch and energy, to a waveform."""
+
+import torch
+from torch import Tensor
+
+from evenvox.engine.kernels.conv import matmul_conv
+from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME, Fourier
+from evenvox.engine.models.kokoro.generator import Generator
+from evenvox.engine.models.kokoro.layers import Batch, Block, Kernels, StyleBank, aligned
+from evenvox.engine.models.kokoro.source import HarmonicSource
+from evenvox.engine.runtime import Runtime
+
+
+class Decoder:
+    def __init__(self, weights: Weights, kernels: Kernels, runtime: Runtime) -> None:
+        halved, bank = weights.as_type(runtime.half), StyleBank()
+        self._curve_convs = [weights.conv(f"{curve}_conv") for curve in ("F0", "N")]
+        self._reminder = halved.conv("asr_res.0")
+        self._enter = Block(halved.under("encode"), bank, kernels)
+        self._blocks = [Block(block, bank, kernels) for block in halved.each("decode")]
+        self._generator = Generator(halved.under("generator"), bank, kernels)
+        self._styles = bank.projection()
+        self.source, self.fourier = HarmonicSource(weights.under("generator.m_source"), runtime), Fourier(runtime)
+
+    def __call__(self, sounds: Tensor, curves: Tensor, styles: Tensor, seeds: Tensor, spans: Spans) -> Tensor:
+        """`sounds` [frames, WIDTH] and `curves` [2 * frames, 2] to float32 [frames, SAMPLES_PER_FRAME]."""
+        batch = Batch(spans, self._styles(styles))
+        gaps, mask = ~spans.mask(2)[:, None], spans.mask(ROWS_PER_FRAME, LEAD)
+        curves = curves.masked_fill(gaps, 0)
+        by_frame = [
+            matmul_conv(curve, conv, stride=2).to(sounds.dtype)
+            for curve, conv in zip(curves.split(1, 1), self._curve_convs, strict=True)
+        ]
+        x = self._enter(aligned(torch.cat([sounds, *by_frame], 1)), batch)
+        reminder = aligned(torch.cat([matmul_conv(sounds, self._reminder), *by_frame], 1))
+        for block in self._blocks:
+            x = block(torch.cat([x, reminder], 1), batch)
+
+        excitation = self.fourier(self.source(curves[:, 0], seeds, spans), spans, mask)
+        spectra = self._generator(x.masked_fill_(gaps, 0), excitation, batch, mask)
+        return self.fourier.inverse(spectra, mask).view(len(sounds), -1)

@@ -1,0 +1,123 @@
+"""The layers that Kokoro's networks share. Everything is packed: [positions, channels], with gaps between sentences."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from evenvox.engine.kernels import attention, conv, instance_norm, lstm
+from evenvox.engine.kernels.conv import Conv, matmul_conv, shifted
+from evenvox.engine.kernels.layers import Linear, Weights
+from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.runtime import Runtime
+
+ALIGNMENT = 16  # tensor cores and wide loads want the channels in multiples of this
+
+
+class Kernels(NamedTuple):
+    attend: attention.RelativeAttention = attention.relative_attention
+    recur: lstm.Recurrence = lstm.recurrence
+    norm: instance_norm.StyledNorm = instance_norm.styled_norm
+    convolve: conv.FusedConv = conv.fused_conv
+
+    @classmethod
+    def of(cls, runtime: Runtime) -> "Kernels":
+        if not runtime.compiled:
+            return cls()
+        from evenvox.engine.kernels import triton_attention, triton_conv, triton_instance_norm, triton_lstm
+
+        return cls(
+            attend=triton_attention.relative_attention,
+            recur=triton_lstm.recurrence,
+            norm=triton_instance_norm.styled_norm,
+            convolve=triton_conv.fused_conv,
+        )
+
+
+def aligned(x: Tensor, dim: int = -1) -> Tensor:
+    """With zero channels added along `dim`."""
+    x = x.movedim(dim, -1)
+    return functional.pad(x, (0, -x.shape[-1] % ALIGNMENT)).movedim(-1, dim).contiguous()
+
+
+class Batch(NamedTuple):
+    """What a network's layers need to know about its sentences."""
+
+    spans: Spans
+    styles: Tensor
+    """[slots, every norm's columns], from a `StyleBank`."""
+
+
+class StyleBank:
+    """Gathers the style projections of a network's norms, so that a batch needs one matrix product for them all."""
+
+    def __init__(self) -> None:
+        self._parts: list[Tensor] = []
+
+    def add(self, weights: Weights) -> slice:
+        """Returns the columns that will hold this norm's spread, then its mean."""
+        weights = weights.as_type(torch.float32)
+        halves = torch.cat([weights["fc.weight"], weights["fc.bias"][:, None]], 1).unflatten(0, (2, -1))
+        halves[0, :, -1] += 1  # the spread was learnt as a difference from 1
+        first = sum(map(len, self._parts))
+        self._parts.append(aligned(halves, 1).flatten(0, 1))
+        return slice(first, first + len(self._parts[-1]))
+
+    def projection(self) -> Linear:
+        joined = torch.cat(self._parts)
+        return Linear(joined[:, :-1].contiguous(), joined[:, -1].contiguous())
+
+
+class StyledNorm:
+    """An instance norm and the activation after it."""
+
+    def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels, alpha: Tensor | None = None) -> None:
+        self._columns, self._norm, self._alpha = bank.add(weights), kernels.norm, alpha
+
+    def __call__(self, x: Tensor, batch: Batch, lead: int = 0) -> Tensor:
+        return self._norm(x, batch.styles[:, self._columns], self._alpha, batch.spans, lead)
+
+
+class Lstms:
+    """Bidirectional LSTMs with an input each, which take their steps side by side."""
+
+    def __init__(self, each: list[Weights], kernels: Kernels) -> None:
+        def by_unit(by_gate: Tensor) -> Tensor:
+            return torch.stack(by_gate.chunk(4, 1), 2).flatten(1, 2)
+
+        self._recur = kernels.recur
+        self._recurrent = torch.cat([by_unit(lstm["recurrent"]) for lstm in each]).mT.contiguous()
+        self._gates = [
+            Linear(by_unit(lstm["input"]).flatten(0, 1), by_unit(lstm["bias"].view(2, 2, -1).sum(1)).flatten())
+            for lstm in each
+        ]
+
+    def __call__(self, spans: Spans, *inputs: Tensor) -> Tensor:
+        gates = [project(x) for project, x in zip(self._gates, inputs, strict=True)]
+        return self._recur(torch.cat(gates, 1) if len(gates) > 1 else gates[0], self._recurrent, spans)
+
+
+class Block:
+    """Two styled convolutions beside a shortcut, which may double the rate. Its input's channels are `aligned`."""
+
+    def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels) -> None:
+        self._norms = [StyledNorm(weights.under(name), bank, kernels) for name in ("norm1", "norm2")]
+        self._first = Conv(aligned(weights["conv1.weight"]))  # the norm after it would remove its bias
+        self._second = weights.conv("conv2")
+        self._shortcut = aligned(weights["conv1x1.weight"][:, 0]) if weights.has("conv1x1.weight") else None
+        self._doubling = None
+        if weights.has("pool.weight"):
+            self._doubling = aligned(torch.cat([weights["pool.weight"][:, 0].T, weights["pool.bias"][None]]))
+
+    def __call__(self, x: Tensor, batch: Batch) -> Tensor:
+        """What lies between sentences, in `x` and in the result, means nothing."""
+        y = self._norms[0](x, batch)
+        if self._doubling is not None:  # a transposed convolution of each channel by itself
+            following, even, odd, bias = self._doubling
+            y = torch.stack([y * even, y * odd + shifted(y, 1) * following], 1) + bias
+            y = (y * batch.spans.mask()[:, None, None]).flatten(0, 1)
+        y = matmul_conv(self._norms[1](matmul_conv(y, self._first), batch), self._second)
+        shortcut = x if self._shortcut is None else functional.linear(x, self._shortcut)
+        return (y.view(len(x), -1, y.shape[1]) + shortcut[:, None]).flatten(0, 1) * math.sqrt(0.5)

@@ -1,0 +1,15 @@
+"""The published model, and those of its voices whose language we can phonemise."""
+
+REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
+DEFAULT_VOICE = "af_heart"
+
+LEVELS_DB = {
+    "af_alloy": -23.9, "af_aoede": -20.6, "af_bella": -25.1, "af_heart": -25.8, "af_jessica": -24.4, "af_kore": -21.7,
+    "af_nicole": -25.3, "af_nova": -29.5, "af_river": -24.0, "af_sarah": -23.3, "af_sky": -26.5, "am_adam": -21.1,
+    "am_echo": -24.9, "am_eric": -23.6, "am_fenrir": -22.2, "am_liam": -24.3, "am_michael": -27.0, "am_onyx": -23.7,
+    "am_puck": -21.2, "am_santa": -25.0, "bf_alice": -23.1, "bf_emma": -23.0, "bf_isabella": -20.8, "bf_lily": -23.8,
+    "bm_daniel": -24.0, "bm_fable": -26.4, "bm_george": -24.1, "bm_lewis": -26.3, "ef_dora": -26.2, "em_alex": -25.8,
+    "em_santa": -25.5, "ff_siwis": -22.3, "hf_alpha": -18.5, "hf_beta": -19.7, "hm_omega": -19.2, "hm_psi": -20.8,
+    "if_sara": -16.9, "im_nicola": -22.1, "pf_dora": -26.0, "pm_alex": -26.0, "pm_santa": -25.9,
+}  # fmt: skip
+"""Each voice's RMS level in dBFS before any gain, over one trimmed sentence in its language."""
