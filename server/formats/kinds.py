@@ -13,6 +13,11 @@ MPEG_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
 OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
 
 
+def nearest_rate(rates: tuple[int, ...], wanted: int) -> int:
+    """The lowest of a format's `rates` that loses nothing. With none given, any will do."""
+    return next((rate for rate in rates if rate >= wanted), max(rates, default=wanted))
+
+
 class Kind(NamedTuple):
     media_type: str
     rates: tuple[int, ...] = ()
@@ -21,9 +26,7 @@ class Kind(NamedTuple):
     """None for the model's."""
 
     def rate_for(self, asked: int | None, native: int) -> int:
-        """The lowest that loses nothing, where the format cannot carry the one that is wanted."""
-        wanted = asked or self.default_rate or native
-        return next((rate for rate in self.rates if rate >= wanted), max(self.rates, default=wanted))
+        return nearest_rate(self.rates, asked or self.default_rate or native)
 
 
 KINDS: dict[Format, Kind] = {

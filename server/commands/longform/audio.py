@@ -12,6 +12,7 @@ import soundfile
 
 from evenvox.engine.paths import written_atomically
 from evenvox.server.formats import header
+from evenvox.server.formats.kinds import MPEG_RATES, OPUS_RATES
 
 WritePcm = Callable[[bytes], object]
 
@@ -24,17 +25,13 @@ class Format(NamedTuple):
     rates: tuple[int, ...] = ()
     """Empty if any rate will do."""
 
-    def nearest_rate(self, rate: int) -> int:
-        """The lowest that loses nothing."""
-        return next((each for each in self.rates if each >= rate), max(self.rates, default=rate))
-
 
 FORMATS = {
     ".wav": Format("WAV", "PCM_16"),
     ".flac": Format("FLAC", "PCM_16"),
-    ".mp3": Format("MP3", "MPEG_LAYER_III", (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)),
+    ".mp3": Format("MP3", "MPEG_LAYER_III", MPEG_RATES),
     ".ogg": Format("OGG", "VORBIS"),
-    ".opus": Format("OGG", "OPUS", (8000, 12000, 16000, 24000, 48000)),
+    ".opus": Format("OGG", "OPUS", OPUS_RATES),
 }
 
 

@@ -14,6 +14,7 @@ from evenvox.server.commands.longform import audio, subtitles
 from evenvox.server.commands.longform.blocks import Block, blocks
 from evenvox.server.commands.longform.source import STANDARD_STREAM
 from evenvox.server.commands.longform.targets import Targets
+from evenvox.server.formats.kinds import nearest_rate
 
 if TYPE_CHECKING:
     from evenvox.clients import Client
@@ -25,7 +26,7 @@ Speaker: TypeAlias = "Client | Synthesizer"
 def record(speaker: Speaker, text: str, options: Mapping[str, Any], targets: Targets) -> list[str]:
     """Returns the lines to tell the user."""
     # Saying nothing costs nothing, and it checks the voice and tells its rate.
-    rate = targets.audio_format.nearest_rate(speaker.speak("", **options).sample_rate)
+    rate = nearest_rate(targets.audio_format.rates, speaker.speak("", **options).sample_rate)
     on_terminal = sys.stderr.isatty()
     # Timed words are what moves the bar. They slow the front end, so they are left out if nobody would see them.
     options = {**options, "sample_rate": rate, "timestamps": on_terminal or targets.subtitles_path is not None}

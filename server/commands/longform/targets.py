@@ -31,7 +31,7 @@ class Targets:
         if subtitles_path:
             _check(subtitles_path, subtitles.FORMATS, source)
         audio_format = audio.FORMATS[audio_path.suffix.lower() or ".wav"]
-        if sample_rate and audio_format.nearest_rate(sample_rate) != sample_rate:
+        if sample_rate and audio_format.rates and sample_rate not in audio_format.rates:
             rates = ", ".join(map(str, audio_format.rates))
             raise SetupError(f"--sample-rate must be one of {rates} for {audio_path.suffix}")
         return cls(audio_path, audio_format, subtitles_path)
