@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, SAMPLE_RATE, SAMPLES_PER_FRAME
+from evenvox.engine.models.speed import at_speed
 
-# The other tokens, which are the pads, the closing mark and the phoneme before it, hold the silence at both ends.
-SPEECH = slice(1, -3)
+# The silence at both ends is in the pads, the closing mark and the phoneme before it.
+OPENING_TOKENS = 1
+CLOSING_TOKENS = 3
 EARLY_FRAMES = 2  # the model sounds each token this long before its own frames
 AUDIBLE = 100  # of 32,767, which is -50 dBFS
 LEAD_SECONDS = 0.02
@@ -16,20 +18,12 @@ TAIL_SECONDS = 0.2  # a pause between clauses; the text front end adds to it bet
 
 
 def whole_frames(predicted: NDArray[np.float32], speed: float) -> NDArray[np.int64]:
-    """Each token's frames. At speed 1 they are rounded as in training.
-
-    Most tokens have one or two frames, so rounding after scaling would miss `speed` by far. Rounding the running
-    total makes it exact.
-    """
-    frames = np.fmax(predicted.round(), 1).astype(np.float64)
-    speed = max(speed, frames.sum() / MAX_FRAMES)
-    scaled = frames / speed
-    if speed > 1 and len(speech := scaled[SPEECH]):
-        # Long tokens give up their frames first, so that none is dropped while there is a frame for each.
-        least, spare = min(speech.mean(), 1), frames[SPEECH] - 1
-        speech[:] = least + spare * (speech.sum() - least * len(speech)) / max(spare.sum(), 1)
-    ends: NDArray[np.int64] = np.floor(scaled.cumsum() + 0.5001).astype(np.int64)  # ties must all go one way
-    return np.diff(ends, prepend=0)
+    """Each token's frames. At speed 1 they are rounded as in training."""
+    frames = np.fmax(predicted.round(), 1).astype(np.int64)
+    # Scaled apart, or the silence would give up its frames first and leave the speech too slow.
+    parts = np.split(frames, [OPENING_TOKENS, max(len(frames) - CLOSING_TOKENS, OPENING_TOKENS)])
+    speed = max(speed, frames.sum() / (MAX_FRAMES - len(parts)))
+    return np.concatenate([at_speed(part, speed) for part in parts])
 
 
 class Trimmed(NamedTuple):

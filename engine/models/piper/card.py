@@ -2,17 +2,16 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
-from collections.abc import Iterator
-from itertools import accumulate
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evenvox.engine.models import Source
-from evenvox.engine.models.card import Card, Narrator, Phrase, WordTokens
+from evenvox.engine.models.card import Card, Narrator, Phrase
+from evenvox.engine.models.phrasing import Phraser, words_among
 from evenvox.engine.models.piper.config import VoiceConfig, read_config
 from evenvox.engine.options import Options, refuse_sampling
-from evenvox.engine.phonemes import espeak, locate_words
+from evenvox.engine.phonemes import espeak
 from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ class Tokenizer:
 
     def __init__(self, config: VoiceConfig) -> None:
         ids, pad = config.phoneme_ids, config.phoneme_ids["_"]
-        self.begin, self.end = ids["^"] + pad, ids["$"]
+        self.phraser = Phraser(ids["^"] + pad, ids["$"], MAX_TOKENS)
         self._espeak_voice = config.espeak_voice
         self._by_phoneme = {phoneme: numbers + pad for phoneme, numbers in ids.items()}
         self._by_phoneme |= {
@@ -46,11 +45,8 @@ class Tokenizer:
             ids[found.start() : found.end()] = [self._by_phoneme[found[0]], *([] for _ in found[0][1:])]
         return ids
 
-    def join(self, ids: list[list[int]]) -> list[int]:
-        return [*self.begin, *(number for numbers in ids for number in numbers), *self.end]
-
     def tokens(self, text: str) -> list[int]:
-        return self.join(self.ids(self.phonemes(text)))
+        return self.phraser.join(self.ids(self.phonemes(text)))
 
 
 class PiperCard(Card):
@@ -85,33 +81,7 @@ class PiperNarrator(Narrator):
         self.tokenizer, self.speaker, self.options = tokenizer, speaker, options
 
     def phrases(self, sentence: Sentence) -> list[Phrase]:
-        tokenizer, language = self.tokenizer, self.options.language
-        phonemes = tokenizer.phonemes(sentence.text, language)
-        ids = tokenizer.ids(phonemes)
-        offsets = list(accumulate(map(len, ids), initial=0))
-        spans = []
-        if self.options.timestamps:
-            alone = [tokenizer.phonemes(sentence.text[word.start : word.end], language) for word in sentence.words]
-            spans = list(zip(sentence.words, locate_words(alone, phonemes), strict=True))
-
-        phrases = []
-        for start, end in _cut(phonemes, offsets, MAX_TOKENS - len(tokenizer.begin) - len(tokenizer.end)):
-            shift = len(tokenizer.begin) - offsets[start]
-            words = [
-                WordTokens(word.text, offsets[first] + shift, offsets[min(last, end)] + shift)
-                for word, (first, last) in spans
-                if start <= first < end or first == end == len(phonemes)
-            ]
-            phrases.append(Phrase(tokenizer.join(ids[start:end]), words))
-        return phrases
-
-
-def _cut(phonemes: str, offsets: list[int], limit: int) -> Iterator[tuple[int, int]]:
-    """Runs of phonemes with at most `limit` ids each. Only spelled-out digits or symbols need more than one."""
-    start = 0
-    while start < len(phonemes):
-        end = bisect_right(offsets, offsets[start] + limit) - 1
-        if end < len(phonemes):
-            end = phonemes.rfind(" ", start, end) + 1 or end
-        yield start, end
-        start = end
+        phonemize = partial(self.tokenizer.phonemes, language=self.options.language)
+        phonemes = phonemize(sentence.text)
+        words = words_among(phonemes, sentence, phonemize) if self.options.timestamps else []
+        return self.tokenizer.phraser.phrases(phonemes, self.tokenizer.ids(phonemes), words)

@@ -13,6 +13,7 @@ from evenvox.engine.messages import Audio, Segment, Timing
 from evenvox.engine.models.piper.audio_stage import Aligned, AudioStage
 from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.text_stage import Encoded, TextStage
+from evenvox.engine.models.speed import at_speed
 from evenvox.engine.runtime import Model, Runtime, Speaking, Step
 
 MAX_CHUNK_SECONDS = 8.0
@@ -47,13 +48,5 @@ class Piper(Model):
 
 
 def whole_frames(frames: NDArray[np.float32], speed: float) -> NDArray[np.int64]:
-    """Each token's frames. At speed 1 they are rounded up, as in training; at any other their total is exact."""
-    counts = np.ceil(np.fmin(np.fmax(frames, 1), MAX_TOKEN_FRAMES)).astype(np.int64)
-    if speed == 1:
-        return counts
-    total = math.ceil(counts.sum() / speed)
-    # Faster speech stays clearer if long tokens are shortened before any token loses its last frame.
-    kept = int(speed > 1 and total > len(counts))
-    weights = (counts - kept if total > len(counts) else np.ones_like(counts)).cumsum()
-    ends: NDArray[np.int64] = weights * (total - kept * len(counts)) // weights[-1]
-    return np.diff(ends, prepend=0) + kept
+    """Each token's frames. At speed 1 they are rounded up, as in training."""
+    return at_speed(np.ceil(np.fmin(np.fmax(frames, 1), MAX_TOKEN_FRAMES)).astype(np.int64), speed)
