@@ -223,3 +223,20 @@ def chattts(
         runs = list(Peer(folder, codes).runs(*bursts))
         output.print_table(f"{codes} codes a request", [run.row() for run in runs])
         output.save_json(runs, json_file)
+
+
+@app.command()
+def kokoro(
+    threads: Annotated[str, Option(help="Numbers of requests in flight, each on a thread of its own.")] = "1,5",
+    sentences: Annotated[int, Option(min=1, help="Sentences to speak at each.")] = 30,
+    json_file: JsonFile = None,
+) -> None:
+    """Time the kokoro package's model on random weights, to set beside a server with --seeded-weights."""
+    from evenvox.bench import output
+    from evenvox.bench.kokoro import Peer
+
+    with _errors_as_messages():
+        counts = [int(level) for level in _levels(threads)]
+        runs = list(Peer(sentences).runs(counts))
+        output.print_table(f"{sentences} sentences", [run.row() for run in runs])
+        output.save_json(runs, json_file)
