@@ -9,6 +9,9 @@ from typing import Any
 Slack = tuple[bool, float]
 """Orders holders, least slack first: whether it is whole-file work, then when it is due."""
 
+# Whole files would otherwise fill a pool, and a listener would wait for one of their sentences to end.
+LIVE_SHARE = 1 / 8
+
 
 class _Standing(IntEnum):
     GROWING = 0  # first, or they could hold the very pages that the head of the line waits for
@@ -31,11 +34,13 @@ class Lease:
 
 class PagePool:
     """A newcomer waits until its whole estimate is free. A holder that outgrows its estimate goes first, and if
-    nothing is free the holder with the most slack is evicted, so an admitted stream always finishes.
+    nothing is free the holder with the most slack is evicted, so an admitted stream always finishes. Whole-file
+    newcomers leave `LIVE_SHARE` of the pages free.
     """
 
     def __init__(self, pages: range) -> None:
         self.capacity = len(pages)
+        self._live_pages = int(LIVE_SHARE * len(pages))
         self._free = list(reversed(pages))
         self._holders: set[Lease] = set()
         self._waiting: list[tuple[_Standing, Slack, int, Lease]] = []
@@ -68,10 +73,11 @@ class PagePool:
         """The leases that are newly granted, or newly evicted."""
         changed = []
         while self._waiting:
-            *_, ticket, lease = self._waiting[0]
+            standing, (whole_file, _), ticket, lease = self._waiting[0]
             if self._tickets.get(lease) == ticket:
                 missing = lease.wanted - len(lease.pages)
-                if missing > len(self._free):
+                kept = self._live_pages if whole_file and standing is _Standing.NEW and self._holders else 0
+                if missing + kept > len(self._free):
                     if lease.pages and not self._evicted:
                         changed.append(self._evict())
                     break

@@ -101,15 +101,19 @@ class Batcher:
                 self._on_settled(lease)
 
     def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
+        flights = self._flights[stage.lane]
         try:
             with stage.lane.active():
                 outputs = stage.launch([job.awaits.input for job in batch.jobs], batch.bucket)
         except Exception as error:
             log.exception("A batch of %d failed in stage %s", len(batch.jobs), stage.name)
+            # Part of it may be on the device, so its jobs keep their memory until it lands.
+            nothing = [] if stage.repeats else [None] * len(batch.jobs)
+            flights.append(Flight(stage, batch, now, stage.lane.mark(), lambda: nothing))
             for job in batch.jobs:
                 self._abandon(job, error)
-            outputs = lambda: [] if stage.repeats else [None] * len(batch.jobs)  # noqa: E731
-        self._flights[stage.lane].append(Flight(stage, batch, now, stage.lane.mark(), outputs))
+        else:
+            flights.append(Flight(stage, batch, now, stage.lane.mark(), outputs))
 
     def _land(self, flight: Flight) -> None:
         stage, batch, outputs = flight.stage, flight.batch, flight.outputs()

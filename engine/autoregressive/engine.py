@@ -69,7 +69,7 @@ class Engine:
     def extend(self, sequence: Sequence, generated: int, later_seconds: float = 0.0) -> Speaking:
         """Go on until `generated` tokens follow the prompt, the model ends, or `max_length` is reached."""
         cache, lease, decoder = self.cache, sequence.lease, self.decoders[sequence.head]
-        target = min(sequence.prompt_length + generated, self.max_length)
+        target, step_seconds = min(sequence.prompt_length + generated, self.max_length), decoder.buckets.seconds[-1]
         while (steps := target - len(sequence.tokens)) > 0 and not sequence.ended:
             if lease.evicted:
                 cache.pool.release(lease)
@@ -82,12 +82,12 @@ class Engine:
                 self._used_pages.set(cache.pool.used)
             elif sequence.prefilled < len(sequence.tokens):
                 chunk = self._next_chunk(sequence)
-                decoding_seconds = Step(decoder, None, steps, later_seconds).seconds
-                yield Step(self.prefill, chunk, chunk.size, decoding_seconds)
+                yield Step(self.prefill, chunk, chunk.size, later_seconds + steps * step_seconds)
                 sequence.prefilled += len(chunk.tokens)
             else:
-                room = len(lease.pages) * cache.page_size - len(sequence.tokens)
-                yield Step(decoder, decoder.seat(sequence), min(steps, room), later_seconds)
+                fitting = min(steps, len(lease.pages) * cache.page_size - len(sequence.tokens))
+                rest_seconds = later_seconds + (steps - fitting) * step_seconds
+                yield Step(decoder, decoder.seat(sequence), fitting, rest_seconds)
                 decoder.unseat(sequence)
 
     def hidden_cells(self, sequence: Sequence, start: int, end: int) -> NDArray[np.int64]:

@@ -52,6 +52,8 @@ class Llama:
     """`config` and `weights` are a transformers `LlamaModel`'s, less its token table."""
 
     def __init__(self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime) -> None:
+        if config.get("attention_bias") or config.get("mlp_bias") or config.get("hidden_act", "silu") != "silu":
+            raise SetupError("this Llama has biases or an activation other than SiLU, which are not supported")
         self.width, queries = config["hidden_size"], config["num_attention_heads"]
         head_width = config.get("head_dim") or self.width // queries
         self.heads = Heads(queries, config.get("num_key_value_heads") or queries, head_width)
@@ -78,8 +80,8 @@ class Llama:
 def _rotations(config: Mapping[str, Any], width: int, length: int) -> Tensor:
     """[position, (own, other), half, width / 2]: the factors on a head's own half and on its other half."""
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
-    if rope.get("rope_type", rope.get("type", "default")) != "default" or config.get("attention_bias"):
-        raise SetupError("this Llama has scaled rotary positions or attention biases, which are not supported")
+    if rope.get("rope_type", rope.get("type", "default")) != "default":
+        raise SetupError("this Llama has scaled rotary positions, which are not supported")
     theta = rope.get("rope_theta") or config.get("rope_theta", 10_000.0)
     angles: Tensor = torch.outer(torch.arange(length).float(), theta ** (-torch.arange(0, width, 2) / width))
     return torch.stack([angles.cos(), angles.cos(), -angles.sin(), angles.sin()], 1).view(length, 2, 2, -1)

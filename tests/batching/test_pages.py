@@ -40,6 +40,21 @@ def test_live_streams_are_admitted_before_whole_files():
     assert pool.settle() == [live]
 
 
+def test_whole_files_leave_room_for_a_listener_who_comes_later():
+    pool = PagePool(range(32))
+    for number in range(48):
+        claiming(pool, 1, due=number, whole_file=True)
+    assert len(pool.settle()) == 28
+    live = claiming(pool, 4, due=99)
+    assert pool.settle() == [live]
+
+
+def test_a_whole_file_may_have_all_of_an_empty_pool():
+    pool = PagePool(range(32))
+    lease = claiming(pool, 32, due=1, whole_file=True)
+    assert pool.settle() == [lease]
+
+
 def test_outgrowing_a_full_pool_evicts_the_holder_with_the_most_slack_who_returns_before_newcomers():
     pool = PagePool(range(9))
     urgent, relaxed, other = (claiming(pool, 3, due=due) for due in (1, 9, 5))
@@ -69,7 +84,10 @@ def test_a_released_claim_is_never_granted():
 @pytest.mark.parametrize("seed", range(30))
 def test_every_admitted_stream_finishes_however_wrong_the_estimates_and_no_page_is_shared_or_lost(seed):
     chance, pool = random.Random(seed), PagePool(range(24))
-    waiting = {claiming(pool, chance.randint(1, 8), due=0, needed=chance.randint(1, 24)) for _ in range(20)}
+    waiting = {
+        claiming(pool, chance.randint(1, 8), due=0, whole_file=chance.random() < 0.5, needed=chance.randint(1, 24))
+        for _ in range(20)
+    }
     running = []
     for _ in range(20_000):
         for lease in pool.settle():

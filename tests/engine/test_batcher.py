@@ -98,6 +98,7 @@ def test_a_failed_batch_fails_each_of_its_segments_once_and_the_next_one_runs(re
     toy.submit(2, 5)
     toy.broken = True
     toy.batcher.launch()
+    assert not toy.closed  # part of the batch may be on the device
     toy.land()
     assert toy.events == [(key, Failed("synthesis failed with RuntimeError")) for key in (1, 2)]
     assert len(toy.batcher) == 0

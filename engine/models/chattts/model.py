@@ -32,6 +32,7 @@ FIRST_CODES = 6  # each adds a step to the wait for first audio
 MAX_CHUNK_CODES = 128
 
 ATTEMPTS = 4
+MIN_RETRY_TEMPERATURE = 0.3  # near zero, another seed would repeat the failed attempt
 # As multiples of the length expected from the text. Natural speech stays well inside both.
 TOO_SHORT, TOO_LONG = 0.15, 3
 SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
@@ -68,6 +69,7 @@ class ChatTts(Model):
                     fault = yield from self._generate(sequence, details, segment.lead_seconds, slot.pages[0])
                 if fault is None:
                     break
+                details.temperature = max(details.temperature, MIN_RETRY_TEMPERATURE)
             else:
                 raise SpeechError("internal", f"ChatTTS {fault} in each of {ATTEMPTS} attempts at a sentence")
         finally:
@@ -95,7 +97,7 @@ class ChatTts(Model):
         self, sequence: Sequence, details: Details, lead_seconds: float | None, slot: int
     ) -> Generator[Any, Any, str | None]:
         """Speak the sequence, or return what went wrong if that shows before any of it is heard."""
-        natural = max(int(TOO_LONG * details.expected_codes) + SPARE_CODES, details.min_tokens + SPARE_CODES)
+        natural = details.min_tokens + TOO_LONG * details.expected_codes + SPARE_CODES
         limit = min(details.max_tokens or natural, self.engine.max_length - sequence.prompt_length)
         look_ahead, vocoded = self.vocoder.look_ahead, 0
         for turn in itertools.count():

@@ -23,6 +23,8 @@ from evenvox.engine.runtime import Program, Runtime, Stage
 
 # The flow needs more context than the decoder, so its buckets go this many times higher.
 FLOW_ROOM = 2
+# At the highest speed most tokens get no frame, and a window takes its priors as one slice with those in it.
+MAX_TOKENS_PER_FRAME = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +66,8 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         step, most = (128, 8192) if runtime.on_gpu else (8, 192)
         sizes, flow_sizes = ladder(step, most, per_octave=8), ladder(step, FLOW_ROOM * most, per_octave=4)
         self._flow_table = torch.zeros(flow_sizes[-1], 4, dtype=torch.int64, device=runtime.device)
-        self._priors = self._flow_table.new_zeros(flow_sizes[-1], 2 * self._flow.channels, dtype=runtime.half)
+        most_priors = MAX_TOKENS_PER_FRAME * flow_sizes[-1]
+        self._priors = self._flow_table.new_zeros(most_priors, 2 * self._flow.channels, dtype=runtime.half)
         self._latents = self._priors.new_zeros(flow_sizes[-1], self._flow.channels)
         self._decoded_rows = self._flow_table.new_zeros(most)
         self._pcm = self._flow_table.new_zeros(most, config.samples_per_frame, dtype=torch.int16)

@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling, engine
 from evenvox.engine.batcher import speak_together
+from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment, Timing
 from evenvox.engine.runtime import Runtime
@@ -72,6 +73,17 @@ def conversations():
 def test_a_batch_gives_the_greedy_tokens_of_transformers(conversations):
     prompts, answers = conversations
     assert Greedy(max_length=96, cache_cells=1024).answers(prompts) == answers
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"rope_scaling": {"type": "linear"}}, {"attention_bias": True}, {"mlp_bias": True}, {"hidden_act": "gelu"}],
+)
+def test_a_variant_that_would_be_computed_wrongly_is_refused(change):
+    runtime = Runtime(Tuning())
+    config = {"hidden_size": 8, "num_attention_heads": 2, "max_position_embeddings": 8} | change
+    with pytest.raises(SetupError, match="not supported"):
+        Llama(config, Weights({"norm.weight": torch.ones(8)}, runtime.device), 8, runtime)
 
 
 def test_chunked_prefill_and_preemption_change_no_token(conversations, monkeypatch):

@@ -1,20 +1,25 @@
 """The whole model in float32, against the `chattts` package on a random checkpoint of the published layout."""
 
-from functools import cache
+import random
+from collections import defaultdict, deque
+from functools import cache, partial
 
 import msgspec
 import numpy as np
 import pytest
 import torch
 
+from evenvox.batching import PagePool
 from evenvox.engine import metrics
+from evenvox.engine.autoregressive import Sampling
+from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, SEED_HIGH, SEED_LOW
 from evenvox.engine.batcher import Batcher, speak_together
-from evenvox.engine.messages import Audio, Failed, Timing
+from evenvox.engine.messages import Audio, Done, Failed, Timing
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.chattts import model as model_module
 from evenvox.engine.models.chattts.details import Details
 from evenvox.engine.models.chattts.model import ChatTts
-from evenvox.engine.runtime import Runtime
+from evenvox.engine.runtime import Lane, Runtime, Step
 from evenvox.engine.tuning import Tuning
 from support.batches import audio_of
 from support.chattts import checkpoint, oracle, package
@@ -123,18 +128,106 @@ def test_a_seed_repeats_whether_streamed_or_whole_and_another_seed_differs():
     assert Timing([len(audio_of(streamed))]) in streamed
 
 
-def test_streams_that_outgrow_the_cache_are_preempted_and_still_say_the_same():
-    segments = [request(card(), "hello world.", 130, seed=10**9 * n, expected_codes=30) for n in range(3)]
-    expected = speak_together(model(), segments)
-    pool, before = model().engine.cache.pool, metrics.PREEMPTIONS._value.get()
-    free, pool._free = pool._free, pool._free[:7]  # each needs five
-    try:
-        squeezed = speak_together(model(), segments)
-    finally:
-        pool._free = free
-    assert metrics.PREEMPTIONS._value.get() > before
-    for events, unhindered in zip(squeezed, expected, strict=True):
-        assert snr_db(audio_of(events), audio_of(unhindered)) >= 60
+class LateLane(Lane):
+    """Behaves as a GPU's does: two batches deep, and its work runs some time after the launch."""
+
+    depth = 2
+
+    def __init__(self):
+        self.queued = deque()
+
+    def later(self, work, *arguments):
+        self.queued.append(partial(work, *arguments))
+
+    def upload(self, target, array):
+        self.later(super().upload, target, array.copy())
+
+    def download(self, source):
+        copy = np.full_like(source.numpy(), -1)
+        self.later(np.copyto, copy, source.numpy())
+        return copy
+
+    def mark(self):
+        reached = []
+        self.later(reached.append, True)
+        return lambda: bool(reached)
+
+    def advance(self, operations):
+        for _ in range(min(operations, len(self.queued))):
+            self.queued.popleft()()
+
+
+def ending_by_seed(decoder):
+    """A sequence ends after as many codes as its seed says. With an odd seed, its first attempt ends at once."""
+    choose = decoder._choose
+
+    def scripted(hidden, table, *rest):
+        tokens = torch.minimum(choose(hidden, table, *rest), decoder._first_rows + 624).int()
+        length = table[:, SEED_LOW] * ((table[:, SEED_LOW] % 2 == 0) | (table[:, SEED_HIGH] > 0))
+        tokens[table[:, POSITION] + 1 - table[:, PROMPT_LENGTH] == length, 1] = int(decoder._first_rows[1]) + 625
+        return tokens
+
+    return scripted
+
+
+def test_under_preemption_retries_and_cancels_each_segment_says_what_it_says_alone_and_nothing_leaks(monkeypatch):
+    decoder = model().engine.decoders[model()._codes]
+    monkeypatch.setattr(decoder, "_choose", ending_by_seed(decoder))
+    ask = partial(request, card(), expected_codes=10)
+    segments = [
+        ask("hello world.", seed=66),
+        ask("good morning.", seed=61, lead_seconds=None, temperature=0),
+        ask("one", seed=27, lead_seconds=5.0, refine_text=True),
+        ask("two", seed=58, top_k=1),  # ends on the first step after its first chunk
+        ask("three", codes=1, seed=98, lead_seconds=None),
+    ]
+    alone = [speak_together(model(), [segment])[0] for segment in segments]
+    assert [len(codes_of(events)) for events in alone] == [66, 61, 27, 58, 1]
+
+    monkeypatch.setattr(model().engine.cache, "pool", PagePool(range(1, 6)))  # most of them need three pages
+    monkeypatch.setattr(model(), "_slots", PagePool(range(4)))
+    for stage in model().stages:
+        monkeypatch.setattr(stage, "lane", LateLane())
+        monkeypatch.setattr(stage, "_program", partial(stage.lane.later, stage._program))
+    chance, events, cancelled = random.Random(0), defaultdict(list), {}
+    batcher = Batcher({"chattts": model()}, lambda key, event: events[key].append(event))
+    work = chance.sample([*zip(segments, alone, strict=True)] * 2, 2 * len(segments))
+    arrivals = [chance.randrange(100) for _ in work]
+    cancels = {arrivals[key] + chance.randrange(200): key for key in range(3)}
+    preemptions = metrics.PREEMPTIONS._value.get()
+    for turn in range(20_000):
+        for key in (key for key, arrival in enumerate(arrivals) if arrival == turn):
+            batcher.submit(key, work[key][0])
+        if (key := cancels.get(turn)) is not None:
+            batcher.cancel(key)
+            cancelled[key] = len(events[key])
+        batcher.collect()
+        batcher.launch()
+        for stage in model().stages:
+            stage.lane.advance(chance.randrange(7))
+        if turn >= max(arrivals) and not len(batcher):
+            break
+
+    assert (len(batcher), model().engine.cache.pool.used, model()._slots.used) == (0, 0, 0)
+    assert not any(stage.lane.queued for stage in model().stages)
+    assert metrics.PREEMPTIONS._value.get() > preemptions
+    for key, (_, expected) in enumerate(work):
+        if key in cancelled:
+            assert len(events[key]) == cancelled[key]
+        else:
+            assert events[key].index(Done()) == len(events[key]) - 1
+            assert np.array_equal(codes_of(events[key]), codes_of(expected))
+            assert snr_db(audio_of(events[key]), audio_of(expected)) >= 60
+
+
+def test_a_deadline_allows_for_the_steps_beyond_the_pages_held():
+    engine = model().engine
+    with engine.sequence(engine.single([1, 2]), model()._codes, Sampling(), end_token=0, expected=1) as sequence:
+        sequence.lease.pages, sequence.prefilled = [1], 2
+        step = next(engine.extend(sequence, 100, later_seconds=1.0))
+        sequence.lease.pages = []
+    assert step.size == 30
+    assert step.seconds == pytest.approx(Step(step.stage, None, 100, 1.0).seconds)
 
 
 @pytest.fixture
@@ -159,8 +252,8 @@ def end_code(monkeypatch):
     return script
 
 
-def outcome(lead_seconds=0.0):
-    return speak_together(model(), [request(card(), "hello world.", expected_codes=20, lead_seconds=lead_seconds)])[0]
+def outcome(**changes):
+    return speak_together(model(), [request(card(), "hello world.", expected_codes=20, **changes)])[0]
 
 
 def test_a_generation_that_ends_at_once_is_retried(end_code):
@@ -168,7 +261,18 @@ def test_a_generation_that_ends_at_once_is_retried(end_code):
     assert len(codes_of(outcome())) == 25
 
 
-def test_one_that_always_does_is_reported(end_code):
+def test_a_retry_at_temperature_zero_is_not_the_same_attempt_again(end_code):
+    end_code += [10, 0, 10]
+    first_attempt, second_attempt = (codes_of(outcome(temperature=0)) for _ in range(2))
+    assert not np.array_equal(first_attempt, second_attempt)
+
+
+def test_speech_held_open_by_min_tokens_has_a_whole_sentence_in_which_to_end(end_code):
+    end_code += [165]
+    assert len(codes_of(outcome(min_tokens=60))) == 165
+
+
+def test_a_generation_that_always_ends_at_once_is_reported(end_code):
     end_code += [0] * 4
     assert outcome() == [Failed("ChatTTS ended its speech at once in each of 4 attempts at a sentence")]
 
