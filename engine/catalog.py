@@ -32,29 +32,34 @@ class Catalog:
     def voices(self) -> list[tuple[str, Card]]:
         return [(voice, card) for card in self.cards.values() for voice in card.voices]
 
-    def choose(self, options: Options) -> tuple[Card, Narrator]:
+    def find_voice(self, options: Options) -> tuple[Card, str]:
         """A voice alone selects its model; a model alone, its first voice; neither, the first model."""
-        cards, voice = self._cards_called(options.model), options.voice
+        cards, voice = self.cards_called(options.model), options.voice
         for name in () if voice is None else (voice, *OPENAI_VOICES.get(voice, ())):
             for card in cards:
                 if card.has_voice(name):
-                    return card, card.narrator(name, options)
+                    return card, name
         if voice is None or voice in OPENAI_VOICES:
-            return cards[0], cards[0].narrator(next(iter(cards[0].voices)), options)
+            return cards[0], next(iter(cards[0].voices))
         allowed = some_of([name for card in cards for name in card.voices])
         raise SpeechError("unknown_voice", f"voice {voice[:100]!r} is not one of {allowed}", "voice")
 
+    def choose(self, options: Options) -> tuple[Card, Narrator]:
+        card, voice = self.find_voice(options)
+        return card, card.narrator(voice, options)
+
     def text_stream(self, card: Card, options: Options) -> TextStream:
         """Turns the request's text into the sentences that `card`'s model is to say."""
+        own, asked = card.language_of(self.find_voice(options)[1]), options.language
         return TextStream(
-            language=options.language or card.language,
+            language=asked if asked and not own.startswith(f"{asked}-") else own,  # "en" leaves a British voice British
             max_chars=card.max_chars,
             normalize=options.normalize,
             lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
             keep_tags=card.tags,
         )
 
-    def _cards_called(self, model: str | None) -> list[Card]:
+    def cards_called(self, model: str | None) -> list[Card]:
         if model in self.cards:
             return [self.cards[model]]
         if model is None or ANY_MODEL.fullmatch(model):
@@ -68,7 +73,8 @@ class Catalog:
             raise SpeechError("invalid_request", str(error), "lexicon") from error
 
     def _warm_up(self, card: Card) -> None:
-        load_language(card.language)
+        for language in set(map(card.language_of, card.voices)):
+            load_language(language)
         try:
             self.choose(Options(model=card.id))[1].phrases(Sentence("One.", (), 0.0))
         except SpeechError as error:

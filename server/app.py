@@ -15,10 +15,22 @@ from fastapi import FastAPI
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.models import open_card
 from evenvox.engine.pool import WorkerPool
-from evenvox.server import wyoming
 from evenvox.server.plan import Plan
-from evenvox.server.routes import cartesia, errors, forge, openai, playground, realtime, reference, status, stream, text
-from evenvox.server.service import MAX_MESSAGE_BYTES, Service
+from evenvox.server.routes import (
+    cartesia,
+    forge,
+    openai,
+    playground,
+    realtime,
+    reference,
+    status,
+    stream,
+    text,
+    wyoming,
+)
+from evenvox.server.routes.common import errors
+from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES
+from evenvox.server.routes.common.service import Service
 
 log = logging.getLogger(__name__)
 

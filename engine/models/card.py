@@ -51,6 +51,7 @@ class Card(ABC):
     id: str
     sample_rate: int
     language: str
+    """The default voice's, as a tag such as `en-us`."""
     max_chars: int
     """The longest sentence to hand to a narrator."""
     tags: Collection[str] = ()
@@ -63,6 +64,9 @@ class Card(ABC):
     def has_voice(self, name: str) -> bool:
         """A model may also know voices that cannot be listed, such as one for every number."""
         return name in self.voices
+
+    def language_of(self, voice: str) -> str:
+        return self.language
 
     @abstractmethod
     def narrator(self, voice: str, options: Options) -> Narrator:

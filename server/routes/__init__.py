@@ -1,1 +1,1 @@
-"""One file for each protocol. Each drives an `Utterance` and holds no synthesis logic."""
+"""One file for each protocol or page, over `common/`. A protocol drives an `Utterance` and synthesises nothing."""

@@ -10,19 +10,29 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request, Response, WebSocket
 from fastapi.responses import JSONResponse
 from msgspec import Meta, Struct, field
+from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
 from evenvox.engine.catalog import Catalog
-from evenvox.engine.errors import SpeechError
+from evenvox.engine.errors import Code, SpeechError
 from evenvox.engine.options import Options
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format
-from evenvox.server.languages import settle_language
-from evenvox.server.messages import JsonSocket, options_of, read_as, read_object
-from evenvox.server.responses import SpeechResponse
-from evenvox.server.routes.errors import STATUSES
-from evenvox.server.service import Service, check_text
-from evenvox.server.speakers import Speaker, Speakers
+from evenvox.server.routes.common.errors import STATUSES, documented_errors
+from evenvox.server.routes.common.languages import settle_language
+from evenvox.server.routes.common.requests import (
+    VoiceObject,
+    check_text,
+    documented_body,
+    options_of,
+    read_as,
+    read_object,
+    voice_name,
+)
+from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
+from evenvox.server.routes.common.senders import Sender, Senders
+from evenvox.server.routes.common.service import Service
+from evenvox.server.routes.common.sockets import JsonSocket
 
 CARTESIA_VOICE = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 ENCODINGS: dict[str, Format] = {"pcm_s16le": "pcm", "pcm_f32le": "pcm_f32le", "pcm_mulaw": "mulaw", "pcm_alaw": "alaw"}
@@ -32,42 +42,39 @@ IDLE_MS = Options().idle_ms
 router = APIRouter()
 
 
-class Voice(Struct):
-    id: str
-
-
 class OutputFormat(Struct):
-    sample_rate: int
+    sample_rate: Annotated[int, Meta(description="an integer from 8000 to 48000")]
     container: Literal["raw", "wav", "mp3"] = "raw"
-    encoding: Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw", "pcm_alaw"] = "pcm_s16le"
+    encoding: Annotated[
+        Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw", "pcm_alaw"], Meta(description="for raw; wav is always 16-bit")
+    ] = "pcm_s16le"
 
     @property
     def format(self) -> Format:
-        """A WAV file is always 16-bit, as its header tells the reader."""
         return ENCODINGS[self.encoding] if self.container == "raw" else self.container
 
 
 class GenerationConfig(Struct):
-    speed: float | None = None
+    speed: Annotated[float | None, Meta(description="a number from 0.25 to 4")] = None
 
 
-class Generation(Struct):
-    """How to speak. On a socket, a context's first message decides."""
+class Generation(Struct, kw_only=True):
+    """How to speak."""
 
     output_format: OutputFormat
-    model_id: str | None = None
-    voice: Voice | str | None = None
-    language: str | None = None
-    locale: str | None = None
-    normalization: str = "auto"
+    model_id: Annotated[str | None, Meta(description="an id from /v1/models, or sonic-* for any")] = None
+    voice: Annotated[VoiceObject | str | None, Meta(description="an id from /v1/audio/voices, or a UUID for any")] = (
+        None
+    )
+    language: Annotated[str | None, Meta(description="a language tag; en leaves a voice its own")] = None
+    locale: Annotated[str | None, Meta(description="takes the place of language")] = None
+    normalization: Annotated[str, Meta(description="off turns off the text rules")] = "auto"
     generation_config: GenerationConfig = field(default_factory=GenerationConfig)
-    speed: Literal["slow", "normal", "fast"] = "normal"
-    add_timestamps: bool = False
-    max_buffer_delay_ms: Annotated[int, Meta(ge=0, le=5000)] = 3000
-    seed: int | None = None
+    speed: Annotated[Literal["slow", "normal", "fast"], Meta(description="unless generation_config has one")] = "normal"
+    seed: Annotated[int | None, Meta(description="a 64-bit integer")] = None
 
-    def options(self, catalog: Catalog) -> Options:
-        voice = self.voice.id if isinstance(self.voice, Voice) else self.voice
+    def options(self, catalog: Catalog, **more: Any) -> Options:
+        voice = voice_name(self.voice)
         if voice and CARTESIA_VOICE.fullmatch(voice) and not any(c.has_voice(voice) for c in catalog.cards.values()):
             voice = None
         speed = self.generation_config.speed
@@ -78,11 +85,23 @@ class Generation(Struct):
             sample_rate=self.output_format.sample_rate,
             speed=NAMED_SPEEDS[self.speed] if speed is None else speed,
             normalize=self.normalization != "off",
-            timestamps=self.add_timestamps,
-            idle_ms=min(self.max_buffer_delay_ms, IDLE_MS),
             seed=self.seed,
+            **more,
         )
         return settle_language(catalog, options)
+
+
+class BytesRequest(Generation, kw_only=True):
+    """Unknown fields are ignored."""
+
+    transcript: Annotated[str, Meta(description="the text to speak")]
+
+
+class Opening(Generation, kw_only=True):
+    """A context's first message, which decides for all of it."""
+
+    add_timestamps: bool = False
+    max_buffer_delay_ms: Annotated[int, Meta(ge=0, le=5000)] = 3000
 
 
 class Input(Struct):
@@ -96,24 +115,31 @@ class Address(Struct):
     cancel: bool = False
 
 
-def error_fields(error: SpeechError) -> dict[str, Any]:
+class CartesiaError(BaseModel):
+    status_code: int
+    error_code: Code
+    title: str
+    message: str
+
+
+def _error_fields(error: SpeechError) -> dict[str, Any]:
     status = HTTPStatus(STATUSES[error.code])
     return {"status_code": status.value, "error_code": error.code, "title": status.phrase, "message": error.message}
 
 
-EXAMPLE = {"transcript": "Hello there.", "output_format": {"container": "wav", "sample_rate": 24000}}
-BODY = {"required": True, "content": {"application/json": {"schema": {"type": "object"}, "example": EXAMPLE}}}
-
-
-@router.post("/tts/bytes", openapi_extra={"requestBody": BODY}, response_class=Response)
+@router.post(
+    "/tts/bytes",
+    openapi_extra=documented_body(BytesRequest),
+    response_class=Response,
+    responses=documented_speech(formats=("wav", "mp3", *ENCODINGS.values())) | documented_errors(CartesiaError),
+)
 async def speak_bytes(request: Request) -> Response:
     """Cartesia's request: speak `transcript`, streaming the audio as it is made."""
     service = Service.of(request)
     try:
-        fields = await read_object(request)
-        generation, text = read_as(Generation, fields), read_as(Input, fields).transcript
-        check_text(text, "transcript")
-        return BytesResponse(service, generation.options(service.catalog), text, generation.output_format.format)
+        body = read_as(BytesRequest, await read_object(request))
+        check_text(body.transcript, "transcript")
+        return BytesResponse(service, body.options(service.catalog), body.transcript, body.output_format.format)
     except SpeechError as error:
         return _refusal(error)
 
@@ -127,7 +153,7 @@ class BytesResponse(SpeechResponse):
 
 
 def _refusal(error: SpeechError) -> Response:
-    return JSONResponse(error_fields(error), STATUSES[error.code])
+    return JSONResponse(_error_fields(error), STATUSES[error.code])
 
 
 @router.websocket("/tts/websocket")
@@ -138,16 +164,16 @@ async def speak_contexts(websocket: WebSocket) -> None:
 
 async def _send_error(socket: JsonSocket, context_id: str | None, error: SpeechError) -> None:
     # LiveKit takes any message with `done: true` for success.
-    await socket.send("error", context_id=context_id, done=False, **error_fields(error))
+    await socket.send("error", context_id=context_id, done=False, **_error_fields(error))
 
 
-class Context(Speaker):
+class Context(Sender):
     """Ends with `done` or `error`, or silently if cancelled: Cartesia's SDK would hand a `done` to another context."""
 
-    def __init__(self, socket: JsonSocket, context_id: str, generation: Generation, utterance: Utterance) -> None:
+    def __init__(self, socket: JsonSocket, context_id: str, opening: Opening, utterance: Utterance) -> None:
         super().__init__(utterance)
-        self._socket, self._id, self._format = socket, context_id, generation.output_format.format
-        self._buffer_seconds = generation.max_buffer_delay_ms / 1000
+        self._socket, self._id, self._format = socket, context_id, opening.output_format.format
+        self._buffer_seconds = opening.max_buffer_delay_ms / 1000
         self._buffer_timer: asyncio.TimerHandle | None = None
         self._ended = False
 
@@ -163,7 +189,7 @@ class Context(Speaker):
         if self._ended:
             self.utterance.end()
 
-    async def speak(self) -> None:
+    async def send(self) -> None:
         flush_id = 1
         try:
             async for piece in self.pieces(self._format):
@@ -198,7 +224,7 @@ class Context(Speaker):
 class Connection:
     def __init__(self, socket: JsonSocket, service: Service) -> None:
         self._socket, self._catalog = socket, service.catalog
-        self._contexts: Speakers[Context] = Speakers(service)
+        self._contexts: Senders[Context] = Senders(service)
 
     async def run(self) -> None:
         with closing(self._contexts), suppress(ConnectionError):
@@ -216,7 +242,7 @@ class Connection:
                     context.utterance.close()
                 return
             if not context or not context.utterance.is_open:
-                context = await self._open(context_id, read_as(Generation, fields))
+                context = await self._open(context_id, read_as(Opening, fields))
             context.take(read_as(Input, fields))
         except SpeechError as error:
             if context and context.utterance.is_open:
@@ -224,9 +250,11 @@ class Connection:
             else:
                 await _send_error(self._socket, context_id, error)
 
-    async def _open(self, context_id: str, generation: Generation) -> Context:
-        if generation.output_format.container != "raw":
+    async def _open(self, context_id: str, opening: Opening) -> Context:
+        if opening.output_format.container != "raw":
             raise SpeechError("invalid_request", "on a WebSocket, output_format.container must be raw")
         await self._contexts.wait(context_id)  # for the last message of an earlier context of that name
-        make = partial(Context, self._socket, context_id, generation)
-        return self._contexts.start(context_id, generation.options(self._catalog), make)
+        make = partial(Context, self._socket, context_id, opening)
+        idle_ms = min(opening.max_buffer_delay_ms, IDLE_MS)
+        options = opening.options(self._catalog, timestamps=opening.add_timestamps, idle_ms=idle_ms)
+        return self._contexts.start(context_id, options, make)

@@ -10,9 +10,10 @@ from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
 from evenvox.server.formats import Format
-from evenvox.server.responses import SpeechResponse, documented_speech
-from evenvox.server.routes.errors import DOCUMENTED_ERRORS
-from evenvox.server.service import Service, check_text
+from evenvox.server.routes.common.errors import documented_errors
+from evenvox.server.routes.common.requests import check_text
+from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
+from evenvox.server.routes.common.service import Service
 
 CHATTTS = "chattts"
 CHATTTS_TOP_P = 0.5  # Forge's default; its other sampling defaults are ours too
@@ -61,6 +62,21 @@ class Query(BaseModel):
     pitch: float = Field(0, description="0: pitch cannot be shifted")
     volume_gain: float = Field(0, description="0: the volume cannot be changed")
 
+    def options(self, catalog: Catalog) -> Options:
+        voice = f"seed:{self.spk}" if self.spk and re.fullmatch("[0-9]{1,20}", self.spk) else self.spk
+        by_default = self.model is None and voice is None and CHATTTS in catalog.cards
+        model = CHATTTS if by_default or self.model == "chat-tts" else self.model
+        fields = self.model_dump(include={"stream", "speed", "temperature", "top_p", "top_k"}) | {
+            "model": model,
+            "voice": voice,
+            "seed": None if self.seed == RANDOM_SEED else self.seed,
+            "prompt": self.prompt + self.prefix or None,
+        }
+        options = validated(Options, fields)
+        if options.top_p is None and catalog.choose(options)[0].id == CHATTTS:
+            options.top_p = CHATTTS_TOP_P
+        return options
+
 
 _PARAMETERS = [
     {"name": name, "in": "query", "required": Query.model_fields[name].is_required(), "schema": schema}
@@ -72,7 +88,7 @@ _PARAMETERS = [
     "/v1/tts",
     openapi_extra={"parameters": _PARAMETERS},
     response_class=Response,
-    responses=documented_speech(formats=FORMATS.values()) | DOCUMENTED_ERRORS,
+    responses=documented_speech(formats=FORMATS.values()) | documented_errors(),
 )
 async def forge_speech(request: Request) -> Response:
     """Speak `text`, as Speech-AI-Forge does. A parameter that cannot be honoured is refused by name."""
@@ -84,20 +100,4 @@ async def forge_speech(request: Request) -> Response:
         if getattr(query, name) != (field := Query.model_fields[name]).default:
             raise SpeechError("invalid_request", f"{name} must be {field.description}", name)
     service = Service.of(request)
-    return SpeechResponse(service, options_of(query, service.catalog), query.text, FORMATS[query.format])
-
-
-def options_of(query: Query, catalog: Catalog) -> Options:
-    voice = f"seed:{query.spk}" if query.spk and re.fullmatch("[0-9]{1,20}", query.spk) else query.spk
-    by_default = query.model is None and voice is None and CHATTTS in catalog.cards
-    model = CHATTTS if by_default or query.model == "chat-tts" else query.model
-    fields = query.model_dump(include={"stream", "speed", "temperature", "top_p", "top_k"}) | {
-        "model": model,
-        "voice": voice,
-        "seed": None if query.seed == RANDOM_SEED else query.seed,
-        "prompt": query.prompt + query.prefix or None,
-    }
-    options = validated(Options, fields)
-    if options.top_p is None and catalog.choose(options)[0].id == CHATTTS:
-        options.top_p = CHATTTS_TOP_P
-    return options
+    return SpeechResponse(service, query.options(service.catalog), query.text, FORMATS[query.format])

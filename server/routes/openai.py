@@ -10,9 +10,10 @@ from pydantic import Field
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
-from evenvox.server.responses import SpeechResponse, documented_speech
-from evenvox.server.routes.errors import DOCUMENTED_ERRORS, error_body
-from evenvox.server.service import Service, TextRequest, documented_body, read_body
+from evenvox.server.routes.common.errors import documented_errors, error_body
+from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
+from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
+from evenvox.server.routes.common.service import Service
 
 PCM_SAMPLE_RATE = 24_000  # raw samples carry no rate, and OpenAI's clients assume this one
 
@@ -50,11 +51,11 @@ class EventsResponse(SpeechResponse):
     "/v1/audio/speech",
     openapi_extra=documented_body(SpeechRequest),
     response_class=Response,
-    responses=documented_speech(EventsResponse.media_type) | DOCUMENTED_ERRORS,
+    responses=documented_speech(EventsResponse.media_type) | documented_errors(),
 )
 async def create_speech(request: Request) -> Response:
     """Speak `input`, streaming the audio as it is made. Unknown fields are ignored."""
-    speech = await read_body(request, SpeechRequest)
+    speech = await read_text_request(request, SpeechRequest)
     if speech.timestamps and speech.stream_format != "sse":
         raise SpeechError("invalid_request", 'timestamps come as events: set stream_format to "sse"', "timestamps")
     if speech.response_format in ("pcm", "pcm_f32le") and speech.sample_rate is None:

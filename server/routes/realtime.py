@@ -1,6 +1,6 @@
 """The speaking subset of OpenAI's `WS /v1/realtime`: a response reads its input aloud, word for word."""
 
-import secrets
+from collections.abc import Awaitable
 from contextlib import closing, suppress
 from functools import partial
 from typing import Any, Literal
@@ -12,23 +12,21 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, check_length
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format
-from evenvox.server.messages import JsonSocket, options_of, read_as
-from evenvox.server.routes.errors import error_body
-from evenvox.server.service import Service
-from evenvox.server.speakers import Speaker, Speakers
+from evenvox.server.routes.common.errors import error_body
+from evenvox.server.routes.common.requests import VoiceObject, options_of, read_as, voice_name
+from evenvox.server.routes.common.responses import new_request_id
+from evenvox.server.routes.common.senders import Sender, Senders
+from evenvox.server.routes.common.service import Service
+from evenvox.server.routes.common.sockets import JsonSocket
+from evenvox.server.routes.openai import PCM_SAMPLE_RATE
 
-PCM_RATE = 24_000
 FORMATS: dict[str, tuple[Format, int]] = {
-    "audio/pcm": ("pcm", PCM_RATE),
+    "audio/pcm": ("pcm", PCM_SAMPLE_RATE),
     "audio/pcmu": ("mulaw", 8000),
     "audio/pcma": ("alaw", 8000),
 }
 
 router = APIRouter()
-
-
-class Voice(Struct):
-    id: str
 
 
 class AudioFormat(Struct, omit_defaults=True):
@@ -38,7 +36,7 @@ class AudioFormat(Struct, omit_defaults=True):
 
 class Output(Struct):
     format: AudioFormat | None = None
-    voice: Voice | str | None = None
+    voice: VoiceObject | str | None = None
     speed: float | None = None
 
 
@@ -86,7 +84,7 @@ class Settings(Struct, frozen=True):
 
     def changed(self, changes: Changes) -> "Settings":
         output = changes.audio.output
-        voice = output.voice.id if isinstance(output.voice, Voice) else output.voice
+        voice = voice_name(output.voice)
         speed = self.speed if output.speed is None else output.speed
         return Settings(changes.model or self.model, output.format or self.format, voice or self.voice, speed)
 
@@ -102,19 +100,19 @@ class Settings(Struct, frozen=True):
 @router.websocket("/v1/realtime")
 async def realtime(websocket: WebSocket) -> None:
     await websocket.accept()
-    await Session(EventSocket(websocket), Service.of(websocket), websocket.query_params.get("model")).run()
+    await Connection(EventSocket(websocket), Service.of(websocket), websocket.query_params.get("model")).run()
 
 
 def _new_id(prefix: str) -> str:
-    return f"{prefix}_{secrets.token_hex(8)}"
+    return f"{prefix}_{new_request_id()}"
 
 
 class EventSocket(JsonSocket):
-    async def send(self, kind: str, **fields: Any) -> None:
-        await super().send(kind, event_id=_new_id("event"), **fields)
+    def send(self, kind: str, **fields: Any) -> Awaitable[None]:
+        return super().send(kind, event_id=_new_id("event"), **fields)
 
 
-class Response(Speaker):
+class Response(Sender):
     """From `response.created` to exactly one `response.done`, whose status is the outcome."""
 
     def __init__(
@@ -123,7 +121,7 @@ class Response(Speaker):
         super().__init__(utterance)
         self._socket, self._described, self._format, self._text = socket, described, audio_format, text
 
-    async def speak(self) -> None:
+    async def send(self) -> None:
         send, item_id = self._socket.send, _new_id("item")
         place = {"response_id": self._described["id"], "item_id": item_id, "output_index": 0, "content_index": 0}
         await self._report("response.created", "in_progress")
@@ -148,11 +146,11 @@ class Response(Speaker):
         await self._socket.send(kind, response=self._described | {"status": status, "output": []} | fields)
 
 
-class Session:
+class Connection:
     def __init__(self, socket: EventSocket, service: Service, model: str | None) -> None:
         self._socket, self._catalog, self._id = socket, service.catalog, _new_id("sess")
-        self._settings = Settings(model, AudioFormat("audio/pcm", PCM_RATE))
-        self._responses: Speakers[Response] = Speakers(service)
+        self._settings = Settings(model, AudioFormat("audio/pcm", PCM_SAMPLE_RATE))
+        self._responses: Senders[Response] = Senders(service)
         self._unspoken = ""  # the conversation's items since its last response
 
     async def run(self) -> None:

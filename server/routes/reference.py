@@ -55,14 +55,17 @@ def _page(document: Node) -> Iterator[str]:
 
 
 def _fields(heading: str, schema: Node) -> str:
-    def row(name: str, field: Node) -> tuple[str, ...]:
-        default = "" if field.get("default") is None else json.dumps(field["default"])
-        required = name in schema.get("required", ())
-        return name, _type(field), "required" if required else default, field.get("description", "")
+    return _table((heading, "Type", "Default", "Allowed"), _rows(schema))
 
-    fields = schema.get("properties", {})
-    names = dict.fromkeys([*schema.get("required", ()), *fields])  # the required ones first
-    return _table((heading, "Type", "Default", "Allowed"), (row(name, fields.get(name, {})) for name in names))
+
+def _rows(schema: Node, prefix: str = "") -> Iterator[tuple[str, ...]]:
+    """The required fields first, and each object followed by its own."""
+    fields, required = schema.get("properties", {}), schema.get("required", ())
+    for name in dict.fromkeys([*required, *fields]):
+        field = fields[name]
+        default = "" if field.get("default") is None else json.dumps(field["default"])
+        yield prefix + name, _type(field), "required" if name in required else default, field.get("description", "")
+        yield from _rows(field, f"{prefix}{name}.")
 
 
 def _response(item: tuple[str, Node]) -> tuple[str, ...]:

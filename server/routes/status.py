@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.multiprocess import MultiProcessCollector
 from pydantic import BaseModel
 
-from evenvox.server.service import Service
+from evenvox.server.routes.common.service import Service
 
 router = APIRouter()
 
@@ -77,7 +77,7 @@ async def audio_models(request: Request) -> AudioModels:
 async def voices(request: Request) -> Voices:
     """Every model's voices. The first is the default."""
     listed = [
-        Voice(id=voice, name=voice, model=card.id, language=card.language, sample_rate=card.sample_rate)
+        Voice(id=voice, name=voice, model=card.id, language=card.language_of(voice), sample_rate=card.sample_rate)
         for voice, card in Service.of(request).catalog.voices()
     ]
     return Voices(voices=listed)

@@ -4,17 +4,16 @@ import asyncio
 from contextlib import closing, suppress
 from typing import Any, Literal
 
-import msgspec
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket
 from pydantic import Field
-from starlette.websockets import WebSocketState
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
-from evenvox.server.responses import new_request_id
-from evenvox.server.service import Service, parse_object
+from evenvox.server.routes.common.responses import new_request_id
+from evenvox.server.routes.common.service import Service
+from evenvox.server.routes.common.sockets import JsonSocket
 
 router = APIRouter()
 
@@ -27,30 +26,32 @@ class Start(Options):
 
 
 @router.websocket("/v1/stream")
-async def stream(socket: WebSocket) -> None:
-    await socket.accept()
-    session = Session(socket)
-    try:
-        with suppress(WebSocketDisconnect):
-            while (message := await socket.receive())["type"] == "websocket.receive":
-                await session.handle(message.get("text"))
-    finally:
-        session.close()
+async def stream(websocket: WebSocket) -> None:
+    await websocket.accept()
+    await Connection(JsonSocket(websocket), Service.of(websocket)).run()
 
 
-class Session:
+class Connection:
     """A socket speaks one utterance at a time. Each `start` gets exactly one `done` or `error`."""
 
-    def __init__(self, socket: WebSocket) -> None:
-        self._socket = socket
+    def __init__(self, socket: JsonSocket, service: Service) -> None:
+        self._socket, self._service = socket, service
         self._utterance: Utterance | None = None
         self._speaking: asyncio.Task[None] | None = None
 
-    async def handle(self, frame: str | None) -> None:
+    async def run(self) -> None:
+        with closing(self), suppress(ConnectionError):
+            async for frame in self._socket.frames():
+                await self._handle(frame)
+
+    def close(self) -> None:
+        if self._utterance and self._speaking:
+            self._utterance.close()
+            self._speaking.cancel()
+
+    async def _handle(self, frame: str | None) -> None:
         try:
-            if frame is None:
-                raise SpeechError("invalid_request", "send JSON in text frames; binary frames only carry audio back")
-            fields = parse_object(frame)
+            fields = self._socket.parse(frame)
             if fields.get("type") == "start":
                 await self._start(fields)
             else:
@@ -62,15 +63,10 @@ class Session:
                 await self._finish_speaking()
                 await self._send_error(error)
 
-    def close(self) -> None:
-        if self._utterance and self._speaking:
-            self._utterance.close()
-            self._speaking.cancel()
-
     async def _start(self, fields: dict[str, Any]) -> None:
         await self._finish_speaking()
         start = validated(Start, fields)
-        self._utterance = Service.of(self._socket).open(start, start.format)
+        self._utterance = self._service.open(start, start.format)
         self._speaking = asyncio.create_task(self._speak(self._utterance, start.format))
         self._utterance.add_text(start.text, end=start.end)
 
@@ -102,27 +98,22 @@ class Session:
             self._utterance.close()
             await self._speaking
             self._utterance = self._speaking = None
-            if self._socket.application_state is WebSocketState.DISCONNECTED:
-                raise WebSocketDisconnect  # a send has failed, and frames that came before it are still queued
 
     async def _speak(self, utterance: Utterance, audio_format: Format) -> None:
         rate = utterance.sample_rate
-        with suppress(WebSocketDisconnect), closing(utterance):
+        with suppress(ConnectionError), closing(utterance):
             try:
-                await self._send("started", id=new_request_id(), format=audio_format, sample_rate=rate)
+                await self._socket.send("started", id=new_request_id(), format=audio_format, sample_rate=rate)
                 async for audio, words in encoded(utterance, audio_format):
                     if words:
-                        await self._send("words", words=words)
+                        await self._socket.send("words", words=words)
                     if audio:
                         await self._socket.send_bytes(audio)
             except SpeechError as error:
                 await self._send_error(error)
             else:
                 reason = "cancelled" if utterance.cancelled else "finished"
-                await self._send("done", reason=reason, audio_seconds=round(utterance.audio_seconds, 6))
+                await self._socket.send("done", reason=reason, audio_seconds=round(utterance.audio_seconds, 6))
 
     async def _send_error(self, error: SpeechError) -> None:
-        await self._send("error", code=error.code, message=error.message)
-
-    async def _send(self, kind: str, **fields: Any) -> None:
-        await self._socket.send_text(msgspec.json.encode({"type": kind, **fields}).decode())
+        await self._socket.send("error", code=error.code, message=error.message)

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from evenvox.engine.catalog import next_sentence
-from evenvox.server.routes.errors import DOCUMENTED_ERRORS
-from evenvox.server.service import Service, TextRequest, documented_body, read_body
+from evenvox.server.routes.common.errors import documented_errors
+from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
+from evenvox.server.routes.common.service import Service
 
 router = APIRouter()
 
@@ -19,11 +20,11 @@ class Reading(BaseModel):
 @router.post(
     "/v1/text",
     openapi_extra=documented_body(TextRequest),
-    responses={status: DOCUMENTED_ERRORS[status] for status in (400, 404, 413)},
+    responses={status: documented_errors()[status] for status in (400, 404, 413)},
 )
 async def read_text(request: Request) -> Reading:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
-    body, catalog = await read_body(request, TextRequest), Service.of(request).catalog
+    body, catalog = await read_text_request(request, TextRequest), Service.of(request).catalog
     text = catalog.text_stream(catalog.choose(body)[0], body)
     text.push(body.input)
     text.flush()

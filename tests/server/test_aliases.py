@@ -11,7 +11,9 @@ def card(model_id, *voices):
     def narrator(voice, _):
         return SimpleNamespace(voice=voice, phrases=lambda _: [])
 
-    return SimpleNamespace(id=model_id, language="en", voices=voices, has_voice=voices.__contains__, narrator=narrator)
+    return SimpleNamespace(
+        id=model_id, language_of=lambda _: "en", voices=voices, has_voice=voices.__contains__, narrator=narrator
+    )
 
 
 def chosen(model, voice):

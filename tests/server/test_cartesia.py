@@ -5,7 +5,7 @@ import wave
 
 import pytest
 
-from evenvox.server.speakers import MAX_OPEN
+from evenvox.server.routes.common.senders import MAX_OPEN
 from support.json_socket import audio_in, json_socket
 from support.served import ENDLESS_TEXT, metric, post_speech, sound_alike, wait_until, wait_until_idle
 from support.voices import JOHN

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 import soundfile
 
-from evenvox.server.routes.forge import Query, options_of
+from evenvox.server.routes.forge import Query
 from support.served import post_speech, sound_alike
 from support.voices import JOHN
 
@@ -33,9 +33,9 @@ def test_it_streams_in_the_format_asked_for_and_seed_minus_one_is_random(client)
 
 def test_chattts_is_the_default_and_takes_forges_names_and_sampling():
     catalog = SimpleNamespace(cards=["piper", "chattts"], choose=lambda options: [SimpleNamespace(id=options.model)])
-    assert options_of(Query(text="Hi."), catalog).model == "chattts"
+    assert Query(text="Hi.").options(catalog).model == "chattts"
     query = Query(text="Hi.", model="chat-tts", spk="2222", prompt="[speed_3]", prefix="[oral_2]", top_k=5)
-    options = options_of(query, catalog)
+    options = query.options(catalog)
     assert (options.model, options.voice, options.prompt) == ("chattts", "seed:2222", "[speed_3][oral_2]")
     assert (options.top_p, options.top_k) == (0.5, 5)
 

@@ -171,6 +171,18 @@ def test_openapi_describes_the_request_and_the_replies_that_are_really_sent(clie
     assert list(refusal.json()["error"]) == document["components"]["schemas"]["Error"]["required"]
 
 
+def test_openapi_describes_cartesias_request_and_errors(client):
+    document = client.get("/openapi.json").json()
+    body = document["paths"]["/tts/bytes"]["post"]["requestBody"]["content"]["application/json"]["schema"]
+    assert set(body["required"]) == {"transcript", "output_format"}
+    assert "$ref" not in str(body)
+    assert (
+        list(client.post("/tts/bytes", json={}).json())
+        == document["components"]["schemas"]["CartesiaError"]["required"]
+    )
+    assert "<td>output_format.sample_rate</td>" in client.get("/docs").text
+
+
 def test_the_docs_page_shows_every_route_and_loads_nothing(client):
     page = client.get("/docs").text
     assert all(f" {path}</h2>" in page for path in client.get("/openapi.json").json()["paths"])

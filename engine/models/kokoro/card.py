@@ -35,11 +35,13 @@ class KokoroCard(Card):
     def has_voice(self, name: str) -> bool:
         return self._voices.recognises(name)
 
+    def language_of(self, voice: str) -> str:
+        return self._voices.blend(voice).language.tag
+
     def narrator(self, voice: str, options: Options) -> Narrator:
         refuse_sampling(options, self.id)
         blend = self._voices.blend(voice)
         language = find_language(options.language, blend.language)
-        options.language = language.tag  # so that the text front end writes numbers out in the voice's language
         return KokoroNarrator(blend, language, options)
 
     def load(self, runtime: "Runtime") -> "Model":

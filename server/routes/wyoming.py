@@ -13,10 +13,10 @@ from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, check_length
 from evenvox.engine.utterance import Utterance
-from evenvox.server.languages import settle_language, voice_languages
-from evenvox.server.messages import options_of, read_as
-from evenvox.server.service import MAX_MESSAGE_BYTES, Service, parse_object
-from evenvox.server.speakers import Speaker, Speakers
+from evenvox.server.routes.common.languages import code_of, settle_language
+from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES, options_of, parse_object, read_as
+from evenvox.server.routes.common.senders import Sender, Senders
+from evenvox.server.routes.common.service import Service
 
 ONLY = ""  # the key of a connection's one utterance: events carry no id
 
@@ -71,7 +71,9 @@ def describe(catalog: Catalog) -> dict[str, Any]:
         }
 
     # Without regions, or Home Assistant would offer only the voices of the one region that fits its own best.
-    voices = [artifact(voice, voice) | {"languages": [code]} for voice, code in voice_languages(catalog).items()]
+    voices = [
+        artifact(voice, voice) | {"languages": [code_of(card.language_of(voice))]} for voice, card in catalog.voices()
+    ]
     program = artifact("Evenvox", "Streaming text to speech")
     return {"tts": [program | {"voices": voices, "supports_synthesize_streaming": True}]}
 
@@ -112,12 +114,12 @@ class Events:
             await self.send("synthesize-stopped")
 
 
-class Synthesis(Speaker):
+class Synthesis(Sender):
     def __init__(self, events: Events, streamed: bool, utterance: Utterance) -> None:
         super().__init__(utterance)
         self._events, self._streamed = events, streamed
 
-    async def speak(self) -> None:
+    async def send(self) -> None:
         layout = {"rate": self.utterance.sample_rate, "width": 2, "channels": 1}
         await self._events.send("audio-start", layout)
         try:
@@ -133,7 +135,7 @@ class Connection:
 
     def __init__(self, events: Events, service: Service) -> None:
         self._events, self._catalog = events, service.catalog
-        self._syntheses: Speakers[Synthesis] = Speakers(service)
+        self._syntheses: Senders[Synthesis] = Senders(service)
         self._streaming = False  # from `synthesize-start` to `synthesize-stop`, even if the stream has failed
 
     @property

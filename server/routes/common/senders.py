@@ -12,7 +12,7 @@ from evenvox.engine.speech import TimedWord
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format
 from evenvox.server.formats.plain import CONVERTERS
-from evenvox.server.service import Service
+from evenvox.server.routes.common.service import Service
 
 MAX_OPEN = 256
 PIECE_BYTES = 2**18  # even as floats in base64, it stays under the 1 MiB that most WebSocket clients take
@@ -26,14 +26,14 @@ class Piece(NamedTuple):
     is_mark: bool = False
 
 
-class Speaker(ABC):
+class Sender(ABC):
     """Sends one utterance in a protocol's terms."""
 
     def __init__(self, utterance: Utterance) -> None:
         self.utterance = utterance
 
     @abstractmethod
-    async def speak(self) -> None:
+    async def send(self) -> None:
         """Send it all, up to its outcome. A `ConnectionError` means that nobody is listening."""
 
     async def pieces(self, audio_format: Format) -> AsyncIterator[Piece]:
@@ -48,18 +48,18 @@ class Speaker(ABC):
                 yield Piece(is_mark=True)
 
 
-S = TypeVar("S", bound=Speaker)
+S = TypeVar("S", bound=Sender)
 
 
-class Speakers(Generic[S]):
-    """A speaker is listed until its last message is sent, so the limit also bounds a client that never reads."""
+class Senders(Generic[S]):
+    """A sender is listed until its last message is sent, so the limit also bounds a client that never reads."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
         self._listed: dict[str, tuple[S, asyncio.Task[None]]] = {}
 
     def __iter__(self) -> Iterator[S]:
-        return (speaker for speaker, _ in self._listed.values())
+        return (sender for sender, _ in self._listed.values())
 
     def get(self, key: str) -> S | None:
         return self._listed[key][0] if key in self._listed else None
@@ -68,9 +68,9 @@ class Speakers(Generic[S]):
         """Open an utterance under a key that is not in use, and begin to send it."""
         if len(self._listed) >= MAX_OPEN:
             raise SpeechError("too_large", f"a connection is limited to {MAX_OPEN} utterances at once")
-        speaker = make(self._service.open(options))
-        self._listed[key] = speaker, asyncio.create_task(self._run(key, speaker))
-        return speaker
+        sender = make(self._service.open(options))
+        self._listed[key] = sender, asyncio.create_task(self._run(key, sender))
+        return sender
 
     async def wait(self, key: str) -> None:
         """Until the key is free."""
@@ -78,13 +78,13 @@ class Speakers(Generic[S]):
             await self._listed[key][1]
 
     def close(self) -> None:
-        for speaker, task in self._listed.values():
-            speaker.utterance.close()
+        for sender, task in self._listed.values():
+            sender.utterance.close()
             task.cancel()
 
-    async def _run(self, key: str, speaker: S) -> None:
+    async def _run(self, key: str, sender: S) -> None:
         try:
-            with closing(speaker.utterance), suppress(ConnectionError):
-                await speaker.speak()
+            with closing(sender.utterance), suppress(ConnectionError):
+                await sender.send()
         finally:
             del self._listed[key]

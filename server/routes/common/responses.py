@@ -15,7 +15,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import KINDS, Format, encoded, write_file
-from evenvox.server.service import Service
+from evenvox.server.routes.common.service import Service
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from evenvox.engine.errors import Code, SpeechError
-from evenvox.server.responses import new_request_id
+from evenvox.server.routes.common.responses import new_request_id
 
 STATUSES: dict[Code, int] = {
     "invalid_request": 400,
@@ -36,10 +36,12 @@ class ErrorReply(BaseModel):
     error: Error
 
 
-DOCUMENTED_ERRORS: dict[int | str, dict[str, Any]] = {
-    status: {"model": ErrorReply, "description": " or ".join(code for code in STATUSES if STATUSES[code] == status)}
-    for status in (400, 404, 413, 500, 503)
-}
+def documented_errors(shape: type[BaseModel] = ErrorReply) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI for the ways in which a request for speech fails."""
+    return {
+        status: {"model": shape, "description": " or ".join(code for code in STATUSES if STATUSES[code] == status)}
+        for status in (400, 404, 413, 500, 503)
+    }
 
 
 def error_body(error: SpeechError, field_names: Mapping[str, str] = FIELD_NAMES) -> dict[str, Any]:

@@ -1,38 +1,19 @@
-"""What every route shares: the engine, and how requests are read."""
+"""Reading what a client sends, within limits and with errors in our own words."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
 import msgspec
 from pydantic import ConfigDict, Field, field_validator
-from starlette.requests import HTTPConnection, Request
+from starlette.requests import Request
 
-from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import MAX_TEXT_CHARS, Options, validated
-from evenvox.engine.pool import WorkerPool
-from evenvox.engine.utterance import Utterance
-from evenvox.server.formats import KINDS, Format
 
 # The longest text still fits when every character is escaped as a surrogate pair.
 MAX_MESSAGE_BYTES = 16 * 2**20
 
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
-
-
-@dataclass(frozen=True)
-class Service:
-    catalog: Catalog
-    pool: WorkerPool
-
-    @staticmethod
-    def of(connection: HTTPConnection) -> "Service":
-        service: Service = connection.scope["state"]["service"]
-        return service
-
-    def open(self, options: Options, audio_format: Format = "pcm") -> Utterance:
-        """An utterance at a sample rate that the format can carry."""
-        return Utterance(self.catalog, self.pool, options, KINDS[audio_format].rate_for)
 
 
 class TextRequest(Options):
@@ -48,7 +29,12 @@ class TextRequest(Options):
         return voice.get("id", voice) if isinstance(voice, dict) else voice
 
 
+class VoiceObject(msgspec.Struct):
+    id: str
+
+
 Body = TypeVar("Body", bound=TextRequest)
+Message = TypeVar("Message", bound=msgspec.Struct)
 
 
 def parse_object(message: bytearray | str) -> dict[str, Any]:
@@ -59,15 +45,35 @@ def parse_object(message: bytearray | str) -> dict[str, Any]:
         raise SpeechError("invalid_request", f"expected a JSON object in UTF-8 ({error})") from None
 
 
-async def read_body(request: Request, kind: type[Body]) -> Body:
+async def read_object(request: Request) -> dict[str, Any]:
     body = bytearray()
     async for part in request.stream():
         body += part
         if len(body) > MAX_MESSAGE_BYTES:
             raise SpeechError("too_large", f"a request's body is limited to {MAX_MESSAGE_BYTES:,} bytes")
-    parsed = validated(kind, parse_object(body))
-    check_text(parsed.input, "input")
-    return parsed
+    return parse_object(body)
+
+
+async def read_text_request(request: Request, kind: type[Body]) -> Body:
+    body = validated(kind, await read_object(request))
+    check_text(body.input, "input")
+    return body
+
+
+def read_as(kind: type[Message], fields: Mapping[str, Any]) -> Message:
+    """Unknown fields are ignored, since each release of a client brings more."""
+    try:
+        return msgspec.convert(fields, kind)
+    except msgspec.ValidationError as error:
+        raise SpeechError("invalid_request", str(error)[:500]) from None
+
+
+def options_of(**values: Any) -> Options:
+    return validated(Options, {name: value for name, value in values.items() if value is not None})
+
+
+def voice_name(voice: VoiceObject | str | None) -> str | None:
+    return voice.id if isinstance(voice, VoiceObject) else voice
 
 
 def check_text(text: str, name: str) -> None:
@@ -78,6 +84,20 @@ def check_text(text: str, name: str) -> None:
         raise SpeechError("too_large", f"{name} is limited to {MAX_TEXT_CHARS:,} characters", name)
 
 
-def documented_body(kind: type[TextRequest]) -> dict[str, Any]:
+def documented_body(kind: type[TextRequest] | type[msgspec.Struct]) -> dict[str, Any]:
     """OpenAPI for a body that a route reads itself, to bound its size and word its errors."""
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": kind.model_json_schema()}}}}
+    schema = kind.model_json_schema() if issubclass(kind, TextRequest) else msgspec.json.schema(kind)
+    definitions = schema.pop("$defs", {})
+    return {
+        "requestBody": {"required": True, "content": {"application/json": {"schema": _inline(schema, definitions)}}}
+    }
+
+
+def _inline(node: Any, definitions: Mapping[str, Any]) -> Any:
+    """A schema's references to its own definitions would dangle once it is part of the OpenAPI document."""
+    if isinstance(node, list):
+        return [_inline(each, definitions) for each in node]
+    if not isinstance(node, dict):
+        return node
+    whole = definitions.get(node.get("$ref", "").rpartition("/")[2], {}) | node
+    return {name: _inline(value, definitions) for name, value in whole.items() if name != "$ref"}
