@@ -21,9 +21,13 @@ def load() -> Callable[[str], str] | None:
     try:
         from wetext import Normalizer
     except ImportError:
-        logger.warning("Chinese dates, times and units get only a plain reading: install Evenvox's extra `zh`")
         return None
     return lru_cache(maxsize=4096)(Normalizer(lang="zh", operator="tn").normalize)
+
+
+@cache
+def _warn_once() -> None:
+    logger.warning("Chinese dates, times and units get only a plain reading: install Evenvox's extra `zh`")
 
 
 def _digits(number: str) -> str:
@@ -71,15 +75,18 @@ _PLAIN_QUANTITY = re.compile(rf"(?!2(?![0-9.%]))[0-9]{{1,8}}(?:\.[0-9]+)?(?:%|\s
     rf"(?:\s?(?:[%°A-Za-z/²³]{{1,5}}|[{HAN}]{{1,2}}))?"
 )
 def _quantity(match: Match) -> str | None:
-    if not _PLAIN_QUANTITY.fullmatch(match[0]) and (normalize := load()):
-        try:
-            spoken = normalize(match[0])
-        except (AssertionError, IndexError, KeyError, RuntimeError, ValueError):
-            logger.debug("wetext could not read a number", exc_info=True)
-        else:
-            unit = match[0].partition(" ")[2]
-            return f"{spoken.removesuffix(unit).rstrip()}|{unit}" if unit and spoken.endswith(unit) else spoken or None
-    return None
+    if _PLAIN_QUANTITY.fullmatch(match[0]):
+        return None
+    if (normalize := load()) is None:
+        _warn_once()
+        return None
+    try:
+        spoken = normalize(match[0])
+    except (AssertionError, IndexError, KeyError, RuntimeError, ValueError):
+        logger.debug("wetext could not read a number", exc_info=True)
+        return None
+    unit = match[0].partition(" ")[2]
+    return f"{spoken.removesuffix(unit).rstrip()}|{unit}" if unit and spoken.endswith(unit) else spoken or None
 
 
 @rule(r"([0-9]{4}(?=年))|([0-9]+(?:,[0-9]{3})*)(\.[0-9]+)?(%)?")

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import regex
+
 from . import syntax, tags
 from .characters import CROSSES, FIRST_STAND_IN, TICKS, clean
 from .inbox import Inbox
@@ -36,6 +38,7 @@ _NUMBER_CUE = re.compile(
 )
 _CELL_END = re.compile(r"[ *]{0,40}(?:[|\n<(]|\Z)")
 _RATING_CUE = re.compile(r"(?:[\d:|★]|\b(?i:rated|it))\s*$")
+_SPELLED = regex.compile(r"(?=[\p{L}\p{N}@#%&+=/])\X|\.(?=\w)")  # other marks only group the characters
 _LOVER = re.compile(r"\b(?:I|[Ww]e)\s*$")
 
 
@@ -222,6 +225,10 @@ class MarkupReader:
                 return "-" if is_compound and found[0][0] != "\xad" else ""
             case "pause":
                 return requested_break(found[0])
+            case "spell":
+                return self._spell(found["spelled"])
+            case "direction":
+                return " "
             case "tag":
                 return self._read_tag(found)
             case "comment" if not self._in_code:
@@ -246,6 +253,11 @@ class MarkupReader:
             case "literal" | "other":
                 return found[0]
         return ""
+
+    def _spell(self, text: str) -> str:
+        """Commas keep a language's rules from reading "5 V" as volts, and give the pace of spelling."""
+        names = (self._phrases.dot if each == "." else each.upper() for each in _SPELLED.findall(html.unescape(text)))
+        return " " + ", ".join(filter(None, names))
 
     def _read_sign(self, sign: str) -> str:
         """A picture is decoration, unless it stands where a word would."""

@@ -9,17 +9,18 @@ class Phrases(NamedTuple):
     tick: str = "+"
     cross: str = "−"
     code_block: str = ""
+    dot: str = ""
 
 
 PHRASES = {
-    "en": Phrases("yes", "no", "Code omitted."),
-    "zh": Phrases("是", "否", "代码已省略。"),
-    "de": Phrases("ja", "nein", "Code ausgelassen."),
-    "es": Phrases("sí", "no", "Código omitido."),
-    "fr": Phrases("oui", "non", "Code omis."),
-    "hi": Phrases("हाँ", "नहीं", "कोड छोड़ा गया।"),
-    "it": Phrases("sì", "no", "Codice omesso."),
-    "ja": Phrases("はい", "いいえ", "コードは省略します。"),
-    "pt": Phrases("sim", "não", "Código omitido."),
-    "ru": Phrases("да", "нет", "Код пропущен."),
+    "en": Phrases("yes", "no", "Code omitted.", "dot"),
+    "zh": Phrases("是", "否", "代码已省略。", "点"),
+    "de": Phrases("ja", "nein", "Code ausgelassen.", "Punkt"),
+    "es": Phrases("sí", "no", "Código omitido.", "punto"),
+    "fr": Phrases("oui", "non", "Code omis.", "point"),
+    "hi": Phrases("हाँ", "नहीं", "कोड छोड़ा गया।", "डॉट"),
+    "it": Phrases("sì", "no", "Codice omesso.", "punto"),
+    "ja": Phrases("はい", "いいえ", "コードは省略します。", "ドット"),
+    "pt": Phrases("sim", "não", "Código omitido.", "ponto"),
+    "ru": Phrases("да", "нет", "Код пропущен.", "точка"),
 }

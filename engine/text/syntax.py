@@ -43,12 +43,17 @@ _TERMINAL_ESCAPE = r"\x1b(?:\[[\d;]{0,20}[A-Za-z])?"
 _PAUSE = r"""(?P<pause>(?i:
     <break(?:[ \n/][^<>]{0,80})?> | \[(?:pause|break)(?:[:= ][ ]?[\d.]{1,12}[ ]?[a-z]{0,12})?\]
 ))"""
+# Cartesia's tags. The content of a `<spell>` that is too long or never closed is read as it is.
+_DIRECTION = r"""
+    (?P<spell>(?i:<spell>(?P<spelled>[^<>]{0,200})</spell>))
+    | (?P<direction>(?i:</?spell> | <(?:speed|volume|emotion)[ \n]{1,8}(?:ratio|value)[ ]?=[^<>]{0,80}>))
+"""
 
 INLINE_START = re.compile(rf"[\n<\[\]*_~`|&\\\xad\x1b【\u200c\u200d{SIGNS}]|!(?=\[|\Z)|[-‐](?= ?(?:\n|\Z))")
 INLINE = re.compile(
     rf"""
     (?P<newline>\n)
-    | {_PAUSE}
+    | {_PAUSE} | {_DIRECTION}
     | (?P<hyphen>(?<=[^\W\d_])[-‐\xad][ ]?\n[ ]{{0,40}}(?=[^\W\d_]))
     | (?P<silent>
           \xad | {_TERMINAL_ESCAPE}
@@ -92,6 +97,7 @@ INLINE_UNDECIDED = re.compile(
         [*_~`|]{1,64} | \*{4,16}[ -] | ! | \\n? | \x1b(?:\[[\d;]{0,20})?
       | [-‐\xad][ ]?(?:\n[ ]{0,40}[a-z]{0,3})? | &\#?\w{0,31} | 【(?:\d[^【】\n]{0,125})?
       | <(?:[A-Za-z/!?|｜\d][^<>]{0,950})? | <</?[A-Z]{0,3}>? | <[A-Za-z]\w{0,40}>(?:[ ][a-z]{0,7})?
+      | (?i:<spell>[^<>]{0,200}(?:<[/a-z]{0,6})?)
       | <(?:[|｜](?:im_start|start_header_id)[|｜]|start_of_turn)>[a-z]{0,9}
       | \[[\w^/:=.,– -]{0,45}(?:\][ ]?)?
       | \](?:\((?:[^()\s]|\([^()\s]{0,100}(?:\)|\Z)){0,2000}+(?:[ ](?:"[^"\n]{0,200}"?)?)?)?
@@ -99,8 +105,8 @@ INLINE_UNDECIDED = re.compile(
     re.VERBOSE,
 )
 
-# With normalisation off, only paragraphs and requested pauses are markup.
+# With normalisation off, only paragraphs, requested pauses and directions are markup.
 VERBATIM_LINE_START = re.compile(r"(?P<blank>[ ]{0,200}(?=\n))|(?P<text>)")
 VERBATIM_INLINE = re.compile(
-    rf"(?P<newline>\n) | {_PAUSE} | (?P<silent>\xad|{_TERMINAL_ESCAPE}) | (?P<other>.)", re.VERBOSE
+    rf"(?P<newline>\n) | {_PAUSE} | {_DIRECTION} | (?P<silent>\xad|{_TERMINAL_ESCAPE}) | (?P<other>.)", re.VERBOSE
 )

@@ -149,3 +149,18 @@ def test_without_normalising_text_is_only_split_and_made_safe(say):
         "Pay **$5** [now] 😀.",
         "Dr. Li said so.",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "spoken"),
+    [
+        ("Use <spell>ab-5V</spell> now.", "Use A, B, five, V now."),
+        ("Call <spell>(12) 3</spell>.", "Call one, two, three."),
+        ("Mail <spell>jo@x.io</spell>.", "Mail J, O, at, X, dot, I, O."),
+        ("It is <spell>never closed.", "It is never closed."),
+        ('<speed ratio=1.5/>Fast<volume ratio="2"/>and <emotion value=angry /> loud.', "Fast and loud."),
+    ],
+)
+def test_cartesias_tags_are_obeyed_or_dropped_however_they_are_cut(say, text, spoken):
+    assert " ".join(say(text)) == " ".join(say(iter(text))) == spoken
+    assert "<" not in " ".join(say(iter(text), normalize=False))

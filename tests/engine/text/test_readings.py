@@ -6,11 +6,12 @@ In `cases.jsonl`, one wording of each entry of `say` must be spoken and nothing 
 
 import json
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
-from evenvox.engine.text import chinese
+from evenvox.engine.text import chinese, load_language
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
@@ -98,3 +99,14 @@ def test_chinese_numbers_are_still_words_without_wetext(say, monkeypatch, normal
     assert say("2025年有10015人，占12.5%，共110个。", "zh") == [
         "二零二五年有一万零一十五人，占百分之十二点五，共一百一十个。"
     ]
+
+
+def test_the_missing_extra_is_reported_once_and_only_when_a_number_needs_it(say, monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "wetext", None)
+    monkeypatch.setattr(chinese, "load", chinese.load.__wrapped__)
+    chinese._warn_once.cache_clear()
+    load_language("zh")
+    say("共110个。", "zh")
+    assert not caplog.records
+    say("在12:30或14:45。", "zh")
+    assert ["extra `zh`" in record.message for record in caplog.records] == [True]
