@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, SAMPLE_RATE, SAMPLES_PER_FRAME
 from evenvox.engine.models.speed import at_speed
 
-# The silence at both ends is in the pads, the closing mark and the phoneme before it.
-OPENING_TOKENS = 1
-CLOSING_TOKENS = 3
+# The model silences about eight frames at each end whatever they hold, so shortening the opening pad, or the closing
+# mark and pad, would swallow a word. The last phoneme is scaled apart, because most of its frames are silence too.
+SCALED = (slice(1, -3), slice(-3, -2))
 EARLY_FRAMES = 2  # the model sounds each token this long before its own frames
 AUDIBLE = 100  # of 32,767, which is -50 dBFS
 LEAD_SECONDS = 0.02
@@ -19,11 +19,12 @@ TAIL_SECONDS = 0.2  # a pause between clauses; the text front end adds to it bet
 
 def whole_frames(predicted: NDArray[np.float32], speed: float) -> NDArray[np.int64]:
     """Each token's frames. At speed 1 they are rounded as in training."""
-    frames = np.fmax(predicted.round(), 1).astype(np.int64)
-    # Scaled apart, or the silence would give up its frames first and leave the speech too slow.
-    parts = np.split(frames, [OPENING_TOKENS, max(len(frames) - CLOSING_TOKENS, OPENING_TOKENS)])
-    speed = max(speed, frames.sum() / (MAX_FRAMES - len(parts)))
-    return np.concatenate([at_speed(part, speed) for part in parts])
+    frames: NDArray[np.int64] = np.fmax(predicted.round(), 1).astype(np.int64)
+    unscaled = frames[0] + frames[-2:].sum()
+    speed = max(speed, (frames.sum() - unscaled) / (MAX_FRAMES - unscaled - len(SCALED)))
+    for tokens in SCALED:
+        frames[tokens] = at_speed(frames[tokens], speed)
+    return frames
 
 
 class Trimmed(NamedTuple):

@@ -151,7 +151,8 @@ def test_words_point_at_their_own_tokens_on_both_sides_of_a_cut():
 def test_speed_is_exact_and_drops_no_token_while_there_is_a_frame_for_each(speed):
     predicted = np.float32([15, *[1, 2.2, 0.3, 3, 1, 4.6] * 9, 13, 7, 1])
     normal, changed = whole_frames(predicted, 1), whole_frames(predicted, speed)
-    assert changed.sum() == pytest.approx(normal.sum() / speed, abs=3)
+    assert changed[1:-2].sum() == pytest.approx(normal[1:-2].sum() / speed, abs=2)
+    assert changed[[0, -2, -1]].tolist() == [15, 7, 1]
     assert changed[1:-3].min() >= (speed <= normal[1:-3].mean())
 
 
