@@ -34,7 +34,8 @@ def conv_kernel(
         inputs = step % input_blocks * BLOCK_INPUTS + tl.arange(0, BLOCK_INPUTS)
         inside = (sources >= 0) & (sources < length)
         values = tl.load(x + sources[:, None] * INPUTS + inputs[None, :], inside[:, None], other=0.0)
-        values = tl.maximum(values, values * tl.cast(slope, values.dtype)).to(values.dtype)
+        if slope is not None:
+            values = tl.maximum(values, values * tl.cast(slope, values.dtype)).to(values.dtype)
         columns = step * BLOCK_INPUTS + tl.arange(0, BLOCK_INPUTS)
         weights = tl.load(weight + outputs[None, :] * (taps * INPUTS) + columns[:, None], is_output[None, :], other=0.0)
         total = tl.dot(values, weights, total)
@@ -71,7 +72,7 @@ def fused_conv(x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple
     first_addend, second_addend = (*addends, None, None)[:2]
     conv_kernel[(programs,)](
         x, conv.weight, conv.bias, mask, first_addend, second_addend, y,
-        length, taps, conv.dilation, length // len(mask), float(slope),
+        length, taps, conv.dilation, length // len(mask), None if slope == 1 else slope,
         INPUTS=inputs, OUTPUTS=outputs, **tiles,
     )  # fmt: skip
     return y
