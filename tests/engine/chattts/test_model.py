@@ -157,11 +157,23 @@ class LateLane(Lane):
             self.queued.popleft()()
 
 
+def poisoning_what_is_freed(engine):
+    """A `release` that fills the pages with NaN, which spreads from any step that still reads them."""
+    cache, release = engine.cache, engine.cache.pool.release
+
+    def poisoning(lease):
+        cache.kv[:, lease.pages] = cache.hidden.view(cache.pages, -1)[lease.pages] = torch.nan
+        release(lease)
+
+    return poisoning
+
+
 def ending_by_seed(decoder):
     """A sequence ends after as many codes as its seed says. With an odd seed, its first attempt ends at once."""
     choose = decoder._choose
 
     def scripted(hidden, table, *rest):
+        assert hidden[table[:, PROMPT_LENGTH] > 0].isfinite().all()
         tokens = torch.minimum(choose(hidden, table, *rest), decoder._first_rows + 624).int()
         length = table[:, SEED_LOW] * ((table[:, SEED_LOW] % 2 == 0) | (table[:, SEED_HIGH] > 0))
         tokens[table[:, POSITION] + 1 - table[:, PROMPT_LENGTH] == length, 1] = int(decoder._first_rows[1]) + 625
@@ -185,6 +197,7 @@ def test_under_preemption_retries_and_cancels_each_segment_says_what_it_says_alo
     assert [len(codes_of(events)) for events in alone] == [66, 61, 27, 58, 1]
 
     monkeypatch.setattr(model().engine.cache, "pool", PagePool(range(1, 6)))  # most of them need three pages
+    monkeypatch.setattr(model().engine.cache.pool, "release", poisoning_what_is_freed(model().engine))
     monkeypatch.setattr(model(), "_slots", PagePool(range(4)))
     for stage in model().stages:
         monkeypatch.setattr(stage, "lane", LateLane())
