@@ -38,7 +38,7 @@ _NUMBER_CUE = re.compile(
 )
 _CELL_END = re.compile(r"[ *]{0,40}(?:[|\n<(]|\Z)")
 _RATING_CUE = re.compile(r"(?:[\d:|★]|\b(?i:rated|it))\s*$")
-_SPELLED = regex.compile(r"(?=[\p{L}\p{N}@#%&+=/])\X|\.(?=\w)")  # other marks only group the characters
+_SPELLED = regex.compile(r"(?=[\p{L}\p{N}@#%&+=/_])\X|\.(?=\w)")  # other marks only group the characters
 _LOVER = re.compile(r"\b(?:I|[Ww]e)\s*$")
 
 
@@ -256,8 +256,10 @@ class MarkupReader:
 
     def _spell(self, text: str) -> str:
         """Commas keep a language's rules from reading "5 V" as volts, and give the pace of spelling."""
-        names = (self._phrases.dot if each == "." else each.upper() for each in _SPELLED.findall(html.unescape(text)))
-        return " " + ", ".join(filter(None, names))
+        characters = _SPELLED.findall(html.unescape(text))
+        names = (self._phrases.marks.get(each, each.strip(".").upper()) for each in characters)
+        spelled = ", ".join(filter(None, names))
+        return f" {spelled}," if spelled.endswith("A") else f" {spelled}"  # before a word, A would be the article
 
     def _read_sign(self, sign: str) -> str:
         """A picture is decoration, unless it stands where a word would."""

@@ -156,7 +156,8 @@ def test_without_normalising_text_is_only_split_and_made_safe(say):
     [
         ("Use <spell>ab-5V</spell> now.", "Use A, B, five, V now."),
         ("Call <spell>(12) 3</spell>.", "Call one, two, three."),
-        ("Mail <spell>jo@x.io</spell>.", "Mail J, O, at, X, dot, I, O."),
+        ("Mail <spell>j_o@x.ca</spell>.", "Mail J, underscore, O, at, X, dot, C, A."),
+        ("Gate <spell>BA</spell> is open.", "Gate B, A, is open."),
         ("It is <spell>never closed.", "It is never closed."),
         ('<speed ratio=1.5/>Fast<volume ratio="2"/>and <emotion value=angry /> loud.', "Fast and loud."),
     ],
