@@ -43,7 +43,7 @@ def serve(
     compile: Annotated[bool, typer.Option(envvar="EVENVOX_COMPILE", help="Compile blocks and kernels.")] = True,
     seeded_weights: Annotated[
         bool,
-        typer.Option("--seeded-weights", envvar="EVENVOX_SEEDED_WEIGHTS", help="ChatTTS with random weights: noise."),
+        typer.Option("--seeded-weights", envvar="EVENVOX_SEEDED_WEIGHTS", help="Random weights, for benchmarks."),
     ] = False,
 ) -> None:
     """Serve speech over WebSocket and REST."""

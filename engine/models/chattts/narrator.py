@@ -14,7 +14,7 @@ from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 from evenvox.engine.text.cutting import best_cut
 
-MAX_PHRASE_CODES = 900
+MAX_PHRASE_CODES = 600  # leaves slow speech twice that within the model's length, beside the longest voice prompt
 # The expected length of a phrase worth keeping as the voice prompt: 2 to 10 seconds.
 MIN_SAMPLE_CODES, MAX_SAMPLE_CODES = 94, 470
 # Each attempt holds back the rest of a whole file.
