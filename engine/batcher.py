@@ -15,6 +15,8 @@ from evenvox.engine.runtime import Claim, Lane, Model, Speaking, Stage, Step
 
 log = logging.getLogger(__name__)
 
+SMOOTHING = 0.1  # the weight of the latest batch in a stage's recent time
+
 
 @dataclass(slots=True, eq=False)
 class Job:
@@ -67,6 +69,7 @@ class Batcher:
             line = self._lines[stage] = (Roster if stage.repeats else Queue)(stage.buckets, None if batching else 1)
             self._lanes[stage.lane][line] = stage
         self._flights: dict[Lane, deque[Flight]] = {lane: deque() for lane in self._lanes}
+        self._landed_at = dict.fromkeys(self._lanes, 0.0)
         self._pools: set[PagePool] = set()
 
     def __len__(self) -> int:
@@ -117,7 +120,11 @@ class Batcher:
 
     def _land(self, flight: Flight) -> None:
         stage, batch, outputs = flight.stage, flight.batch, flight.outputs()
-        self._meters[stage].record(batch, stage.buckets.largest, time.monotonic() - flight.launched)
+        now = time.monotonic()
+        seconds = now - max(flight.launched, self._landed_at[stage.lane])  # not its wait behind the one before
+        self._landed_at[stage.lane] = now
+        stage.recent_seconds += SMOOTHING * (seconds - stage.recent_seconds)
+        self._meters[stage].record(batch, stage.buckets.largest, seconds)
         if stage.repeats:
             for row in outputs:
                 self._interrupt(batch.jobs[row])

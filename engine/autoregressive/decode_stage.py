@@ -55,7 +55,7 @@ class DecodeStage(Stage[int, int]):
         self._table = torch.from_numpy(self._seats[[0] * self.sizes[-1]]).to(runtime.device)
         self._sampled = cache.tokens.new_full((self.sizes[-1], cache.tokens.shape[1]), embedding.blank)
         self._program = Program(runtime, self.lane, self._run, self.sizes)
-        self.buckets = self.measure().within(runtime.max_batch_seconds, at_least=min(8, most))
+        self.buckets = self.measure(runtime.max_batch_seconds, at_least=min(8, most))
 
     def seat(self, sequence: Sequence) -> int:
         """Enter a prefilled sequence in the table."""

@@ -69,7 +69,7 @@ class Engine:
     def extend(self, sequence: Sequence, generated: int, later_seconds: float = 0.0) -> Speaking:
         """Go on until `generated` tokens follow the prompt, the model ends, or `max_length` is reached."""
         cache, lease, decoder = self.cache, sequence.lease, self.decoders[sequence.head]
-        target, step_seconds = min(sequence.prompt_length + generated, self.max_length), decoder.buckets.seconds[-1]
+        target, step_seconds = min(sequence.prompt_length + generated, self.max_length), decoder.slowest_seconds
         while (steps := target - len(sequence.tokens)) > 0 and not sequence.ended:
             if lease.evicted:
                 cache.pool.release(lease)

@@ -45,7 +45,7 @@ class PrefillStage(Stage[Chunk, None]):
         self.sizes = ladder(64, MAX_SIZE, per_octave=2) if runtime.on_gpu else ladder(16, longest, per_octave=8)
         self._table = cache.tokens.new_zeros(sum(self._lengths(self.sizes[-1])))
         self._program = Program(runtime, self.lane, self._run, self.sizes)
-        self.buckets = self.measure().within(runtime.max_batch_seconds, at_least=longest)
+        self.buckets = self.measure(runtime.max_batch_seconds, at_least=longest)
 
     def launch(self, inputs: list[Chunk], bucket: int) -> Callable[[], list[None]]:
         ends = np.cumsum(self._lengths(bucket))

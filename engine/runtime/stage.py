@@ -28,6 +28,13 @@ class Stage(ABC, Generic[Input, Output]):
     """Those that are quick enough on this device."""
     repeats = False
     """Whether a `Step` stays for many batches, one row in each. The outputs are then the rows that want no more."""
+    recent_seconds = 0.0
+    """What its batches have lately taken, with other lanes competing for the device."""
+
+    @property
+    def slowest_seconds(self) -> float:
+        """What to allow for a batch of any size."""
+        return max(self.buckets.seconds[-1], self.recent_seconds)
 
     @abstractmethod
     def launch(self, inputs: list[Input], bucket: int) -> Callable[[], list[Output]]:
@@ -44,8 +51,8 @@ class Stage(ABC, Generic[Input, Output]):
         self.lane.wait()
         return outputs()
 
-    def measure(self) -> Buckets:
-        """Time a few of the sizes, and estimate the others."""
+    def measure(self, max_seconds: float, at_least: int) -> Buckets:
+        """The buckets that are quick enough, or needed to hold `at_least`. A few are timed and the others estimated."""
         timed: list[int] = []
         seconds: list[float] = []
         for index in np.linspace(0, len(self.sizes) - 1, TIMED_SIZES, dtype=int):
@@ -55,7 +62,9 @@ class Stage(ABC, Generic[Input, Output]):
             else:
                 seconds.append(min(self._time(self.example(size), size) for _ in range(2)))
             timed.append(size)
-        return Buckets(self.sizes, tuple(np.interp(self.sizes, timed, np.maximum.accumulate(seconds)).tolist()))
+        costs = Buckets(self.sizes, tuple(np.interp(self.sizes, timed, np.maximum.accumulate(seconds)).tolist()))
+        # Where even the smallest batch is slow, as without CUDA graphs, much larger ones cost little more.
+        return costs.within(max(max_seconds, 2 * seconds[0]), at_least)
 
     def _time(self, inputs: list[Input], bucket: int) -> float:
         started = time.perf_counter()
@@ -76,8 +85,8 @@ class Step:
     @property
     def seconds(self) -> float:
         """Until the segment has more audio."""
-        buckets = self.stage.buckets
-        return self.later_seconds + (self.size * buckets.seconds[-1] if self.stage.repeats else buckets.cost(self.size))
+        stage, size = self.stage, self.size
+        return self.later_seconds + (size * stage.slowest_seconds if stage.repeats else stage.buckets.cost(size))
 
 
 @dataclass(slots=True)

@@ -115,3 +115,23 @@ def test_a_step_that_fits_no_bucket_fails_only_its_segment():
     toy.submit(2, 8)
     assert [(key, type(event)) for key, event in toy.events] == [(1, Failed)]
     assert (toy.closed, len(toy.batcher)) == ([1], 1)
+
+
+def test_deadlines_allow_for_steps_that_have_become_slower_than_they_were_measured(monkeypatch):
+    toy, clock = Toy(repeats=True), [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    toy.submit(1, 999)
+    assert Step(toy, None, 10).seconds == 10
+    toy.batcher.launch()
+    for _ in range(100):
+        toy.batcher.launch()
+        clock[0] += 3
+        toy.land()
+    assert Step(toy, None, 10).seconds == pytest.approx(30, rel=0.01)
+
+
+@pytest.mark.parametrize(("overhead", "largest"), [(0, 4), (20, 16)])
+def test_a_stage_whose_time_is_mostly_overhead_keeps_its_large_buckets(overhead, largest):
+    toy = Toy(repeats=False)
+    toy.sizes, toy._time = (1, 2, 4, 8, 16), lambda _, size: (overhead + size) / 1000
+    assert toy.measure(max_seconds=0.004, at_least=1).largest == largest

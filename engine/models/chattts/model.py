@@ -52,11 +52,6 @@ class ChatTts(Model):
         self.stages = [*self.engine.stages, self.vocoder]
         self._decode_details = msgspec.msgpack.Decoder(Details).decode
 
-        # Safe even at the pace of the largest batch.
-        times_real_time = CODE_SECONDS / self.engine.decoders[self._codes].buckets.seconds[-1]
-        first = FIRST_CODES if times_real_time > 2 else MAX_CHUNK_CODES // 2
-        self.ramp = Ramp(first, min(times_real_time / 2.5, 3), MAX_CHUNK_CODES)
-
     def speak(self, segment: Segment) -> Speaking:
         details, slot = self._decode_details(segment.details), Lease(self._slots)
         try:
@@ -105,8 +100,8 @@ class ChatTts(Model):
                 target = limit  # nobody is listening yet, so the whole can be judged, and tried again
             else:
                 heard = max(vocoded - look_ahead, 0)
-                target = min(look_ahead + heard + self.ramp.size(heard + lead_seconds / CODE_SECONDS), limit)
-            yield from self.engine.extend(sequence, target, self.vocoder.buckets.seconds[-1])
+                target = min(look_ahead + heard + self._ramp().size(heard + lead_seconds / CODE_SECONDS), limit)
+            yield from self.engine.extend(sequence, target, self.vocoder.slowest_seconds)
 
             count = sequence.generated
             if fault := _fault(sequence, details, limit):
@@ -123,6 +118,12 @@ class ChatTts(Model):
             if last:
                 break
         return None
+
+    def _ramp(self) -> Ramp:
+        """Gentle enough for the present pace of a full batch, which long prompts slow down."""
+        times_real_time = CODE_SECONDS / self.engine.decoders[self._codes].slowest_seconds
+        first = FIRST_CODES if times_real_time > 1.5 else MAX_CHUNK_CODES // 2
+        return Ramp(first, min(times_real_time / 2.5, 3), MAX_CHUNK_CODES)
 
     def _refine(
         self, text: list[int], details: Details, refinement: Refinement, seed: int

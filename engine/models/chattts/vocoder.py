@@ -56,7 +56,7 @@ class VocoderStage(Stage[Piece, NDArray[np.int16]]):
         self._frames = hidden.view(FRAMES_PER_CODE * len(hidden), -1)
         self._program = Program(self._runtime, self.lane, self._run, self.sizes)
         # Even on a slow device, a last piece must have room for more than its flush.
-        self.buckets = self.measure().within(self._runtime.max_batch_seconds, at_least=256)
+        self.buckets = self.measure(self._runtime.max_batch_seconds, at_least=256)
         self.max_codes = (self.buckets.largest - self._flush_frames) // FRAMES_PER_CODE
         """The most rows that a piece may have."""
 

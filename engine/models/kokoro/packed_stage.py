@@ -70,7 +70,7 @@ class PackedStage(Stage[Piece, Output]):
         self._voices = self._by_slot.new_zeros(len(self._by_slot), VOICE_WIDTH, dtype=torch.float32)
         self._program = Program(runtime, lane, lambda size: self._run(self._packed(size)), self.sizes, capture)
         if runtime.on_gpu:
-            self.buckets = self.measure().within(batch_seconds, at_least=2 * self.usual_size)
+            self.buckets = self.measure(batch_seconds, at_least=2 * self.usual_size)
         else:  # time is in proportion to size, and a usual sentence takes too long to time
             seconds = self._time(self.example(MIN_SIZE), MIN_SIZE) / MIN_SIZE
             costs = Buckets(self.sizes, tuple(size * seconds for size in self.sizes))

@@ -74,7 +74,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self._flow_program = Program(runtime, self.lane, self._run_flow, flow_sizes)
         self._decoder_program = Program(runtime, self.lane, self._run_decoder, sizes)
         self.sizes = sizes
-        self.buckets = self.measure().within(runtime.max_batch_seconds, at_least=128)
+        self.buckets = self.measure(runtime.max_batch_seconds, at_least=128)
 
     def window(self, sentence: Aligned, start: int, end: int) -> Window:
         def widened(context: int) -> range:

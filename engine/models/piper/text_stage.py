@@ -46,7 +46,7 @@ class TextStage(Stage[Segment, Encoded]):
         self._frames = self._table.new_zeros(sizes[-1], dtype=torch.float32)
         self._program = Program(runtime, self.lane, self._run, sizes)
         self.sizes = sizes
-        self.buckets = self.measure().within(runtime.max_batch_seconds, at_least=longest)
+        self.buckets = self.measure(runtime.max_batch_seconds, at_least=longest)
 
     def size(self, segment: Segment) -> int:
         return len(segment.tokens) + self._gap
