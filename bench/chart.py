@@ -62,7 +62,7 @@ def _annotate(axes: Axes, result: Result, spread: Milliseconds, statistic: str, 
     lines = [f"{count:,} {name}" for name, count in faults.items() if count]
     lines.append(f"{value:.1f}" if value < 100 else f"{value:,.0f}")
     axes.annotate(
-        "\n".join(lines), (result.level, value), (0, 8), textcoords="offset points", ha="center", color=color, size=9
+        "\n".join(lines), (result.level, value), (-2, 6), textcoords="offset points", ha="right", color=color, size=9
     )
 
 
