@@ -1,12 +1,11 @@
 """Finds the checkpoint, on the hub or in a folder, and does the slow work on it once for all processes."""
 
 import logging
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import Source
+from evenvox.engine.models import Source, hub
 from evenvox.engine.models.chattts.card import ChatTtsCard
 from evenvox.engine.models.chattts.files import check_part
 from evenvox.engine.models.chattts.layout import CONFIG_FILE, PART_FILES, REPOSITORY, STATISTICS_FILE, TOKENIZER_FILE
@@ -41,16 +40,7 @@ def _local(name: str) -> Path:
 
 
 def _fetched() -> Path:
-    from huggingface_hub import snapshot_download
-
-    with suppress(OSError):
-        cached = Path(snapshot_download(REPOSITORY, allow_patterns=HUB_FILES, local_files_only=True))
-        if all((cached / file).is_file() for file in HUB_FILES):
-            return cached
+    if folder := hub.cached(REPOSITORY, HUB_FILES):
+        return folder
     log.warning("Fetching %s. Its weights are licensed CC BY-NC 4.0: for non-commercial use only.", REPOSITORY)
-    try:
-        return Path(snapshot_download(REPOSITORY, allow_patterns=HUB_FILES))
-    except Exception as error:  # the hub's client, its transport and the disk have no error in common
-        raise SetupError(
-            f"cannot fetch {REPOSITORY} ({type(error).__name__}): check the network, or write chattts:FOLDER for a copy"
-        ) from error
+    return hub.fetch_folder(REPOSITORY, HUB_FILES, "write chattts:FOLDER for a copy")

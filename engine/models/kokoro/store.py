@@ -2,28 +2,27 @@
 
 import hashlib
 import logging
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import Source
+from evenvox.engine.models import Source, hub
 from evenvox.engine.models.kokoro.published import LEVELS_DB, REPOSITORY
-from evenvox.engine.models.kokoro.voices import Voices
+from evenvox.engine.models.kokoro.voices import Voices, given_voices
 from evenvox.engine.paths import cache_dir
 
 log = logging.getLogger(__name__)
 
 FORMAT = "kokoro-1"
 MODEL_FILE = "onnx/model.onnx"
-HUB_FILES = [MODEL_FILE, *(f"voices/{name}.bin" for name in LEVELS_DB)]
+VOICE_FILES = {name: f"voices/{name}.bin" for name in LEVELS_DB}
 
 
 def prepare(source: Source) -> Source:
     if source.seeded:
         log.warning("SEEDED WEIGHTS: Kokoro runs on random numbers. ITS OUTPUT IS NOISE, fit only for benchmarks.")
     else:
-        source = replace(source, name=str(_local(source.name) if source.name else _fetched()))
+        source = replace(source, name=str(_local(source.name) if source.name else _fetched(source)))
     Voices(source)  # a bad file stops the start here, before any worker has loaded
     if not source.seeded and not (target := converted(source)).exists():
         from evenvox.engine.models.kokoro.convert import convert
@@ -50,20 +49,17 @@ def _local(name: str) -> Path:
     )
 
 
-def _fetched() -> Path:
-    from huggingface_hub import snapshot_download
-
-    cached = None
-    with suppress(OSError):
-        cached = Path(snapshot_download(REPOSITORY, allow_patterns=HUB_FILES, local_files_only=True))
-    if cached and all((cached / file).is_file() for file in HUB_FILES):
-        return cached / MODEL_FILE
+def _fetched(source: Source) -> Path:
+    """Voices that `--voices` has are not asked for, so that a start needs no network where a mirror lacks them."""
+    given = given_voices(source)
+    files = [MODEL_FILE, *(file for name, file in VOICE_FILES.items() if name not in given)]
     try:
-        return _local(snapshot_download(REPOSITORY, allow_patterns=HUB_FILES))
-    except Exception as error:  # the hub's client, its transport and the disk have no error in common
-        if cached and (cached / MODEL_FILE).is_file():
-            log.warning("Some of Kokoro's voices could not be fetched (%s)", type(error).__name__)
-            return cached / MODEL_FILE
-        raise SetupError(
-            f"cannot fetch {REPOSITORY} ({type(error).__name__}): check the network, or write kokoro:FOLDER for a copy"
-        ) from error
+        folder = hub.cached(REPOSITORY, files) or hub.fetch_folder(REPOSITORY, files, "write kokoro:FOLDER for a copy")
+    except SetupError:
+        if not (partial := hub.cached(REPOSITORY, [MODEL_FILE])):
+            raise
+        folder = partial
+    model = _local(str(folder))
+    if missing := sum(not (folder / file).is_file() for file in files):
+        log.warning("%d of Kokoro's %d voices could not be fetched from %s", missing, len(VOICE_FILES), REPOSITORY)
+    return model

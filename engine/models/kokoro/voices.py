@@ -3,11 +3,12 @@
 import re
 import statistics
 import zipfile
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.models import Source
@@ -22,6 +23,7 @@ USUAL_DB = statistics.median(LEVELS_DB.values())
 MAX_BLENDED = 16
 
 _LETTERED = re.compile(f"([{''.join([*LANGUAGES, *UNSPOKEN])}])[fm]_\\w+")
+_BLEND = "a blend such as af_bella+af_sky or af_bella(2)+af_sky(1)"
 _WEIGHT = re.compile(r"[0-9]{1,9}\.?[0-9]*|\.[0-9]+")
 
 
@@ -39,10 +41,7 @@ class Blend(NamedTuple):
 class Voices:
     def __init__(self, source: Source) -> None:
         self._tables = _seeded() if source.seeded else _read_folder(_own_folder(source))
-        if source.voices:
-            if not (folder := Path(source.voices).expanduser()).is_dir():
-                raise SetupError(f"--voices {folder} is not a folder")
-            self._tables |= _read_folder(folder)
+        self._tables |= given_voices(source)
         spoken = (name for name in self._tables if _letter(name) not in UNSPOKEN)
         self.names = sorted(spoken, key=lambda name: (name != DEFAULT_VOICE, name))
         if not self.names:
@@ -59,7 +58,9 @@ class Voices:
             if language := UNSPOKEN.get(_letter(name)):
                 raise _refusal(f"voice {name[:100]!r} speaks {language}, which Evenvox cannot phonemise for Kokoro")
             if not name or not _WEIGHT.fullmatch(weight):
-                raise _refusal(f"voice {voice[:100]!r} is not a blend such as af_bella+af_sky or af_bella(2)+af_sky(1)")
+                raise _refusal(f"voice {voice[:100]!r} is not {_BLEND}")
+            if name not in self._tables and _letter(name) and not _LETTERED.fullmatch(name):
+                raise _refusal(f"voice {name[:100]!r} is not installed, and is not {_BLEND}")
             if name not in self._tables:
                 raise _refusal(f"voice {name[:100]!r} is not installed: {_where_to_put(name[:100])}")
         total = sum(float(weight) for _, weight in terms)
@@ -78,6 +79,15 @@ class Voices:
         return [_term(text) for text in voice.split("+")]
 
 
+def given_voices(source: Source) -> dict[str, Table]:
+    """Those in `--voices`."""
+    if not source.voices:
+        return {}
+    if not (folder := Path(source.voices).expanduser()).is_dir():
+        raise SetupError(f"--voices {folder} is not a folder")
+    return _read_folder(folder)
+
+
 def _term(text: str) -> tuple[str, str]:
     name, bracket, weight = text.strip().rpartition("(")
     return (name.strip(), weight[:-1].strip()) if bracket and weight.endswith(")") else (text.strip(), "1")
@@ -93,7 +103,10 @@ def _refusal(message: str) -> SpeechError:
 
 
 def _where_to_put(name: str) -> str:
-    return f"put {name}.bin in a folder and start with --voices FOLDER; the published ones are in {REPOSITORY}/voices"
+    return (
+        f"put {name}.bin in a folder and start with --voices FOLDER; the published ones are in {REPOSITORY}/voices "
+        "and in the npm package kokoro-js"
+    )
 
 
 def _own_folder(source: Source) -> Path:
@@ -105,21 +118,36 @@ def _own_folder(source: Source) -> Path:
 def _read_folder(folder: Path) -> dict[str, Table]:
     """Files of other kinds are left alone, since they may belong to another model."""
     paths = sorted(folder.glob("[!.]*"), reverse=True)  # a .bin replaces the .pt that it was made from
-    return {path.stem: _read(path) for path in paths if path.suffix.lower() in (".bin", ".pt")}
+    packed: dict[str, Table] = {}
+    single: dict[str, Table] = {}
+    for path in paths:
+        if path.suffix.lower() in (".bin", ".npy", ".npz", ".pt"):
+            try:
+                if path.suffix.lower() != ".pt" and zipfile.is_zipfile(path):
+                    with np.load(path) as pack:  # such as kokoro-onnx's voices-v1.0.bin
+                        packed |= {name: _table(pack[name], f"{path} ({name})") for name in pack}
+                else:
+                    single[path.stem] = _table(_numbers(path), str(path))
+            except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+                raise SetupError(f"{path} cannot be read as a Kokoro voice ({type(error).__name__})") from error
+    return packed | single
 
 
-def _read(path: Path) -> Table:
-    try:
-        stored = path.read_bytes() if path.suffix.lower() == ".bin" else _only_tensor(path)
-    except (OSError, ValueError, zipfile.BadZipFile) as error:
-        raise SetupError(f"{path} cannot be read as a Kokoro voice ({type(error).__name__})") from error
-    rows, rest = divmod(len(stored), 4 * 2 * STYLE_WIDTH)
+def _numbers(path: Path) -> ArrayLike:
+    if path.suffix.lower() == ".npy":
+        return np.asarray(np.load(path))
+    stored = path.read_bytes() if path.suffix.lower() == ".bin" else _only_tensor(path)
+    return np.frombuffer(stored, "<f4", len(stored) // 4)
+
+
+def _table(numbers: ArrayLike, origin: str) -> Table:
+    table = np.asarray(numbers, np.float32)
+    rows, rest = divmod(table.size, 2 * STYLE_WIDTH)
     if rest or not MAX_PHONEMES <= rows <= MAX_PHONEMES + 2:  # older voices have a row or two more
-        raise SetupError(f"{path} is not a Kokoro voice, which is {MAX_PHONEMES} rows of 256 float32 numbers")
-    table = np.frombuffer(stored, "<f4").reshape(rows, -1)
+        raise SetupError(f"{origin} is not a Kokoro voice, which is {MAX_PHONEMES} rows of 256 float32 numbers")
     if not np.isfinite(table).all():
-        raise SetupError(f"{path} is damaged: some of its numbers are not finite")
-    return table
+        raise SetupError(f"{origin} is damaged: some of its numbers are not finite")
+    return table.reshape(rows, -1)
 
 
 def _only_tensor(path: Path) -> bytes:

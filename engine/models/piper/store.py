@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC, Source
+from evenvox.engine.models import DEFAULT_SPEC, Source, hub
 from evenvox.engine.models.piper.config import FORMAT
 from evenvox.engine.paths import cache_dir
 
@@ -44,15 +44,7 @@ def _converted(name: str) -> Path:
 
 
 def download(file: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(REPOSITORY, file))
-    except Exception as error:  # the hub's client, its transport and the disk have no error in common
-        raise SetupError(
-            f"cannot fetch {file} from {REPOSITORY}: check the name against `evenvox voices`, and the network "
-            f"({type(error).__name__})"
-        ) from error
+    return hub.fetch_file(REPOSITORY, file, "the name against `evenvox voices`")
 
 
 def _settings_beside(model: Path) -> Path:

@@ -110,6 +110,8 @@ def test_a_blend_is_the_weighted_mean(blend, share):
         ({"voice": "af_sky+zf_xiaobei"}, "'zf_xiaobei' speaks Mandarin"),
         ({"voice": "af_nobody"}, "put af_nobody.bin in a folder and start with --voices"),
         ({"voice": "af_sky+"}, "is not a blend"),
+        ({"voice": "af_sky,af_bella"}, "is not a blend"),
+        ({"voice": "af_sky:2+af_bella:1"}, "is not a blend"),
         ({"voice": "af_sky(-1)+af_bella"}, "is not a blend"),
         ({"voice": "af_sky(nan)"}, "is not a blend"),
         ({"voice": "af_sky(0)"}, "at least one weight above 0"),
@@ -160,22 +162,31 @@ def test_speech_too_slow_for_the_buffers_is_quickened_to_fit():
     assert MAX_FRAMES - 3 <= whole_frames(np.full(512, 50, np.float32), 0.25).sum() <= MAX_FRAMES
 
 
-def test_own_voices_load_as_bin_or_pt_among_other_files(tmp_path):
+def test_own_voices_load_singly_or_from_a_pack_among_other_files(tmp_path):
     table("af_sky").tofile(tmp_path / "my voice (2).BIN")
     torch.save(torch.from_numpy(table("af_sky"))[:, None], tmp_path / "bf_mine.pt")
+    np.save(tmp_path / "double.npy", table("af_sky").astype(np.float64))
+    with (tmp_path / "voices-v1.0.bin").open("wb") as pack:
+        np.savez(pack, af_packed=table("af_sky")[:, None], bf_mine=table("bf_emma")[:, None])
     (tmp_path / "._bf_mine.pt").write_bytes(b"left by macOS")
     (tmp_path / "notes.txt").write_text("for another model")
     own = open_card(prepare("kokoro", str(tmp_path), seeded=True))
     (phrase,) = phrases("Yes.")
-    for name in ("my voice (2)", "bf_mine"):
+    for name in ("my voice (2)", "bf_mine", "double", "af_packed"):
         details = own.narrator(name, Options()).details(phrase)
         assert np.array_equal(np.frombuffer(details, np.float32)[:-1], style("af_sky"))
 
 
 @pytest.mark.parametrize(
     ("name", "content"),
-    [("a.bin", b""), ("a.bin", b"<html>"), ("a.pt", b"version https://git-lfs"), ("a.bin", b"\xff" * 510 * 1024)],
-    ids=["empty", "web page", "pointer", "not finite"],
+    [
+        ("a.bin", b""),
+        ("a.bin", b"<html>"),
+        ("a.pt", b"version https://git-lfs"),
+        ("a.bin", b"\xff" * 510 * 1024),
+        ("a.npy", b""),
+    ],
+    ids=["empty", "web page", "pointer", "not finite", "empty array"],
 )
 def test_a_bad_voice_file_stops_the_start_with_its_name(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
@@ -198,20 +209,37 @@ def test_another_file_is_not_taken_for_the_model(content, tmp_path):
     assert "is not Kokoro-82M" in refusal(f"kokoro:{tmp_path / 'other.onnx'}", voices_folder())
 
 
-def test_the_hub_is_asked_once_for_the_model_and_its_voices(tmp_path, monkeypatch):
+def fake_hub(folder, monkeypatch, has_voices=True, error=None):
+    """Returns a list that gains an entry at each use of the network."""
     model, fetches = published().name, []
 
     def snapshot_download(repository, allow_patterns, local_files_only=False):
         if not local_files_only:
             fetches.append(repository)
-            for file in allow_patterns:
-                (tmp_path / file).parent.mkdir(exist_ok=True)
-                (tmp_path / file).symlink_to(model if file == store.MODEL_FILE else voices_folder() / Path(file).name)
-        return str(tmp_path)
+            for file in allow_patterns if has_voices else [store.MODEL_FILE]:
+                (folder / file).parent.mkdir(exist_ok=True)
+                (folder / file).symlink_to(model if file == store.MODEL_FILE else voices_folder() / Path(file).name)
+        if error and not all((folder / file).exists() for file in allow_patterns):
+            raise error  # offline too, for files that the hub has listed
+        return str(folder)
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot_download)
+    return fetches
+
+
+def test_the_hub_is_asked_once_for_the_model_and_its_voices(tmp_path, monkeypatch):
+    fetches = fake_hub(tmp_path, monkeypatch)
     assert prepare("kokoro") == prepare("kokoro")
     assert set(open_card(prepare("kokoro")).voices) == set(LEVELS_DB)
+    assert fetches == [REPOSITORY]
+
+
+@pytest.mark.parametrize("error", [None, OSError("403")], ids=["unlisted", "refused"])
+def test_a_hub_without_voices_names_another_source_which_then_needs_no_network(error, tmp_path, monkeypatch, caplog):
+    fetches = fake_hub(tmp_path, monkeypatch, has_voices=False, error=error)
+    assert "npm package kokoro-js" in refusal("kokoro")
+    assert "41 of Kokoro's 41 voices could not be fetched" in caplog.text
+    assert set(open_card(prepare("kokoro", str(voices_folder()))).voices) == set(LEVELS_DB)
     assert fetches == [REPOSITORY]
 
 
