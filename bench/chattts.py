@@ -4,29 +4,13 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 
 from evenvox.bench.errors import BenchError
-from evenvox.bench.output import Row
+from evenvox.bench.peer import PeerRun
 from evenvox.bench.sentences import sentence
 from evenvox.engine.models.chattts.details import SAMPLE_RATE, SAMPLES_PER_CODE
-
-
-@dataclass(frozen=True)
-class PeerRun:
-    way: str
-    requests: int
-    mean_last_byte_ms: float
-    times_real_time: float
-
-    def row(self) -> Row:
-        return {
-            "chattts package": self.way,
-            "requests": f"{self.requests:,}",
-            "mean last byte ms": f"{self.mean_last_byte_ms:,.0f}",
-            "× real time": f"{self.times_real_time:,.1f}",
-        }
 
 
 class Peer:
@@ -60,7 +44,7 @@ class Peer:
             seconds = list(pool.map(call, calls))
         requests = sum(map(len, calls))
         audio_seconds = requests * self._codes * SAMPLES_PER_CODE / SAMPLE_RATE
-        return PeerRun(way, requests, 1000 * statistics.fmean(seconds), audio_seconds / max(seconds))
+        return PeerRun("chattts", way, requests, 1000 * statistics.fmean(seconds), audio_seconds / max(seconds))
 
     def _speak(self, texts: list[str], codes: int) -> None:
         settings = self._chat.InferCodeParams(

@@ -13,9 +13,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from evenvox.bench.chattts import PeerRun
 from evenvox.bench.errors import BenchError
-from evenvox.bench.output import Row
+from evenvox.bench.peer import PeerRun
 from evenvox.bench.sentences import sentence
 from evenvox.engine.models.kokoro import layout
 from evenvox.engine.models.kokoro.phonemes import AMERICAN, TOKEN_IDS
@@ -37,11 +36,6 @@ _CONFIG = {
 }  # fmt: skip
 
 
-class KokoroRun(PeerRun):
-    def row(self) -> Row:
-        return {name.replace("chattts", "kokoro"): value for name, value in super().row().items()}
-
-
 class Peer:
     """Sentences last as long as with `--seeded-weights`. Phonemising them is not timed."""
 
@@ -54,7 +48,7 @@ class Peer:
         self._style = torch.randn(1, 2 * layout.STYLE_WIDTH) / 5
         self._phonemes = [AMERICAN.phonemes(sentence(number)) for number in range(sentences)]
 
-    def runs(self, threads: Sequence[int]) -> Iterator[KokoroRun]:
+    def runs(self, threads: Sequence[int]) -> Iterator[PeerRun]:
         """Each thread asks for its next sentence as soon as it has the last, after a round that warms every length."""
         for count in threads:
             with ThreadPoolExecutor(count) as pool:
@@ -62,7 +56,7 @@ class Peer:
                 started_at = time.monotonic()
                 waits, lengths = zip(*pool.map(self._speak, self._phonemes), strict=True)
                 speed = sum(lengths) / (time.monotonic() - started_at)
-            yield KokoroRun("a thread each", count, 1000 * statistics.fmean(waits), speed)
+            yield PeerRun("kokoro", "a thread each", count, 1000 * statistics.fmean(waits), speed)
 
     def _speak(self, phonemes: str) -> tuple[float, float]:
         """The seconds that it took, and those of its audio."""
