@@ -14,7 +14,8 @@ LexiconFile = Annotated[
     typer.Option("--lexicon", envvar="EVENVOX_LEXICON", help="A JSON object of words and their respellings."),
 ]
 VoicesFolder = Annotated[
-    str | None, typer.Option("--voices", envvar="EVENVOX_VOICES", help="A folder of your own ChatTTS voices.")
+    str | None,
+    typer.Option("--voices", envvar="EVENVOX_VOICES", help="A folder of your own Kokoro and ChatTTS voices."),
 ]
 
 
