@@ -31,6 +31,9 @@ _COMPOUND_HEAD = re.compile(
     r"\b(?i:well|self|half|ill|non|high|long|left|right|(?:twen|thir|for|fif|six|seven|eigh|nine)ty)$|-\w+$"
 )
 _COMPOUND_TAIL = re.compile(r"(?<=[a-z]-\n)[A-Z]|(?:to|of|in|by|the)-")
+# "Pre- and post-war". Only after these, since "thous-and" and "col-or" are one word.
+_SUSPENDED = re.compile(r"\b(?i:pre|post|short|long|full|part|first|second|low|high|left|right|micro|over|under)$")
+_CONJUNCTION = re.compile(r"(?:and|or)\s")
 # After these, "[2]" is part of the sentence and no citation.
 _NUMBER_CUE = re.compile(
     r"(?:^|[=:|(]|\b(?i:[a-z]|(?:item|option|choice|step|number|line|note|source|ref|reference|equation|list|array)s?"
@@ -221,6 +224,8 @@ class MarkupReader:
                 return {"heading": PARAGRAPH, "row": LINE}.get(self._line_kind, " ")
             case "hyphen":
                 self._line_chars = _SHORTEST_WRAPPED_LINE  # the text is evidently wrapped
+                if _SUSPENDED.search(self._line_tail) and _CONJUNCTION.match(self._text, self._position):
+                    return "- "
                 is_compound = _COMPOUND_HEAD.search(self._line_tail) or _COMPOUND_TAIL.match(self._text, self._position)
                 return "-" if is_compound and found[0][0] != "\xad" else ""
             case "pause":
