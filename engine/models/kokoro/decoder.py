@@ -3,12 +3,13 @@
 import torch
 from torch import Tensor
 
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import matmul_conv
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME, Fourier
 from evenvox.engine.models.kokoro.generator import Generator
-from evenvox.engine.models.kokoro.layers import Batch, Block, Kernels, StyleBank, aligned
+from evenvox.engine.models.kokoro.layers import Batch, Block, StyleBank, aligned
 from evenvox.engine.models.kokoro.source import HarmonicSource
 from evenvox.engine.runtime import Runtime
 

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv, matmul_conv, upsampling_weight
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.kokoro.fourier import LEAD
-from evenvox.engine.models.kokoro.layers import Batch, Kernels, StyleBank, StyledNorm, aligned
+from evenvox.engine.models.kokoro.layers import Batch, StyleBank, StyledNorm, aligned
 from evenvox.engine.models.kokoro.layout import BRANCH_TAPS, DILATIONS
 
 SLOPE = 0.1

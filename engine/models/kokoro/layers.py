@@ -7,33 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.kernels import attention, conv, instance_norm, lstm
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv, matmul_conv, shifted
 from evenvox.engine.kernels.layers import Linear, Weights
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.runtime import Runtime
 
 ALIGNMENT = 16  # tensor cores and wide loads want the channels in multiples of this
-
-
-class Kernels(NamedTuple):
-    attend: attention.RelativeAttention = attention.relative_attention
-    recur: lstm.Recurrence = lstm.recurrence
-    norm: instance_norm.StyledNorm = instance_norm.styled_norm
-    convolve: conv.FusedConv = conv.fused_conv
-
-    @classmethod
-    def of(cls, runtime: Runtime) -> "Kernels":
-        if not runtime.compiled:
-            return cls()
-        from evenvox.engine.kernels import triton_attention, triton_conv, triton_instance_norm, triton_lstm
-
-        return cls(
-            attend=triton_attention.relative_attention,
-            recur=triton_lstm.recurrence,
-            norm=triton_instance_norm.styled_norm,
-            convolve=triton_conv.fused_conv,
-        )
 
 
 def aligned(x: Tensor, dim: int = -1) -> Tensor:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 from torch import Tensor
 
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Audio, Segment, Timing
-from evenvox.engine.models.kokoro.layers import Kernels
 from evenvox.engine.models.kokoro.layout import SAMPLE_RATE
 from evenvox.engine.models.kokoro.pacing import trim, whole_frames
 from evenvox.engine.models.kokoro.packed_stage import Piece

@@ -3,10 +3,11 @@
 import torch
 from torch import Tensor
 
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import matmul_conv
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.models.kokoro.layers import Batch, Block, Kernels, Lstms, StyleBank
+from evenvox.engine.models.kokoro.layers import Batch, Block, Lstms, StyleBank
 
 
 class ProsodyNetwork:

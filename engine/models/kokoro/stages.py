@@ -12,10 +12,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.pcm import to_pcm
 from evenvox.engine.models.kokoro.decoder import Decoder
-from evenvox.engine.models.kokoro.layers import Kernels
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, SAMPLES_PER_FRAME, STYLE_WIDTH, WIDTH
 from evenvox.engine.models.kokoro.packed_stage import GAP, Packed, PackedStage
 from evenvox.engine.models.kokoro.prosody_network import ProsodyNetwork

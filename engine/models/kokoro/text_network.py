@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import matmul_conv
 from evenvox.engine.kernels.layers import LayerNorm, Linear, Weights
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.models.kokoro.layers import Kernels, Lstms, StyleBank
+from evenvox.engine.models.kokoro.layers import Lstms, StyleBank
 from evenvox.engine.models.kokoro.layout import ALBERT_DEPTH, ALBERT_HEAD_WIDTH, ALBERT_LAYER, WIDTH
 
 ALBERT_EPSILON = 1e-12

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from evenvox.engine.kernels import conv
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.piper.config import Upsampling
@@ -37,11 +37,7 @@ class Decoder:
         self.enter, self.leave = weights.conv("enter"), weights.conv("leave")
         self.speakers = weights["speakers"]
         self.levels = [Level(*level) for level in zip(weights.each("levels"), upsamplings, strict=True)]
-        self._conv: conv.FusedConv = conv.fused_conv
-        if runtime.compiled:
-            from evenvox.engine.kernels import triton_conv
-
-            self._conv = triton_conv.fused_conv
+        self._conv = Kernels.of(runtime).convolve
 
     @property
     def context(self) -> int:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from evenvox.engine.kernels import attention
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import shifted
 from evenvox.engine.kernels.layers import Linear, Weights
 from evenvox.engine.runtime import Runtime
@@ -35,11 +35,7 @@ class Encoder:
         self.layers = [EncoderLayer(layer, runtime) for layer in weights.each("layers")]
         self.prior = weights.linear("prior")
         """Hidden states to the mean and log standard deviation of each phoneme's frames, side by side."""
-        self._attend: attention.RelativeAttention = attention.relative_attention
-        if runtime.compiled:
-            from evenvox.engine.kernels import triton_attention
-
-            self._attend = triton_attention.relative_attention
+        self._attend = Kernels.of(runtime).attend
 
     def __call__(self, tokens: Tensor, starts: Tensor, ends: Tensor, mask: Tensor) -> Tensor:
         """`starts` and `ends` bound each token's sentence; `mask` [tokens, 1] is zero in the gaps between sentences."""
