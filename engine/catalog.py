@@ -48,16 +48,19 @@ class Catalog:
         card, voice = self.find_voice(options)
         return card, card.narrator(voice, options)
 
-    def text_stream(self, card: Card, options: Options) -> TextStream:
-        """Turns the request's text into the sentences that `card`'s model is to say."""
-        own, asked = card.language_of(self.find_voice(options)[1]), options.language
-        return TextStream(
+    def open(self, options: Options) -> tuple[Card, Narrator, TextStream]:
+        """What `choose` gives, and the stream that turns the request's text into that model's sentences."""
+        card, voice = self.find_voice(options)
+        narrator = card.narrator(voice, options)
+        own, asked = card.language_of(voice), options.language
+        text = TextStream(
             language=asked if asked and not own.startswith(f"{asked}-") else own,  # "en" leaves a British voice British
             max_chars=card.max_chars,
             normalize=options.normalize,
             lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
             keep_tags=card.tags,
         )
+        return card, narrator, text
 
     def cards_called(self, model: str | None) -> list[Card]:
         if model in self.cards:

@@ -41,8 +41,7 @@ class Requester:
     """
 
     def __init__(self, catalog: Catalog, pool: WorkerPool, options: Options) -> None:
-        card, self._narrator = catalog.choose(options)
-        self._text = catalog.text_stream(card, options)
+        card, self._narrator, self._text = catalog.open(options)
         self.sample_rate = card.sample_rate
         self.parts: deque[Part] = deque()
         self.news = asyncio.Event()

@@ -25,7 +25,7 @@ class Reading(BaseModel):
 async def read_text(request: Request) -> Reading:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
     body, catalog = await read_text_request(request, TextRequest), Service.of(request).catalog
-    text = catalog.text_stream(catalog.choose(body)[0], body)
+    _, _, text = catalog.open(body)
     text.push(body.input)
     text.flush()
     sentences = []

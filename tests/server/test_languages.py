@@ -65,7 +65,7 @@ def test_a_language_picks_a_voice_and_overrides_one_only_if_it_is_not_the_client
 )
 def test_text_is_read_by_the_rules_of_the_voices_own_language(catalog, asked, reading):
     options = Options(**asked)
-    text = catalog.text_stream(catalog.choose(options)[0], options)
+    _, _, text = catalog.open(options)
     text.push("3/4/2025")
     text.flush()
     assert reading in text.pop().text

@@ -49,7 +49,7 @@ def speak(narrator, text):
 
 def phrases(card, text, **options):
     """Through the text front end, as a request goes."""
-    stream = Catalog([card]).text_stream(card, Options(**options))
+    _, _, stream = Catalog([card]).open(Options(**options))
     stream.push(text)
     stream.flush()
     reader = narrator(card, **options)

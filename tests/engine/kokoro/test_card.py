@@ -28,8 +28,7 @@ LONG = "Once the rain had stopped, the young architect repaired an old telescope
 
 def phrases(text, **fields):
     catalog, options = Catalog([card()]), Options(**fields)
-    chosen, narrator = catalog.choose(options)
-    stream = catalog.text_stream(chosen, options)
+    _, narrator, stream = catalog.open(options)
     stream.push(text)
     stream.flush()
     return [phrase for sentence in iter(stream.pop, None) for phrase in narrator.phrases(sentence)]
