@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 from evenvox.batching import PagePool
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.errors import SetupError
-from evenvox.engine.runtime import Runtime
+from evenvox.engine.runtime.runtime import GIB, Runtime
 
 log = logging.getLogger(__name__)
 
-GIB = 2**30
 HEADROOM_BYTES = 3 * GIB // 2  # for the graphs that are captured afterwards, and other models' streams
 CPU_CELLS = 16_384
 

@@ -1,3 +1,4 @@
+from evenvox.engine import metrics
 from evenvox.engine.batcher import speak_together
 from evenvox.engine.messages import Audio, Done
 from support.signals import samples
@@ -19,3 +20,7 @@ def spoken_together(model, segments):
 
 def spoken(model, segment):
     return spoken_together(model, [segment])[0]
+
+
+def compilations():
+    return sum(sample.value for sample in metrics.COMPILATIONS.collect()[0].samples if sample.name.endswith("total"))

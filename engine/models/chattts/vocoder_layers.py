@@ -82,14 +82,14 @@ class ConvNext(Layer):
         self.filters, self.bias = weights["dwconv.weight"][:, 0].T.contiguous(), weights["dwconv.bias"]
         taps, channels = self.filters.shape
         super().__init__(chain, channels, taps, half, dilation)
-        self.norm, self.scale = weights.norm("norm"), scale
+        self.norm, self.scale = layer_norm(weights, "norm"), scale
         self.widen, self.narrow = weights.as_type(half).linear("pwconv1"), weights.as_type(half).linear("pwconv2")
 
     def _forward(self, x: Tensor, timeline: Tensor) -> Tensor:
         taps = self.history.taps(x, timeline)
         # Spelled out tap by tap, so that gathering, filtering and the norm compile to one kernel.
         filtered = sum((tap * self.filters[number] for number, tap in enumerate(taps)), self.bias)
-        wide = self.widen(normalize(self.norm, filtered).to(self.widen.weight.dtype))
+        wide = self.widen(self.norm(filtered).to(self.widen.weight.dtype))
         return taps[len(taps) // 2] + self.scale * self.narrow(functional.gelu(wide))
 
 
@@ -105,7 +105,7 @@ class Grains:
         self.synthesize = runtime.compile(self._synthesize)
 
     def _synthesize(self, x: Tensor) -> Tensor:
-        log_magnitude, phase = self.spectrum(normalize(self.norm, x)).chunk(2, 1)
+        log_magnitude, phase = self.spectrum(self.norm(x)).chunk(2, 1)
         magnitude = log_magnitude.exp().clamp(max=MAX_MAGNITUDE)
         return torch.mm(torch.cat([magnitude * phase.cos(), magnitude * phase.sin()], 1), self.waves)
 
@@ -126,5 +126,5 @@ class OverlapAdd(Layer):
         return to_pcm(torch.div(waveform, envelope), self.gain)
 
 
-def normalize(norm: LayerNorm, x: Tensor) -> Tensor:
-    return functional.layer_norm(x, norm.weight.shape, norm.weight, norm.bias, NORM_EPSILON)
+def layer_norm(weights: Weights, name: str) -> LayerNorm:
+    return weights.norm(name)._replace(epsilon=NORM_EPSILON)

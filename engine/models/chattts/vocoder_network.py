@@ -1,7 +1,5 @@
 """ChatTTS's decoder, from hidden states to mel frames, and Vocos, from those to samples, as one chain of layers."""
 
-from functools import partial
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -14,7 +12,7 @@ from evenvox.engine.models.chattts.vocoder_layers import (
     Grains,
     Layer,
     OverlapAdd,
-    normalize,
+    layer_norm,
 )
 from evenvox.engine.runtime import Runtime
 
@@ -25,7 +23,7 @@ class Network:
     def __init__(self, decoder: Weights, vocos: Weights, slots: int, runtime: Runtime) -> None:
         chain, backbone = Chain(slots, runtime), vocos.under("backbone")
         self._layers = [*_decoder_layers(chain, decoder), *_backbone_layers(chain, backbone)]
-        self._grains = Grains(backbone.norm("final_layer_norm"), vocos.linear("head.out"), runtime)
+        self._grains = Grains(layer_norm(backbone, "final_layer_norm"), vocos.linear("head.out"), runtime)
         self._overlap_add = OverlapAdd(chain)
         self.delay = chain.delay
         """The frames by which the samples trail the input."""
@@ -51,6 +49,6 @@ def _decoder_layers(chain: Chain, weights: Weights) -> list[Layer]:
 
 def _backbone_layers(chain: Chain, weights: Weights) -> list[Layer]:
     return [
-        Convolution(chain, weights["embed.weight"], weights["embed.bias"], partial(normalize, weights.norm("norm"))),
+        Convolution(chain, weights["embed.weight"], weights["embed.bias"], layer_norm(weights, "norm").__call__),
         *(ConvNext(chain, block, block["gamma"], dilation=1) for block in weights.each("convnext")),
     ]

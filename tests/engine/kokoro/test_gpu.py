@@ -7,12 +7,11 @@ import pytest
 import torch
 from msgspec.structs import replace
 
-from evenvox.engine import metrics
 from evenvox.engine.batcher import speak_together
 from evenvox.engine.models.kokoro.layout import MAX_PHONEMES
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
-from support.batches import spoken, spoken_together
+from support.batches import compilations, spoken, spoken_together
 from support.kokoro import card, mel_distance, run_stages, segment
 from support.signals import snr_db
 from support.voices import SENTENCES
@@ -23,10 +22,6 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 @cache
 def model(device):
     return card(seeded=True).load(Runtime(Tuning(device)))
-
-
-def compilations():
-    return sum(sample.value for sample in metrics.COMPILATIONS.collect()[0].samples if sample.name.endswith("total"))
 
 
 def assert_matches_the_cpu(tested):

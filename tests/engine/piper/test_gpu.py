@@ -6,12 +6,11 @@ from functools import cache
 import pytest
 import torch
 
-from evenvox.engine import metrics
 from evenvox.engine.messages import Segment
 from evenvox.engine.models.piper.card import MAX_TOKENS
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
-from support.batches import spoken, spoken_together
+from support.batches import compilations, spoken, spoken_together
 from support.signals import snr_db
 from support.voices import HIGH, MEDIUM, SENTENCES, load, segment
 
@@ -22,10 +21,6 @@ each_quality = pytest.mark.parametrize(("name", "least_db"), [(MEDIUM, 35), (HIG
 @cache
 def tuned(name):
     return load(name, Runtime(Tuning("cuda:0")))
-
-
-def compilations():
-    return sum(sample.value for sample in metrics.COMPILATIONS.collect()[0].samples if sample.name.endswith("total"))
 
 
 @each_quality
