@@ -16,7 +16,19 @@ FIRST_AUDIO_SECONDS = Histogram(
     "From an utterance's first sentence being known to its first audio",
     buckets=(0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.125, 0.25, 0.5, 1, 2, 4),
 )
+UNDERRUNS = Counter("evenvox_underruns", "Times that a listener had played everything while more was being made")
+REFUSALS = Counter("evenvox_refusals", "Requests and connections turned away", ["reason"])
 
+WORKERS_READY = Gauge("evenvox_workers_ready", "Workers that can speak", multiprocess_mode="livesum")
+RESTARTS = Counter("evenvox_restarts", "Processes replaced", ["role"])
+LOAD = Gauge(
+    "evenvox_load", "Share of a worker's time that its listeners need", ["worker"], multiprocess_mode="livemax"
+)
+QUEUE_SECONDS = Histogram(
+    "evenvox_queue_seconds",
+    "From a live utterance's first sentence reaching a worker to its first batch",
+    buckets=(0.0005, 0.001, 0.002, 0.004, 0.008, 0.016, 0.032, 0.064, 0.125, 0.25, 0.5, 1),
+)
 SEGMENTS = Counter("evenvox_segments", "Segments given to a worker", ["worker"])
 ACTIVE_SEGMENTS = Gauge("evenvox_active_segments", "Segments that workers hold", multiprocess_mode="livesum")
 BATCHES = Counter("evenvox_batches", "Batches run", _STAGE)

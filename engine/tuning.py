@@ -1,4 +1,8 @@
 from dataclasses import dataclass
+from typing import Literal
+
+CacheFormat = Literal["full", "fp8", "int8"]
+WeightFormat = Literal["full", "fp8", "int4"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,6 +14,9 @@ class Tuning:
     """The workers on this device, which divide its memory evenly."""
     threads: int | None = None
     gpu_memory_bytes: int | None = None
+    kv_cache: CacheFormat = "full"
+    weights: WeightFormat = "full"
+    """Of autoregressive models' layers."""
     batching: bool = True
     graphs: bool = True
     compile: bool = True

@@ -1,86 +1,17 @@
-"""The web application of one front-end process."""
+"""The web application."""
 
-import asyncio
-import gc
-import logging
-import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Any
-
-import numpy as np
-import uvicorn
 from fastapi import FastAPI
+from starlette.types import Lifespan
 
-from evenvox.engine.catalog import Catalog
-from evenvox.engine.models import open_card
-from evenvox.engine.pool import WorkerPool
-from evenvox.server.plan import Plan
-from evenvox.server.routes import (
-    cartesia,
-    forge,
-    openai,
-    playground,
-    realtime,
-    reference,
-    status,
-    stream,
-    text,
-    wyoming,
-)
+from evenvox.server.routes import cartesia, forge, openai, playground, realtime, reference, status, stream, text
 from evenvox.server.routes.common import errors
-from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES
-from evenvox.server.routes.common.service import Service
-
-log = logging.getLogger(__name__)
-
-BACKLOG = 4096
+from evenvox.server.settings import Settings
 
 
-def create_app(plan: Plan, index: int, wyoming_listener: socket.socket | None = None) -> FastAPI:
-    catalog = Catalog([open_card(source) for source in plan.models], plan.lexicon)
-    loads = np.asarray(np.memmap(plan.loads_file, np.int64, shape=(plan.front_ends, len(plan.workers))))
-
-    async def announce(pool: WorkerPool) -> None:
-        await pool.ready.wait()
-        if index == 0:
-            if plan.wyoming_url:
-                log.info("Wyoming at %s", plan.wyoming_url)
-            log.info("Ready at %s with %s", plan.url, ", ".join(catalog.cards))
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        pool = WorkerPool(plan.addresses, loads, index)
-        service = Service(catalog, pool)
-        wyoming_server = await wyoming.listen(service, wyoming_listener, BACKLOG) if wyoming_listener else None
-        announcement = asyncio.create_task(announce(pool))
-        # Requests free their memory by reference counts. A collection would pause thousands of streams to find little.
-        gc.freeze()
-        gc.set_threshold(200_000)
-        yield {"service": service}
-        if wyoming_server:
-            wyoming_server.close()
-        announcement.cancel()
-        pool.close()
-
+def create_app(settings: Settings, lifespan: Lifespan[FastAPI]) -> FastAPI:
+    """`lifespan` yields the state `{"service": Service}`."""
     app = FastAPI(title="Evenvox", docs_url=None, redoc_url=None, lifespan=lifespan)
     for routes in (stream, openai, realtime, cartesia, forge, text, status, reference, playground):
         app.include_router(routes.router)
     errors.install(app)
     return app
-
-
-def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: socket.socket | None = None) -> None:
-    config = uvicorn.Config(
-        create_app(plan, index, wyoming_listener),
-        log_config=None,
-        access_log=False,
-        backlog=BACKLOG,
-        proxy_headers=False,
-        timeout_graceful_shutdown=2,
-        ws_max_size=MAX_MESSAGE_BYTES,
-        ws_per_message_deflate=False,
-        # A ping queues behind audio, so a client that reads at playback speed may answer it minutes late.
-        ws_ping_timeout=None,
-    )
-    uvicorn.Server(config).run([listener])

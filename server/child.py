@@ -19,14 +19,14 @@ from evenvox.server.plan import Plan
 
 
 def main(role: str, index: str, *descriptors: str) -> None:
-    configure_logging()
     plan = msgspec.json.decode(sys.stdin.buffer.readline(), type=Plan)
+    configure_logging(plan.settings.json_logs)
     threading.Thread(target=_exit_with_parent, args=(plan,), daemon=True).start()
     try:
         if role == "worker":
             _work(plan, int(index))
         else:
-            from evenvox.server.app import serve
+            from evenvox.server.front_end import serve
 
             serve(plan, int(index), *(socket.socket(fileno=int(each)) for each in descriptors))
     except SetupError as error:
@@ -38,7 +38,7 @@ def _work(plan: Plan, index: int) -> None:
     from evenvox.engine.models import open_card
     from evenvox.engine.worker import Worker
 
-    worker = Worker([open_card(source) for source in plan.models], plan.workers[index], str(index))
+    worker = Worker([open_card(source) for source in plan.settings.models], plan.settings.workers[index], str(index))
     gc.freeze()  # a collection that walked torch's objects would stall every stream
     worker.serve(plan.addresses[index], threading.Event())
 

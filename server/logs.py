@@ -2,7 +2,7 @@ import asyncio
 import logging
 
 
-def configure_logging() -> None:
+def configure_logging(json_logs: bool = False) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("evenvox").setLevel(logging.INFO)
     logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)

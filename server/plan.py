@@ -4,15 +4,11 @@ from pathlib import Path
 
 import msgspec
 
-from evenvox.engine.models import Source
-from evenvox.engine.tuning import Tuning
+from evenvox.server.settings import Settings
 
 
 class Plan(msgspec.Struct, frozen=True):
-    models: list[Source]
-    """Already fetched and converted."""
-    lexicon: dict[str, str]
-    workers: list[Tuning]
+    settings: Settings
     front_ends: int
     folder: str
     """Private to this server: the workers' sockets, their load counts and the metrics."""
@@ -21,7 +17,7 @@ class Plan(msgspec.Struct, frozen=True):
 
     @property
     def addresses(self) -> list[str]:
-        return [f"ipc://{self.folder}/worker-{index}" for index in range(len(self.workers))]
+        return [f"ipc://{self.folder}/worker-{index}" for index in range(len(self.settings.workers))]
 
     @property
     def loads_file(self) -> Path:

@@ -16,9 +16,10 @@ import msgspec
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.devices import usable_cores
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import Source, open_card
+from evenvox.engine.models import open_card
 from evenvox.engine.tuning import Tuning
 from evenvox.server.plan import Plan
+from evenvox.server.settings import Settings
 
 log = logging.getLogger(__name__)
 
@@ -33,16 +34,9 @@ def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
     return max(min(FRONT_ENDS_PER_GPU * len(gpus), (cores - len(workers)) // 2), 1)
 
 
-def run(
-    models: list[Source],
-    lexicon: dict[str, str],
-    workers: list[Tuning],
-    front_ends: int | None,
-    host: str,
-    port: int,
-    wyoming_port: int | None,
-) -> None:
+def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT."""
+    workers, host, wyoming_port = settings.workers, settings.host, settings.wyoming_port
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
     # Each listener is a descriptor, and the usual soft limit is 1,024.
@@ -50,13 +44,14 @@ def run(
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
 
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        front_ends = front_ends or default_front_ends(workers, usable_cores())
-        http = _bind(host, port, front_ends, "--port")
+        front_ends = settings.front_ends or default_front_ends(workers, usable_cores())
+        http = _bind(host, settings.port, front_ends, "--port")
         wyoming = [] if wyoming_port is None else _bind(host, wyoming_port, front_ends, "--wyoming-port")
-        Catalog([open_card(source) for source in models], lexicon)  # its faults are reported once, not by every child
+        # Its faults are reported once, not by every child.
+        Catalog([open_card(source) for source in settings.models], settings.lexicon)
         folder = stack.enter_context(TemporaryDirectory(prefix="evenvox-"))
         wyoming_url = _url("tcp", host, wyoming[0]) if wyoming else None
-        plan = Plan(models, lexicon, workers, front_ends, folder, _url("http", host, http[0]), wyoming_url)
+        plan = Plan(settings, front_ends, folder, _url("http", host, http[0]), wyoming_url)
         if len(os.fsencode(plan.addresses[-1])) > MAX_ADDRESS_BYTES:
             raise SetupError(f"{folder} is too long a path to hold sockets: set TMPDIR to a shorter one")
         plan.loads_file.write_bytes(bytes(8 * front_ends * len(workers)))

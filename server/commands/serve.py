@@ -49,13 +49,24 @@ def serve(
     """Serve speech over WebSocket and REST."""
     from evenvox.engine.devices import plan_workers
     from evenvox.server import supervisor
+    from evenvox.server.settings import Settings
 
     configure_logging()
     with errors_as_one_line():
         common = Tuning(gpu_memory_bytes=_size(gpu_memory), batching=batching, graphs=graphs, compile=compile)
         entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
         sources = [prepare(spec, voices, seeded_weights) for spec in model]
-        supervisor.run(sources, entries, tunings, front_ends, host, port, wyoming_port)
+        supervisor.run(
+            Settings(
+                models=sources,
+                lexicon=entries,
+                workers=tunings,
+                front_ends=front_ends,
+                host=host,
+                port=port,
+                wyoming_port=wyoming_port,
+            )
+        )
 
 
 def _size(text: str | None) -> int | None:
