@@ -4,9 +4,11 @@ import typer
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC, prepare
-from evenvox.engine.tuning import Tuning
+from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.logs import configure_logging
+
+AUTOREGRESSIVE = "chattts"
 
 
 def serve(
@@ -37,6 +39,15 @@ def serve(
             envvar="EVENVOX_GPU_MEMORY", help="The most to use of each GPU.", show_default="90% of free, up to 22GiB"
         ),
     ] = None,
+    kv_cache: Annotated[
+        CacheFormat, typer.Option(envvar="EVENVOX_KV_CACHE", help="How ChatTTS stores keys and values.")
+    ] = "full",
+    weights: Annotated[
+        WeightFormat, typer.Option(envvar="EVENVOX_WEIGHTS", help="How ChatTTS stores its layers' weights.")
+    ] = "full",
+    drain_seconds: Annotated[
+        float, typer.Option(envvar="EVENVOX_DRAIN_SECONDS", min=0, help="How long streams may go on after SIGTERM.")
+    ] = 25.0,
     lexicon: LexiconFile = None,
     batching: Annotated[bool, typer.Option(envvar="EVENVOX_BATCHING", help="Run requests together.")] = True,
     graphs: Annotated[bool, typer.Option(envvar="EVENVOX_GRAPHS", help="Capture CUDA graphs.")] = True,
@@ -53,7 +64,15 @@ def serve(
 
     configure_logging()
     with errors_as_one_line():
-        common = Tuning(gpu_memory_bytes=_size(gpu_memory), batching=batching, graphs=graphs, compile=compile)
+        _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
+        common = Tuning(
+            gpu_memory_bytes=_size(gpu_memory),
+            kv_cache=kv_cache,
+            weights=weights,
+            batching=batching,
+            graphs=graphs,
+            compile=compile,
+        )
         entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
         sources = [prepare(spec, voices, seeded_weights) for spec in model]
         supervisor.run(
@@ -65,8 +84,15 @@ def serve(
                 host=host,
                 port=port,
                 wyoming_port=wyoming_port,
+                drain_seconds=drain_seconds,
             )
         )
+
+
+def _check_quantisation(specs: list[str], formats: dict[str, str]) -> None:
+    for option, value in formats.items():
+        if value != "full" and AUTOREGRESSIVE not in (spec.partition(":")[0] for spec in specs):
+            raise SetupError(f"{option} {value} is for autoregressive models, and none is served: add --model chattts")
 
 
 def _size(text: str | None) -> int | None:
