@@ -23,3 +23,9 @@ def written_atomically(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def remove_scratch_files(folder: Path) -> None:
+    """Those that killed writers left. The caller must know that no writer is at work."""
+    for scratch in folder.glob(".*.partial"):
+        scratch.unlink()

@@ -1,19 +1,23 @@
 """Finding, converting and caching Piper voices."""
 
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import huggingface_hub.constants
 import numpy as np
 import onnx
 import pytest
-from safetensors.numpy import save_file
+from safetensors.numpy import load_file, save_file
 
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import open_card, prepare
-from evenvox.engine.models.piper import convert
 from evenvox.engine.options import Options
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.tuning import Tuning
 from support.voices import MEDIUM, export_seeded, onnx_path
 
 
@@ -42,23 +46,22 @@ def voice(exported, tmp_path):
 
 
 def files_in(folder):
-    return [path for path in folder.rglob("*") if path.is_file()]
+    return [path for path in folder.rglob("*") if path.is_file() and path.name != ".lock"]
 
 
 def test_a_voice_is_converted_once_and_again_when_its_content_changes(voice, cache):
     converted = Path(prepare(voice()).name)
     written = converted.stat().st_ino
     assert Path(prepare(voice()).name).stat().st_ino == written
-    assert files_in(cache) == [converted]
+    assert sorted(files_in(cache)) == [converted.with_suffix(".crc32"), converted]
     assert open_card(prepare(voice("utf-8-sig", inference={"length_scale": 1.5}))).config.length_scale == 1.5
 
 
 def test_an_interrupted_conversion_leaves_nothing(voice, cache, monkeypatch):
-    def write_half(_, path, __):
-        path.write_bytes(b"half")
+    def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(convert, "save_file", write_half)
+    monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
         prepare(voice())
     assert files_in(cache) == []
@@ -104,6 +107,34 @@ def test_another_kind_of_model_is_refused(voice, tmp_path):
     save_file({"weight": np.ones(3)}, tmp_path / "other.safetensors")
     with pytest.raises(SetupError, match="is not a Piper voice"):
         open_card(prepare(f"piper:{tmp_path}/other.safetensors"))
+
+
+def test_a_voice_whose_weights_are_not_numbers_is_refused(voice, exported, cache):
+    model = onnx.load(exported)
+    bias = next(tensor for tensor in model.graph.initializer if tensor.name == "dec.conv_pre.bias")
+    bias.raw_data = b"\xff" * len(bias.raw_data)
+    with pytest.raises(SetupError, match=r"choir\.onnx is damaged.*not finite"):
+        prepare(voice(model=model.SerializeToString()))
+    assert files_in(cache) == []
+
+
+def test_a_converted_file_stands_alone_in_the_cache_and_is_named_if_damaged(voice, cache):
+    converted = prepare(voice())
+    header = open_card(converted).config.to_header()
+    halves = {name: tensor.astype(np.float16) for name, tensor in load_file(converted.name).items()}
+    copy = cache / f"evenvox-piper-1/hub/{MEDIUM}.safetensors"
+    copy.parent.mkdir()
+    save_file(halves, copy, header)
+    program = "import sys; sys.modules['onnx'] = None; from evenvox.engine.models import *; open_card(prepare('piper'))"
+    subprocess.run([sys.executable, "-c", program], env=os.environ | {"HF_HUB_OFFLINE": "1"}, check=True, timeout=120)
+
+    del halves["encoder.phonemes"]
+    save_file(halves, copy, header)
+    with pytest.raises(SetupError, match=f"{copy} is damaged.*encoder.phonemes"):
+        open_card(prepare(f"piper:{copy}")).load(Runtime(Tuning()))
+    os.truncate(copy, 100_000)
+    with pytest.raises(SetupError, match=f"{copy} is damaged"):
+        open_card(prepare(f"piper:{copy}"))
 
 
 def test_missing_files_and_unknown_names_say_what_to_do(tmp_path):

@@ -15,6 +15,9 @@ from evenvox.engine.models.chattts.layout import CONFIG_FILE, GPT_CONFIG, PART_F
 if TYPE_CHECKING:
     from torch import Tensor
 
+CACHE_FORMAT = "chattts-1"
+_SIZES = ("hidden_size", "intermediate_size", "max_position_embeddings", "num_attention_heads", "num_hidden_layers")
+
 
 def load_part(source: Source, part: Part) -> "dict[str, Tensor]":
     """CPU tensors under their published names, as stored."""
@@ -32,7 +35,11 @@ def gpt_config(source: Source) -> dict[str, Any]:
     if source.seeded:
         return dict(GPT_CONFIG)
     with reading(source, CONFIG_FILE) as path:
-        return dict(json.loads(path.read_text("utf-8-sig")))
+        config = dict(json.loads(path.read_text("utf-8-sig")))
+        for size in _SIZES:
+            if not isinstance(config.get(size), int) or config[size] < 1:
+                raise ValueError(f"it has no {size}")
+        return config
 
 
 def check_part(source: Source, part: Part) -> None:

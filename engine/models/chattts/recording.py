@@ -1,16 +1,15 @@
 """A reference recording as the codes of a voice prompt."""
 
-import hashlib
 import logging
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
 
-from evenvox.engine.models import Source
-from evenvox.engine.models.chattts.cache import cached
+from evenvox.engine.models import Source, cache
 from evenvox.engine.models.chattts.details import SAMPLE_RATE
-from evenvox.engine.models.chattts.files import check_part, load_part, reading
+from evenvox.engine.models.chattts.files import CACHE_FORMAT, check_part, load_part, reading
 from evenvox.engine.models.chattts.layout import PART_FILES
 from evenvox.engine.models.chattts.voice import MAX_VOICE_SECONDS, MIN_VOICE_SECONDS
 
@@ -19,14 +18,15 @@ log = logging.getLogger(__name__)
 
 def recording_codes(path: Path, source: Source) -> bytes:
     """As `Details.voice_codes`. Raises ValueError for a recording that cannot be used."""
-    return cached("recordings", _encoder_digest(source) + path.read_bytes(), lambda: _encode(path, source))
+    target = cache.location(CACHE_FORMAT, "recordings", _encoder_key(source), cache.key(path))
+    return load_file(cache.filled(target, lambda: _encode(path, source)))["codes"].tobytes()
 
 
-def _encoder_digest(source: Source) -> bytes:
+def _encoder_key(source: Source) -> str:
     if source.seeded:
-        return b"seeded"
-    with reading(source, PART_FILES["dvae"]) as path, path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+        return "seeded"
+    with reading(source, PART_FILES["dvae"]) as path:
+        return cache.key(path)
 
 
 def _encode(path: Path, source: Source) -> bytes:
@@ -36,7 +36,7 @@ def _encode(path: Path, source: Source) -> bytes:
     if not source.seeded:
         check_part(source, "dvae")
     log.info("Encoding the voice in %s", path.name)
-    return encode(samples, load_part(source, "dvae")).tobytes()
+    return save({"codes": encode(samples, load_part(source, "dvae"))})
 
 
 def _samples(path: Path) -> NDArray[np.float32]:

@@ -2,15 +2,16 @@
 
 import lzma
 import re
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from safetensors.numpy import load_file, save
 
-from evenvox.engine.models import Source
-from evenvox.engine.models.chattts.cache import cached
-from evenvox.engine.models.chattts.files import address, reading
+from evenvox.engine.models import Source, cache
+from evenvox.engine.models.chattts.files import CACHE_FORMAT, address, reading
 from evenvox.engine.models.chattts.layout import STATISTICS_FILE, WIDTH
 
 Vector = NDArray[np.floating[Any]]
@@ -31,8 +32,8 @@ def statistics(source: Source) -> Vector | None:
     if not Path(source.name, STATISTICS_FILE).exists():
         return None
     with reading(source, STATISTICS_FILE) as path:
-        stored = path.read_bytes()
-    return np.frombuffer(cached("statistics", stored, lambda: _converted(source)), np.float16).reshape(2, WIDTH)
+        target = cache.location(CACHE_FORMAT, "statistics", cache.key(path))
+    return load_file(cache.filled(target, lambda: _converted(source)))["statistics"]
 
 
 def from_seed(seed: int, statistics: Vector) -> Vector:
@@ -81,7 +82,11 @@ def _converted(source: Source) -> bytes:
 
     with reading(source, STATISTICS_FILE) as path:
         try:
-            tensor = torch.load(path, map_location="cpu", weights_only=True)
+            with warnings.catch_warnings(action="ignore"):
+                tensor = torch.load(path, map_location="cpu", weights_only=True)
         except Exception as error:  # torch's own message advises unpickling without the safeguard
             raise ValueError("it is not a saved tensor") from error
-        return bytes(tensor.detach().reshape(2, WIDTH).half().numpy().tobytes())
+        values = tensor.detach().reshape(2, WIDTH).half().contiguous().numpy()
+        if not np.isfinite(values).all() or not values.any():
+            raise ValueError("its numbers are not finite, or are all zero")
+        return save({"statistics": values})

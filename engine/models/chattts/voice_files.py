@@ -74,7 +74,7 @@ def _forge_speaker(text: str) -> speakers.Vector:
         models = [entry["data"] for entry in json.loads(text)["data"]["token"]]
         encoded = next(model["tokens"][0]["data"] for model in models if model["model_id"] == "chat-tts")
         return np.frombuffer(base64.b64decode(encoded), "<f4")
-    except json.JSONDecodeError as error:
+    except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"it is not JSON ({error})") from error
     except (LookupError, StopIteration, TypeError, ValueError) as error:
         raise ValueError("it holds no Speech-AI-Forge speaker for the model chat-tts") from error

@@ -4,17 +4,16 @@ from pathlib import Path
 
 import onnx
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models.kokoro.layout import shapes
-from evenvox.engine.paths import written_atomically
 
 _LSTM = ("input", "recurrent", "bias")
 
 
-def convert(model: Path, target: Path) -> None:
+def convert(model: Path) -> bytes:
     problem = f"{model} is damaged or is not Kokoro-82M v1.0 in float32, such as onnx/model.onnx"
     try:
         found = _read(model)
@@ -23,9 +22,9 @@ def convert(model: Path, target: Path) -> None:
     for name, shape in shapes().items():
         if name not in found or found[name].shape != shape or found[name].dtype != torch.float32:
             raise SetupError(f"{problem} (it has no {name} of shape {list(shape)})")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with written_atomically(target) as scratch:
-        save_file({name: found[name].clone(memory_format=torch.contiguous_format) for name in shapes()}, scratch)
+        if not found[name].isfinite().all():
+            raise SetupError(f"{problem} (its {name} is not finite)")
+    return save({name: found[name].clone(memory_format=torch.contiguous_format) for name in shapes()})
 
 
 def _read(model: Path) -> dict[str, Tensor]:

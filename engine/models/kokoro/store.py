@@ -1,15 +1,13 @@
 """Finds the model and its voices, on the hub or on disk, and keeps its converted weights in the cache."""
 
-import hashlib
 import logging
 from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import Source, hub
+from evenvox.engine.models import Source, cache, hub
 from evenvox.engine.models.kokoro.published import LEVELS_DB, REPOSITORY
 from evenvox.engine.models.kokoro.voices import Voices, given_voices
-from evenvox.engine.paths import cache_dir
 
 log = logging.getLogger(__name__)
 
@@ -24,19 +22,21 @@ def prepare(source: Source) -> Source:
     else:
         source = replace(source, name=str(_local(source.name) if source.name else _fetched(source)))
     Voices(source)  # a bad file stops the start here, before any worker has loaded
-    if not source.seeded and not (target := converted(source)).exists():
-        from evenvox.engine.models.kokoro.convert import convert
-
-        log.info("Converting %s to %s", source.name, target)
-        convert(Path(source.name), target)
+    if not source.seeded:
+        target = converted(source)
+        cache.filled(target, lambda: _convert(Path(source.name), target))
     return source
 
 
 def converted(prepared: Source) -> Path:
-    """Keyed by the file's place, size and age, since reading all of it would slow every start."""
-    model = Path(prepared.name).resolve()
-    key = hashlib.sha256(f"{model} {model.stat().st_size} {model.stat().st_mtime_ns}".encode()).hexdigest()[:16]
-    return cache_dir() / FORMAT / f"{key}.safetensors"
+    return cache.location(FORMAT, cache.key(Path(prepared.name)))
+
+
+def _convert(model: Path, target: Path) -> bytes:
+    from evenvox.engine.models.kokoro.convert import convert
+
+    log.info("Converting %s to %s", model, target)
+    return convert(model)
 
 
 def _local(name: str) -> Path:
@@ -55,9 +55,10 @@ def _fetched(source: Source) -> Path:
     files = [MODEL_FILE, *(file for name, file in VOICE_FILES.items() if name not in given)]
     try:
         folder = hub.cached(REPOSITORY, files) or hub.fetch_folder(REPOSITORY, files, "write kokoro:FOLDER for a copy")
-    except SetupError:
+    except SetupError as error:
         if not (partial := hub.cached(REPOSITORY, [MODEL_FILE])):
             raise
+        log.warning("%s", error)
         folder = partial
     model = _local(str(folder))
     if missing := sum(not (folder / file).is_file() for file in files):

@@ -3,7 +3,6 @@
 import re
 import statistics
 import zipfile
-import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -124,18 +123,20 @@ def _read_folder(folder: Path) -> dict[str, Table]:
         if path.suffix.lower() in (".bin", ".npy", ".npz", ".pt"):
             try:
                 if path.suffix.lower() != ".pt" and zipfile.is_zipfile(path):
-                    with np.load(path) as pack:  # such as kokoro-onnx's voices-v1.0.bin
+                    with np.load(path, allow_pickle=False) as pack:  # such as kokoro-onnx's voices-v1.0.bin
                         packed |= {name: _table(pack[name], f"{path} ({name})") for name in pack}
                 else:
                     single[path.stem] = _table(_numbers(path), str(path))
-            except (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+            except SetupError:
+                raise
+            except Exception as error:  # numpy, zipfile and its decompressors have no error in common
                 raise SetupError(f"{path} cannot be read as a Kokoro voice ({type(error).__name__})") from error
     return packed | single
 
 
 def _numbers(path: Path) -> ArrayLike:
     if path.suffix.lower() == ".npy":
-        return np.asarray(np.load(path))
+        return np.asarray(np.load(path, allow_pickle=False))
     stored = path.read_bytes() if path.suffix.lower() == ".bin" else _only_tensor(path)
     return np.frombuffer(stored, "<f4", len(stored) // 4)
 

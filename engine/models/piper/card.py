@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.phrasing import Phraser, words_among
@@ -73,7 +74,10 @@ class PiperCard(Card):
 
         from evenvox.engine.models.piper.model import Piper
 
-        return Piper(load_file(self._path), self.config, runtime)
+        try:
+            return Piper(load_file(self._path), self.config, runtime)
+        except KeyError as error:
+            raise SetupError(f"{self._path} is damaged or is not a Piper voice (it has no tensor {error})") from error
 
 
 class PiperNarrator(Narrator):

@@ -49,8 +49,10 @@ def read_config(path: Path) -> VoiceConfig:
             header = file.metadata() or {}
         if header.get("format") != FORMAT:
             raise SetupError(f"{path} is not a Piper voice converted by Evenvox: give the voice's .onnx file")
-        return msgspec.json.decode(header["voice"], type=VoiceConfig)
+        return msgspec.json.decode(header.get("voice", ""), type=VoiceConfig)
     except FileNotFoundError:
         raise SetupError(f"{path} does not exist") from None
-    except (OSError, SafetensorError, msgspec.DecodeError) as error:
+    except OSError as error:
         raise SetupError(f"cannot read {path}: {error}") from error
+    except (SafetensorError, msgspec.DecodeError) as error:
+        raise SetupError(f"{path} is damaged or is not a Piper voice ({error})") from error

@@ -1,11 +1,13 @@
 """Converts a Piper `.onnx` and its `.onnx.json` into one safetensors file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 import numpy as np
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from evenvox.engine.batcher import speak_together
@@ -16,7 +18,6 @@ from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.layout import Layout
 from evenvox.engine.models.piper.model import Piper
 from evenvox.engine.models.piper.onnx_file import read_export
-from evenvox.engine.paths import written_atomically
 from evenvox.engine.phonemes import espeak
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
@@ -57,14 +58,13 @@ class _Settings(msgspec.Struct):
     vowel_clusters: list[list[str]] | None = None
 
 
-def convert(model: Path, settings_file: Path, target: Path) -> None:
+def convert(model: Path, settings_file: Path) -> bytes:
     settings = _read_settings(settings_file)
-    try:
+    with _blaming(model):
         layout = Layout(read_export(model))
         weights, upsamplings = layout.weights(), layout.upsamplings()
-    except Exception as error:  # another model's graph can trip protobuf, onnx, torch or any look-up of ours
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise SetupError(f"{model} is damaged or is not a Piper voice ({cause})") from error
+        if not all(tensor.isfinite().all() for tensor in weights.values()):
+            raise ValueError("some of its weights are not finite")
 
     speaker_count = len(weights["decoder.speakers"])
     numbered = {str(number): number for number in range(speaker_count)}
@@ -86,9 +86,18 @@ def convert(model: Path, settings_file: Path, target: Path) -> None:
     highest_speaker = max([config.default_speaker, *config.speakers.values()])
     if highest_id >= len(weights["encoder.phonemes"]) or highest_speaker >= speaker_count:
         raise SetupError(f"{settings_file} lists phonemes or speakers that {model.name} lacks: is it another voice's?")
-    config = msgspec.structs.replace(config, gains=_calibrated_gains(weights, config))
-    with written_atomically(target) as scratch:
-        save_file(weights, scratch, config.to_header())
+    with _blaming(model):
+        gains = _calibrated_gains(weights, config)
+    return save(weights, msgspec.structs.replace(config, gains=gains).to_header())
+
+
+@contextmanager
+def _blaming(model: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # another model's graph can trip protobuf, onnx, torch or any look-up of ours
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise SetupError(f"{model} is damaged or is not a Piper voice ({cause})") from error
 
 
 def _read_settings(path: Path) -> _Settings:

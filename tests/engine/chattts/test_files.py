@@ -91,6 +91,17 @@ def test_statistics_that_hold_more_than_tensors_are_not_unpickled(tmp_path):
     assert "spk_stat.pt cannot be read (it is not a saved tensor)" in refusal(f"chattts:{tmp_path}")
 
 
+def test_statistics_that_are_not_numbers_are_refused(tmp_path):
+    copy_without(tmp_path, "asset/spk_stat.pt")
+    torch.save(torch.full((2, 768), torch.nan), tmp_path / "asset/spk_stat.pt")
+    assert "spk_stat.pt cannot be read (its numbers are not finite" in refusal(f"chattts:{tmp_path}")
+
+
+def test_another_models_settings_are_refused(tmp_path):
+    (copy_without(tmp_path, "asset/gpt/config.json") / "asset/gpt/config.json").write_text('{"n_embd": 768}')
+    assert "config.json cannot be read (it has no hidden_size)" in refusal(f"chattts:{tmp_path}")
+
+
 def test_without_statistics_only_voices_by_seed_are_refused(tmp_path, caplog):
     card = open_card(prepare(f"chattts:{copy_without(tmp_path, 'asset/spk_stat.pt')}"))
     address = "https://huggingface.co/2Noise/ChatTTS/resolve/main/asset/spk_stat.pt"
