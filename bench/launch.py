@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import httpx
 
@@ -16,14 +17,20 @@ from evenvox.bench.errors import BenchError
 
 _HOST = "127.0.0.1"
 _STOP_SECONDS = 20.0
+_READY = b"Ready at"
 
 
 @dataclass(frozen=True)
 class Server:
     url: str
     ready_seconds: float
-    """From starting the process to the first 200 from `/health`."""
-    pid: int
+    """From starting the process until all of its children are ready."""
+    process: subprocess.Popen[bytes]
+    log: Path
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
 
 
 @contextlib.contextmanager
@@ -34,14 +41,16 @@ def launch(
     port = _free_port()
     url = f"http://{_HOST}:{port}"
     command = [sys.executable, "-m", "evenvox.server", "serve", "--host", _HOST, "--port", str(port), *arguments]
-    with tempfile.TemporaryFile("a+", errors="replace") as log:
-        started_at = time.monotonic()
-        process = subprocess.Popen(command, stdout=log, stderr=log, env={**os.environ, **(env or {})})
+    # Nobody is left to drain for once the block has ended.
+    variables = {**os.environ, "EVENVOX_DRAIN_SECONDS": "0", **(env or {})}
+    with tempfile.NamedTemporaryFile("ab") as output:
+        started_at, log = time.monotonic(), Path(output.name)
+        process = subprocess.Popen(command, stdout=output, stderr=output, env=variables)
         try:
-            if problem := _wait_until_healthy(process, url, timeout_seconds):
-                log.seek(0)
-                raise BenchError(f"The server {problem}. Its log ends:\n{log.read()[-2000:].rstrip()}")
-            yield Server(url, time.monotonic() - started_at, process.pid)
+            if problem := _wait_until_healthy(process, url, log, timeout_seconds):
+                ending = log.read_text(errors="replace")[-2000:].rstrip()
+                raise BenchError(f"The server {problem}. Its log ends:\n{ending}")
+            yield Server(url, time.monotonic() - started_at, process, log)
         finally:
             _stop(process)
 
@@ -51,13 +60,14 @@ def _free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def _wait_until_healthy(process: subprocess.Popen[bytes], url: str, timeout_seconds: float) -> str | None:
+def _wait_until_healthy(process: subprocess.Popen[bytes], url: str, log: Path, timeout_seconds: float) -> str | None:
     """Returns what went wrong, if anything did."""
     give_up_at = time.monotonic() + timeout_seconds
     with httpx.Client(timeout=2, trust_env=False) as http:
         while process.poll() is None:
             with contextlib.suppress(httpx.TransportError):
-                if http.get(f"{url}/health").status_code == 200:
+                # `/health` alone would not wait for the second worker.
+                if _READY in log.read_bytes() and http.get(f"{url}/health").status_code == 200:
                     return None
             if time.monotonic() > give_up_at:
                 return f"was not ready after {timeout_seconds:g} s"

@@ -3,15 +3,17 @@
 import logging
 import time
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from evenvox.batching import Batch, Lease, Line, PagePool, Playback, Queue, Roster, Slack, Task, Urgency, next_line
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Segment
-from evenvox.engine.metrics import StageMeter
+from evenvox.engine.metrics import QUEUE_SECONDS, StageMeter
 from evenvox.engine.runtime import Claim, Lane, Model, Speaking, Stage, Step
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +30,10 @@ class Job:
     arrived: float
     playback: Playback | None
     """None for whole-file work."""
+    unsent_bytes: int
+    """How much more of its audio the listener already has."""
+    queuing: bool
+    """Whether it is a listener's first, and has yet to be in a batch."""
     awaits: Any = None
     """The `Step` or `Claim` that it last yielded."""
     task: "Task[Job] | None" = None
@@ -44,7 +50,7 @@ class Job:
         return self.playback is None, self.standing()[1]
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Flight:
     """A batch on the device."""
 
@@ -52,11 +58,16 @@ class Flight:
     batch: Batch[Job]
     launched: float
     landed: Callable[[], bool]
-    outputs: Callable[[], list[Any]]
+    outputs: Callable[[], list[Any]] | Failed
+    """`Failed` if its launch was."""
 
 
 class Batcher:
-    """Every submitted segment ends in exactly one of `Done`, `Failed` or its cancellation."""
+    """Every submitted segment ends in exactly one of `Done`, `Failed` or its cancellation.
+
+    An error in a stage costs only the segments that cause it. One from a lane means that the device is lost, as it is
+    after most CUDA errors, and is left to end the worker.
+    """
 
     def __init__(self, models: Mapping[str, Model], emit: Callable[[Any, Event], None], batching: bool = True) -> None:
         self._models = models
@@ -75,11 +86,21 @@ class Batcher:
     def __len__(self) -> int:
         return len(self._jobs)
 
+    def __iter__(self) -> Iterator[Any]:
+        """The keys of its segments."""
+        return iter(self._jobs)
+
+    def running(self) -> set[Flight]:
+        """The batch that each busy lane is on."""
+        return {flights[0] for flights in self._flights.values() if flights}
+
     def submit(self, key: Hashable, segment: Segment) -> None:
         now = time.monotonic()
         model, lead = self._models[segment.model], segment.lead_seconds
         playback = None if lead is None else Playback(now + lead, lead)
-        job = self._jobs[key] = Job(key, model.speak(segment), 0.5 / model.sample_rate, now, playback)
+        unsent_bytes, queuing = 2 * segment.heard_samples, lead == 0
+        job = Job(key, model.speak(segment), 0.5 / model.sample_rate, now, playback, unsent_bytes, queuing)
+        self._jobs[key] = job
         self._resume(job)
 
     def cancel(self, key: Hashable) -> None:
@@ -104,22 +125,21 @@ class Batcher:
                 self._on_settled(lease)
 
     def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
-        flights = self._flights[stage.lane]
-        try:
-            with stage.lane.active():
-                outputs = stage.launch([job.awaits.input for job in batch.jobs], batch.bucket)
-        except Exception as error:
-            log.exception("A batch of %d failed in stage %s", len(batch.jobs), stage.name)
-            # Part of it may be on the device, so its jobs keep their memory until it lands.
-            nothing = [] if stage.repeats else [None] * len(batch.jobs)
-            flights.append(Flight(stage, batch, now, stage.lane.mark(), lambda: nothing))
+        with stage.lane.active():
+            outputs = _attempt(stage, stage.launch, [job.awaits.input for job in batch.jobs], batch.bucket)
+        self._flights[stage.lane].append(Flight(stage, batch, now, stage.lane.mark(), outputs))
+        if not stage.repeats:
             for job in batch.jobs:
-                self._abandon(job, error)
-        else:
-            flights.append(Flight(stage, batch, now, stage.lane.mark(), outputs))
+                if job.queuing:
+                    job.queuing = False
+                    QUEUE_SECONDS.observe(now - job.arrived)
 
     def _land(self, flight: Flight) -> None:
-        stage, batch, outputs = flight.stage, flight.batch, flight.outputs()
+        stage, batch = flight.stage, flight.batch
+        outputs = flight.outputs if isinstance(flight.outputs, Failed) else _attempt(stage, flight.outputs)
+        if isinstance(outputs, Failed):
+            self._recover(flight, outputs)
+            return
         now = time.monotonic()
         seconds = now - max(flight.launched, self._landed_at[stage.lane])  # not its wait behind the one before
         self._landed_at[stage.lane] = now
@@ -131,6 +151,48 @@ class Batcher:
             outputs = [None] * len(batch.leaving)
         for job, output in zip(batch.leaving, outputs, strict=True):
             self._resume(job, output)
+
+    def _recover(self, flight: Flight, failure: Failed) -> None:
+        """This is rare, so it waits for the device, which leaves no batch of the stage to keep track of."""
+        stage, jobs = flight.stage, flight.batch.jobs
+        if stage.repeats:
+            stage.lane.wait()
+            flights = self._flights[stage.lane]
+            void = [flight, *(later for later in flights if later.stage is stage)]  # each step builds on the last
+            for later in void[1:]:
+                flights.remove(later)
+            involved = dict.fromkeys(job for each in void for job in (*each.batch.jobs, *each.batch.leaving))
+            self._withdraw(stage, involved)
+            suspects = set(jobs)
+            for job in involved:
+                if job not in suspects:
+                    self._resume(job)
+        self._bisect(stage, jobs, failure)
+
+    def _bisect(self, stage: Stage[Any, Any], jobs: list[Job], failure: Failed) -> None:
+        """Run each half of a failed batch, and so on, until those that fail are alone."""
+        stage.lane.wait()
+        if len(jobs) == 1:
+            self._abandon(jobs[0], failure)
+            return
+        if stage.repeats:  # each asks again, from the last step whose outputs were taken
+            for job in jobs:
+                self._resume(job)
+            jobs = [job for job in jobs if job.task and job.awaits.stage is stage]
+            self._withdraw(stage, jobs)
+        for half in filter(None, (jobs[: len(jobs) // 2], jobs[len(jobs) // 2 :])):
+            size = len(half) if stage.repeats else sum(job.awaits.size for job in half)
+            outputs = _attempt(stage, stage.run, [job.awaits.input for job in half], stage.buckets.fit(size))
+            if isinstance(outputs, Failed):
+                self._bisect(stage, half, outputs)
+            else:
+                for job, output in zip(half, [None] * len(half) if stage.repeats else outputs, strict=True):
+                    self._resume(job, output)
+
+    def _withdraw(self, stage: Stage[Any, Any], jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            if job.task and job.task.waiting:
+                self._lines[stage].remove(job.task)
 
     def _on_settled(self, lease: Lease) -> None:
         job = lease.holder
@@ -170,11 +232,22 @@ class Batcher:
     def _run(self, job: Job, output: Any) -> Step | Claim:
         yielded = job.speaking.send(output)
         while not isinstance(yielded, Step | Claim):
-            if job.playback and isinstance(yielded, Audio):
-                job.playback.deliver(len(yielded.pcm) * job.seconds_per_byte, time.monotonic())
-            self._emit(job.key, yielded)
+            if isinstance(yielded, Audio):
+                self._deliver(job, yielded)
+            else:
+                self._emit(job.key, yielded)
             yielded = next(job.speaking)
         return yielded
+
+    def _deliver(self, job: Job, audio: Audio) -> None:
+        if skipped := job.unsent_bytes:
+            job.unsent_bytes = max(skipped - len(audio.pcm), 0)
+            if skipped >= len(audio.pcm):
+                return
+            audio = Audio(audio.pcm[skipped:])
+        if job.playback:
+            job.playback.deliver(len(audio.pcm) * job.seconds_per_byte, time.monotonic())
+        self._emit(job.key, audio)
 
     def _wait(self, job: Job, awaits: Step | Claim) -> None:
         job.awaits, job.task = awaits, None
@@ -187,10 +260,21 @@ class Batcher:
             job.task = Task(job, awaits.size, *job.standing(awaits.seconds))
             self._lines[awaits.stage].add(job.task)
 
-    def _abandon(self, job: Job, error: Exception) -> None:
+    def _abandon(self, job: Job, failure: Failed) -> None:
+        """End a job that is in no line and on no lane."""
         if not job.abandoned:
-            self._emit(job.key, _failure(error))
-            self.cancel(job.key)
+            self._emit(job.key, failure)
+        job.abandoned = True
+        self._resume(job)
+
+
+def _attempt(stage: Stage[Any, Any], call: Callable[..., Result], *arguments: Any) -> Result | Failed:
+    """The error is not kept, since its traceback would hold the batch's tensors."""
+    try:
+        return call(*arguments)
+    except Exception as error:
+        log.exception("A batch failed in stage %s", stage.name)
+        return _failure(error)
 
 
 def _failure(error: Exception) -> Failed:

@@ -35,6 +35,8 @@ class Segment(Message):
     """Whether to send `Timing`."""
     details: bytes = b""
     """From the model's `Narrator`."""
+    heard_samples: int = 0
+    """Delivered by a worker that was since lost. They are made again, but not sent."""
 
 
 class Cancel(Message):
@@ -42,7 +44,8 @@ class Cancel(Message):
 
 
 class Ready(Message):
-    pass
+    resumable: list[str]
+    """The models whose audio follows from a segment's seed, so that one worker can go on where another stopped."""
 
 
 class Timing(Message):

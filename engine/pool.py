@@ -2,21 +2,46 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, Protocol
+from weakref import WeakSet
 
-import msgspec
 import numpy as np
-import zmq
-import zmq.asyncio
 from numpy.typing import NDArray
 
-from evenvox.engine.messages import Cancel, Command, Done, Event, Failed, Hello, Ready, Report, Segment
+from evenvox.engine import metrics
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.link import Link
+from evenvox.engine.messages import Audio, Cancel, Done, Event, Failed, Ready, Report, Segment, Timing
+
+# How long a segment waits while there is no worker. A listener is better served by an error than by a long silence.
+LIVE_WAIT_SECONDS = 10.0
+WHOLE_FILE_WAIT_SECONDS = 120.0
+
+Status = Literal["ok", "warming_up", "no_worker", "draining"]
+REFUSALS: dict[Status, str] = {
+    "warming_up": "the server is still warming up; /health turns 200 when it can speak",
+    "no_worker": "the server is replacing its worker; /health turns 200 when it can speak",
+    "draining": "the server is shutting down",
+}
 
 
-class _Placed(NamedTuple):
-    worker: int
+class Stream(Protocol):
+    def fail(self, error: SpeechError) -> None: ...
+
+
+@dataclass(slots=True)
+class _Order:
+    """A segment that has not ended. The segment is kept up to date, so that another worker could go on with it."""
+
+    segment: Segment
     listener: Callable[[Event], None]
+    worker: int | None = None
+    resent: bool = False
+    expiry: asyncio.TimerHandle | None = None
+    """While it has no worker."""
 
 
 class WorkerPool:
@@ -27,56 +52,121 @@ class WorkerPool:
 
     def __init__(self, addresses: Sequence[str], loads: NDArray[np.int64], row: int = 0) -> None:
         self.ready = asyncio.Event()
+        """Set while at least one worker can speak."""
+        self.draining = False
+        self.streams: WeakSet[Stream] = WeakSet()
+        """Those admitted. Each removes itself when it ends."""
         self._loads, self._own_load = loads, loads[row]
         self._ids = itertools.count(1)
-        self._placed: dict[int, _Placed] = {}
-        self._warming_up = len(addresses)
-        self._sockets = [zmq.asyncio.Socket(zmq.Context.instance(), zmq.DEALER) for _ in addresses]
-        for worker, (socket, address) in enumerate(zip(self._sockets, addresses, strict=True)):
-            socket.setsockopt(zmq.SNDHWM, 0)
-            socket.connect(address)
-            self._send(worker, Hello())
-        self._readers = [asyncio.create_task(self._read(socket)) for socket in self._sockets]
+        self._orders: dict[int, _Order] = {}
+        self._speaking: list[int] = []
+        self._warmed_up = False
+        self._resumable: Collection[str] = ()
+        self._links = [
+            Link(address, partial(self._on_report, worker), partial(self._on_loss, worker))
+            for worker, address in enumerate(addresses)
+        ]
+
+    @property
+    def status(self) -> Status:
+        if self.draining:
+            return "draining"
+        return "ok" if self._speaking else "no_worker" if self._warmed_up else "warming_up"
+
+    def admit(self, stream: Stream) -> None:
+        if (status := self.status) != "ok":
+            metrics.REFUSALS.labels(status).inc()
+            raise SpeechError("overloaded", REFUSALS[status])
+        self.streams.add(stream)
+
+    def fail_streams(self, error: SpeechError) -> None:
+        for stream in list(self.streams):
+            stream.fail(error)
 
     def submit(self, segment: Segment, listener: Callable[[Event], None]) -> int:
         """Gives the segment its id, and returns that. `listener` hears its events up to `Done` or `Failed`."""
         segment.id = next(self._ids)
-        worker = int(self._loads.sum(0).argmin()) if len(self._sockets) > 1 else 0
-        self._own_load[worker] += 1
-        self._placed[segment.id] = _Placed(worker, listener)
-        self._send(worker, segment)
+        order = self._orders[segment.id] = _Order(segment, listener)
+        self._place(order)
         return segment.id
 
     def cancel(self, segment_id: int) -> None:
-        if segment_id in self._placed:
-            self._send(self._release(segment_id), Cancel(segment_id))
+        if (order := self._orders.pop(segment_id, None)) and (worker := self._unplace(order)) is not None:
+            self._links[worker].send(Cancel(segment_id))
 
     def close(self) -> None:
-        for segment_id, placed in list(self._placed.items()):
-            self.cancel(segment_id)
-            placed.listener(Failed("the engine was shut down"))
-        for reader, socket in zip(self._readers, self._sockets, strict=True):
-            reader.cancel()
-            socket.close(linger=0)
+        self.fail_streams(SpeechError("internal", "the engine was shut down"))
+        for link in self._links:
+            link.close()
 
-    def _release(self, segment_id: int) -> int:
-        worker = self._placed.pop(segment_id).worker
-        self._own_load[worker] -= 1
+    def _place(self, order: _Order) -> None:
+        if not self._speaking:
+            seconds = WHOLE_FILE_WAIT_SECONDS if order.segment.lead_seconds is None else LIVE_WAIT_SECONDS
+            reason = f"a worker was lost, and no other could speak within {seconds:g} s"
+            order.expiry = asyncio.get_running_loop().call_later(seconds, self._fail, order, reason)
+            return
+        worker = self._speaking[0]
+        if len(self._speaking) > 1:
+            worker = min(self._speaking, key=self._loads.sum(0).tolist().__getitem__)
+        order.worker = worker
+        self._own_load[worker] += 1
+        self._links[worker].send(order.segment)
+
+    def _unplace(self, order: _Order) -> int | None:
+        """Returns the worker that had it."""
+        worker, order.worker = order.worker, None
+        if worker is not None:
+            self._own_load[worker] -= 1
+        elif order.expiry:
+            order.expiry.cancel()
+            order.expiry = None
         return worker
 
-    def _send(self, worker: int, command: Command) -> None:
-        self._sockets[worker].send(msgspec.msgpack.encode(command))  # has no high-water mark, so is done at once
+    def _fail(self, order: _Order, reason: str) -> None:
+        self.cancel(order.segment.id)
+        order.listener(Failed(reason))
 
-    async def _read(self, socket: zmq.asyncio.Socket) -> None:
-        decoder = msgspec.msgpack.Decoder(Report)
-        while True:
-            frame = await socket.recv(copy=False)
-            for segment_id, event in decoder.decode(frame.buffer):
-                if placed := self._placed.get(segment_id):
-                    if isinstance(event, Done | Failed):
-                        self._release(segment_id)
-                    placed.listener(event)
-                elif isinstance(event, Ready):
-                    self._warming_up -= 1
-                    if not self._warming_up:
-                        self.ready.set()
+    def _on_report(self, worker: int, report: Report) -> None:
+        for segment_id, event in report:
+            if order := self._orders.get(segment_id):
+                if isinstance(event, Audio):
+                    order.segment.heard_samples += len(event.pcm) // 2
+                elif isinstance(event, Timing):
+                    order.segment.timed = False
+                elif isinstance(event, (Done, Failed)):
+                    self._unplace(self._orders.pop(segment_id))
+                order.listener(event)
+            elif isinstance(event, Ready):
+                self._on_ready(worker, event)
+
+    def _on_ready(self, worker: int, ready: Ready) -> None:
+        self._speaking = sorted([*self._speaking, worker])
+        self._warmed_up, self._resumable = True, ready.resumable
+        self.ready.set()
+        for order in self._orders.values():
+            if order.worker is None:
+                self._unplace(order)
+                self._place(order)
+
+    def _on_loss(self, worker: int) -> None:
+        self._speaking = [each for each in self._speaking if each != worker]
+        if not self._speaking:
+            self.ready.clear()
+        lost = [order for order in self._orders.values() if order.worker == worker]
+        for order in lost:
+            self._unplace(order)
+        for order in lost:
+            if order.segment.id in self._orders:  # a failure cancels the other segments of its utterance
+                self._resend(order)
+
+    def _resend(self, order: _Order) -> None:
+        segment = order.segment
+        if order.resent:  # it may be what kills them
+            self._fail(order, "two workers were lost while speaking the same sentence")
+        elif segment.heard_samples and segment.model not in self._resumable:
+            self._fail(order, f"a worker was lost in mid-sentence, where {segment.model} cannot resume")
+        else:
+            order.resent = True
+            if segment.lead_seconds:
+                segment.lead_seconds = 0.0  # the listener has played on meanwhile
+            self._place(order)

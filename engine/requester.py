@@ -57,6 +57,7 @@ class Requester:
         self._segments = self._in_progress = 0
         self._playback = Playback()
         self._first_requested_at = 0.0
+        self._playing = False  # if so, a gap is our doing, and not that of late text or a stalled reader
         self._text_ended = self._feed_is_due = False
         self._idle_timer: asyncio.TimerHandle | None = None
 
@@ -147,6 +148,7 @@ class Requester:
     def _request(self, part: Part) -> None:
         now, options = time.monotonic(), self._options
         self.parts.append(part)
+        self._playing = options.stream and self._playback.dry_at > now
         if part.pause_samples:
             self._playback.deliver(part.pause_samples / self.sample_rate, now)
         if part.pause_samples or part.is_mark:
@@ -174,6 +176,9 @@ class Requester:
     def _on_event(self, part: Part, event: Event) -> None:
         if isinstance(event, Audio):
             now = time.monotonic()
+            if now > self._playback.dry_at and self._playing:
+                metrics.UNDERRUNS.inc()
+            self._playing = self._options.stream
             self._playback.deliver(len(event.pcm) / 2 / self.sample_rate, now)
             if self._first_requested_at:
                 metrics.FIRST_AUDIO_SECONDS.observe(now - self._first_requested_at)

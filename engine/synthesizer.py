@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Coroutine, Generator, Iterable, Itera
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, Self, TypeVar
-from weakref import WeakSet
 
 import numpy as np
 
@@ -40,7 +39,6 @@ class Synthesizer:
         tuning = plan_workers([device], 1, Tuning(compile=compile))[0]
         cards = [open_card(prepare(spec, voices)) for spec in models or [DEFAULT_SPEC]]
         self._catalog = Catalog(cards, lexicon)
-        self._utterances: WeakSet[Utterance] = WeakSet()
         self._stop = threading.Event()
         self._admitting = threading.Lock()
         self._worker_error: Exception | None = None
@@ -113,9 +111,7 @@ class Synthesizer:
             raise text_errors[0]
 
     async def _open(self, options: Mapping[str, Any]) -> Utterance:
-        utterance = Utterance(self._catalog, self._pool, validated(Options, options))
-        self._utterances.add(utterance)
-        return utterance
+        return Utterance(self._catalog, self._pool, validated(Options, options))
 
     def _cancel(self, utterance: Utterance) -> None:
         # Takes no lock and does not wait, since the garbage collector may end an abandoned stream on any thread.
@@ -154,8 +150,7 @@ class Synthesizer:
                 self._loop.call_soon_threadsafe(self._stop_front_end)
 
     def _stop_front_end(self) -> None:
-        for utterance in self._utterances:
-            utterance.fail(self._closed_error())
+        self._pool.fail_streams(self._closed_error())
         self._pool.close()
         self._loop.stop()
 

@@ -34,8 +34,6 @@ class Utterance:
         self, catalog: Catalog, pool: WorkerPool, options: Options, choose_rate: ChooseRate = _as_asked
     ) -> None:
         self._requester = Requester(catalog, pool, options)
-        if not pool.ready.is_set():
-            raise SpeechError("overloaded", "the server is still warming up; /health turns 200 when it can speak")
         self.sample_rate = choose_rate(options.sample_rate, self._requester.sample_rate)
         self.audio_seconds = 0.0
         self.cancelled = False
@@ -43,6 +41,8 @@ class Utterance:
         self._chars = 0
         self._error: SpeechError | None = None
         self._closed = asyncio.Event()
+        self._pool = pool
+        pool.admit(self)
         metrics.ACTIVE_STREAMS.inc()
 
     @property
@@ -133,6 +133,7 @@ class Utterance:
     def _finish(self, outcome: str) -> None:
         self._closed.set()
         self._requester.stop()
+        self._pool.streams.discard(self)
         metrics.ACTIVE_STREAMS.dec()
         metrics.UTTERANCES.labels(outcome).inc()
         metrics.AUDIO_SECONDS.inc(self.audio_seconds)

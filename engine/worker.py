@@ -4,13 +4,16 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import msgspec
+import torch
 import zmq
 
 from evenvox.engine import metrics
-from evenvox.engine.batcher import Batcher
+from evenvox.engine.batcher import Batcher, Flight
+from evenvox.engine.errors import SetupError
 from evenvox.engine.messages import Cancel, Command, Event, Hello, Ready, Report, Segment
 from evenvox.engine.models.card import Card
 from evenvox.engine.runtime import Runtime
@@ -18,7 +21,8 @@ from evenvox.engine.tuning import Tuning
 
 log = logging.getLogger(__name__)
 
-IDLE_POLL_MS = 200
+BEAT_SECONDS = 0.2
+STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
 
 
@@ -26,27 +30,38 @@ class Worker:
     def __init__(self, cards: Sequence[Card], tuning: Tuning, name: str = "0") -> None:
         """Loads and warms up the models."""
         started = time.monotonic()
-        runtime = Runtime(tuning)
-        models = {card.id: card.load(runtime) for card in sorted(cards, key=lambda card: card.takes_spare_memory)}
-        runtime.end_warm_up()
+        with _device_errors_explained(tuning.device):
+            runtime = Runtime(tuning)
+            models = {card.id: card.load(runtime) for card in sorted(cards, key=lambda card: card.takes_spare_memory)}
+            runtime.end_warm_up()
         log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
         self._batcher = Batcher(models, self._emit, tuning.batching)
         self._on_gpu = runtime.on_gpu
+        # A repeating stage samples from its own output, so one rounding can change all that follows.
+        self._ready = Ready([name for name in models if not any(stage.repeats for stage in models[name].stages)])
+        self._beats_running: dict[Flight, int] = {}
         self._reports: defaultdict[bytes, Report] = defaultdict(list)
         self._decoder = msgspec.msgpack.Decoder(Command)
         self._segments_taken = metrics.SEGMENTS.labels(name)
 
-    def serve(self, address: str, stop: threading.Event) -> None:
+    def serve(self, address: str, stop: threading.Event, beat: Callable[[], None] = lambda: None) -> None:
+        """`beat` is called several times a second while the loop turns. Raises if the device is lost."""
         socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
-        with socket:
+        with socket, metrics.WORKERS_READY.track_inprogress():
             socket.setsockopt(zmq.SNDHWM, 0)  # never drop audio; front ends bound what they ask for
+            socket.setsockopt(zmq.RCVHWM, 0)  # or pings would wait behind unread commands
+            socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
             socket.setsockopt(zmq.LINGER, 0)
             socket.bind(address)
-            batcher, held = self._batcher, 0
+            batcher, held, beat_at = self._batcher, 0, 0.0
             while not stop.is_set():
+                if (now := time.monotonic()) >= beat_at:
+                    beat_at = now + BEAT_SECONDS
+                    self._check_device()
+                    beat()
                 # While a GPU is busy this spins: a sleep would be longer than a batch.
                 if not held:
-                    socket.poll(IDLE_POLL_MS)
+                    socket.poll(int(1000 * BEAT_SECONDS))
                 self._receive(socket)
                 batcher.collect()
                 if not self._on_gpu:  # there a launch lasts the whole batch, so what is ready goes out first
@@ -56,6 +71,13 @@ class Worker:
                 if held != len(batcher):
                     held = len(batcher)
                     metrics.ACTIVE_SEGMENTS.set(held)
+
+    def _check_device(self) -> None:
+        """It counts beats and not seconds, so that time spent compiling or suspended is not held against a batch."""
+        self._beats_running = {flight: self._beats_running.get(flight, 0) + 1 for flight in self._batcher.running()}
+        for flight, beats in self._beats_running.items():
+            if beats > STUCK_BEATS:
+                raise TimeoutError(f"the device never finished a batch of stage {flight.stage.name}")
 
     def _receive(self, socket: zmq.Socket[bytes]) -> None:
         for _ in range(MAX_COMMANDS_PER_TURN):
@@ -69,7 +91,7 @@ class Worker:
                 case Cancel(id=segment_id):
                     self._batcher.cancel((front_end, segment_id))
                 case Hello():
-                    self._emit((front_end, 0), Ready())
+                    self._emit((front_end, 0), self._ready)
 
     def _emit(self, key: tuple[bytes, int], event: Event) -> None:
         front_end, segment_id = key
@@ -78,5 +100,28 @@ class Worker:
     def _send(self, socket: zmq.Socket[bytes]) -> None:
         while self._reports:
             front_end, report = self._reports.popitem()
-            socket.send(front_end, zmq.SNDMORE)
-            socket.send(msgspec.msgpack.encode(report), copy=False)
+            try:
+                socket.send(front_end, zmq.SNDMORE)
+            except zmq.ZMQError as error:
+                if error.errno != zmq.EHOSTUNREACH:
+                    raise
+                for key in [key for key in self._batcher if key[0] == front_end]:  # the front end has gone
+                    self._batcher.cancel(key)
+            else:
+                socket.send(msgspec.msgpack.encode(report), copy=False)
+
+
+@contextmanager
+def _device_errors_explained(device: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, torch.OutOfMemoryError | torch.AcceleratorError):
+            cause = cause.__cause__ or cause.__context__  # the compiler wraps what it meets
+        if cause is None:
+            raise
+        reason = str(cause).partition("\n")[0]
+        if isinstance(cause, torch.OutOfMemoryError) or "out of memory" in reason:
+            reason = "it ran out of memory; raise --gpu-memory, free the card, or load fewer models or workers"
+        raise SetupError(f"cannot warm up on {device}: {reason}") from error

@@ -1,12 +1,12 @@
-"""A child of the supervisor: `worker INDEX` or `front-end INDEX HTTP_FD [WYOMING_FD]`.
+"""A child process: `worker INDEX` or `front-end INDEX HTTP_FD [WYOMING_FD]`.
 
-The plan comes on standard input.
+The plan comes on standard input, with whether it replaces another.
 """
 
 import gc
 import logging
 import os
-import shutil
+import signal
 import socket
 import sys
 import threading
@@ -14,40 +14,51 @@ import threading
 import msgspec
 
 from evenvox.engine.errors import SetupError
-from evenvox.server.logs import configure_logging
-from evenvox.server.plan import Plan
+from evenvox.server.plan import Plan, Post
 
 
 def main(role: str, index: str, *descriptors: str) -> None:
-    plan = msgspec.json.decode(sys.stdin.buffer.readline(), type=Plan)
-    configure_logging(plan.settings.json_logs)
-    threading.Thread(target=_exit_with_parent, args=(plan,), daemon=True).start()
+    if not (briefing := sys.stdin.buffer.readline()):
+        return  # the parent died as it started us
+    plan, is_replacement = msgspec.json.decode(briefing, type=tuple[Plan, bool])
+    post = msgspec.convert({"role": role, "index": int(index)}, Post)
     try:
+        plan.share_metrics(post)
+        from evenvox.engine import metrics
+        from evenvox.server.logs import configure_logging
+
+        configure_logging(plan.settings.json_logs)
+        metrics.RESTARTS.labels(role).inc(is_replacement)
         if role == "worker":
-            _work(plan, int(index))
+            _work(plan, post.index)
         else:
             from evenvox.server.front_end import serve
 
-            serve(plan, int(index), *(socket.socket(fileno=int(each)) for each in descriptors))
-    except SetupError as error:
-        logging.getLogger("evenvox").error("%s", error)
-        sys.exit(1)
+            serve(plan, post.index, *(socket.socket(fileno=int(each)) for each in descriptors))
+    except Exception as error:
+        cause = str(error)
+        if not isinstance(error, SetupError | OSError):
+            logging.getLogger("evenvox").exception("%s failed", post)
+            cause = f"{type(error).__name__}: {error}"
+        plan.last_words(post).write_text(cause.partition("\n")[0], errors="replace")
+        os._exit(1)  # an orderly exit would wait for the device, which may be what failed
 
 
 def _work(plan: Plan, index: int) -> None:
+    # systemd signals every process of a service, and streams that are draining still need their worker.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+
     from evenvox.engine.models import open_card
     from evenvox.engine.worker import Worker
 
     worker = Worker([open_card(source) for source in plan.settings.models], plan.settings.workers[index], str(index))
     gc.freeze()  # a collection that walked torch's objects would stall every stream
-    worker.serve(plan.addresses[index], threading.Event())
+    beats = plan.beats("worker")
 
+    def beat() -> None:
+        beats[index] += 1
 
-def _exit_with_parent(plan: Plan) -> None:
-    """The pipe closes even if the supervisor is killed outright."""
-    os.read(sys.stdin.fileno(), 1)
-    shutil.rmtree(plan.folder, ignore_errors=True)
-    os._exit(1)
+    worker.serve(plan.addresses[index], threading.Event(), beat)
 
 
 if __name__ == "__main__":

@@ -1,73 +1,72 @@
 """One front-end process: the application, connected to the workers and served by uvicorn."""
 
 import asyncio
-import gc
-import logging
+import math
 import socket
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-import numpy as np
 import uvicorn
 from fastapi import FastAPI
 
-from evenvox.engine.catalog import Catalog
-from evenvox.engine.models import open_card
-from evenvox.engine.pool import WorkerPool
 from evenvox.server.app import create_app
-from evenvox.server.plan import Plan
-from evenvox.server.routes import (
-    wyoming,
-)
+from evenvox.server.lifespan import connected, drain
+from evenvox.server.plan import BACKLOG, Plan
+from evenvox.server.routes import wyoming
 from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES
-from evenvox.server.routes.common.service import Service
 
-log = logging.getLogger(__name__)
-
-BACKLOG = 4096
+BEAT_SECONDS = 0.5
 
 
-def _connected_app(plan: Plan, index: int, wyoming_listener: socket.socket | None = None) -> FastAPI:
-    catalog = Catalog([open_card(source) for source in plan.settings.models], plan.settings.lexicon)
-    loads = np.asarray(np.memmap(plan.loads_file, np.int64, shape=(plan.front_ends, len(plan.settings.workers))))
+class DrainingServer(uvicorn.Server):
+    """Goes on answering while it drains, so that callers are told to go elsewhere."""
 
-    async def announce(pool: WorkerPool) -> None:
-        await pool.ready.wait()
-        if index == 0:
-            if plan.wyoming_url:
-                log.info("Wyoming at %s", plan.wyoming_url)
-            log.info("Ready at %s with %s", plan.url, ", ".join(catalog.cards))
+    def __init__(self, config: uvicorn.Config, drain_seconds: float) -> None:
+        super().__init__(config)
+        self._drain_seconds = drain_seconds
 
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        pool = WorkerPool(plan.addresses, loads, index)
-        service = Service(catalog, pool)
-        wyoming_server = await wyoming.listen(service, wyoming_listener, BACKLOG) if wyoming_listener else None
-        announcement = asyncio.create_task(announce(pool))
-        # Requests free their memory by reference counts. A collection would pause thousands of streams to find little.
-        gc.freeze()
-        gc.set_threshold(200_000)
-        yield {"service": service}
-        if wyoming_server:
-            wyoming_server.close()
-        announcement.cancel()
-        pool.close()
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        give_up_at = time.monotonic() + self._drain_seconds
+        await drain(self.lifespan.state["service"], self._drain_seconds, self._is_sending)
+        self.config.timeout_graceful_shutdown = max(math.ceil(give_up_at - time.monotonic()), 1)
+        await super().shutdown(sockets)
 
-    return create_app(plan.settings, lifespan)
+    def _is_sending(self) -> bool:
+        """A slow reader is still owed audio, and the frame that ends it, after its utterance has finished."""
+        return any(connection.transport.get_write_buffer_size() for connection in self.server_state.connections)
+
+
+async def _beat(plan: Plan, index: int) -> None:
+    beats = plan.beats("front-end")
+    while True:
+        beats[index] += 1
+        await asyncio.sleep(BEAT_SECONDS)
 
 
 def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: socket.socket | None = None) -> None:
+    """Until SIGTERM, and the drain that follows."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        async with connected(plan, index) as service:
+            wyoming_server = await wyoming.listen(service, wyoming_listener, BACKLOG) if wyoming_listener else None
+            beating = asyncio.create_task(_beat(plan, index))
+            yield {"service": service}
+            beating.cancel()
+            if wyoming_server:
+                wyoming_server.close()
+
     config = uvicorn.Config(
-        _connected_app(plan, index, wyoming_listener),
+        create_app(plan.settings, lifespan),
         log_config=None,
         access_log=False,
         backlog=BACKLOG,
         proxy_headers=False,
-        timeout_graceful_shutdown=2,
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
         # A ping queues behind audio, so a client that reads at playback speed may answer it minutes late.
         ws_ping_timeout=None,
     )
-    uvicorn.Server(config).run([listener])
+    DrainingServer(config, plan.settings.drain_seconds).run([listener])

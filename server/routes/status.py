@@ -8,13 +8,14 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.multiprocess import MultiProcessCollector
 from pydantic import BaseModel
 
+from evenvox.engine.pool import Status
 from evenvox.server.routes.common.service import Service
 
 router = APIRouter()
 
 
 class Health(BaseModel):
-    status: Literal["ok", "warming_up"]
+    status: Status
 
 
 class Model(BaseModel):
@@ -45,12 +46,11 @@ class Voices(BaseModel):
     voices: list[Voice]
 
 
-@router.get("/health", response_model=Health, responses={503: {"model": Health, "description": "Warming up"}})
+@router.get("/health", response_model=Health, responses={503: {"model": Health, "description": "Cannot speak"}})
 async def health(request: Request) -> Response:
-    """200 once every worker is warmed up, otherwise 503."""
-    if Service.of(request).pool.ready.is_set():
-        return JSONResponse({"status": "ok"})
-    return JSONResponse({"status": "warming_up"}, 503)
+    """200 while a worker can speak and the server is not shutting down, otherwise 503."""
+    status = Service.of(request).pool.status
+    return JSONResponse({"status": status}, 200 if status == "ok" else 503)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

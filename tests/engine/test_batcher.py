@@ -1,10 +1,12 @@
 """The batcher on toy stages, whose lane holds two batches and lands them only when told."""
 
+from collections import Counter
+
 import pytest
 
 from evenvox.batching import Buckets
 from evenvox.engine.batcher import Batcher
-from evenvox.engine.messages import Done, Failed, Segment, Timing
+from evenvox.engine.messages import Audio, Done, Failed, Segment, Timing
 from evenvox.engine.runtime import Lane, Stage, Step
 
 
@@ -17,6 +19,9 @@ class SlowLane(Lane):
         number = self.launched
         return lambda: self.landed >= number
 
+    def wait(self):
+        self.landed = self.launched
+
 
 class Toy(Stage):
     """Both the stage and the model. A segment's one token is the size of its one step."""
@@ -26,22 +31,32 @@ class Toy(Stage):
 
     def __init__(self, repeats):
         self.repeats, self.lane, self.stages = repeats, SlowLane(), [self]
-        self.batches, self.closed, self.events, self.ending, self.broken = [], [], [], set(), False
+        self.batches, self.closed, self.events, self.ending = [], [], [], set()
+        self.bad_launch, self.bad_outputs, self.taken = set(), set(), Counter()
         self.batcher = Batcher({"toy": self}, lambda key, event: self.events.append((key, event)))
 
     def example(self, size):
         return []
 
     def launch(self, inputs, bucket):
-        if self.broken:
+        if self.bad_launch.intersection(inputs):
             raise RuntimeError("with the user's text in it")
         self.batches.append(inputs)
         ended = [row for row, key in enumerate(inputs) if key in self.ending]
-        return lambda: ended if self.repeats else inputs
+
+        def outputs():
+            if self.bad_outputs.intersection(inputs):
+                raise RuntimeError("with the user's text in it")
+            self.taken.update(inputs)
+            return ended if self.repeats else inputs
+
+        return outputs
 
     def speak(self, segment):
         try:
             output = yield Step(self, segment.id, segment.tokens[0])
+            while self.repeats and segment.id not in self.ending and self.taken[segment.id] < segment.tokens[0]:
+                yield Step(self, segment.id, segment.tokens[0] - self.taken[segment.id])
             yield Timing([output])
         finally:
             self.closed.append(segment.id)
@@ -91,22 +106,44 @@ def test_a_sequence_keeps_its_memory_until_its_last_step_has_left_the_device(sto
     assert ((1, Done()) in toy.events) == (stop == "end")
 
 
+@pytest.mark.parametrize("place", ["bad_launch", "bad_outputs"])
 @pytest.mark.parametrize("repeats", [False, True])
-def test_a_failed_batch_fails_each_of_its_segments_once_and_the_next_one_runs(repeats):
+def test_a_failed_batch_fails_only_the_segments_that_cause_it(repeats, place):
     toy = Toy(repeats)
-    toy.submit(1, 1)
-    toy.submit(2, 5)
-    toy.broken = True
+    for key in range(7):
+        toy.submit(key, 3 if repeats else 1)
+    getattr(toy, place).update({2, 5})
     toy.batcher.launch()
+    toy.batcher.launch()
+    toy.batcher.cancel(6)
     assert not toy.closed  # part of the batch may be on the device
     toy.land()
-    assert toy.events == [(key, Failed("synthesis failed with RuntimeError")) for key in (1, 2)]
-    assert len(toy.batcher) == 0
-    toy.broken = False
-    toy.submit(3, 1)
+    for _ in range(3):
+        toy.batcher.launch()
+        toy.land()
+    failure = Failed("synthesis failed with RuntimeError")
+    ends = sorted((key, event) for key, event in toy.events if not isinstance(event, Timing))
+    assert ends == list(enumerate([Done(), Done(), failure, Done(), Done(), failure]))
+    assert {toy.taken[key] for key in (0, 1, 3, 4)} == {3 if repeats else 1}
+    assert (len(toy.batcher), toy.batcher.running()) == (0, set())
+
+
+def test_an_error_from_the_lane_is_left_to_end_the_worker_and_fails_no_segment():
+    toy = Toy(repeats=False)
+    toy.submit(1, 1)
+    toy.bad_launch, toy.lane.wait = {1}, lambda: 1 / 0
     toy.batcher.launch()
-    toy.land()
-    assert toy.events[-1] == (3, Done())
+    with pytest.raises(ZeroDivisionError):
+        toy.land()
+    assert not toy.events
+
+
+@pytest.mark.parametrize(("heard", "sent"), [(0, [b"aabb", b"ccdd"]), (1, [b"bb", b"ccdd"]), (2, [b"ccdd"]), (4, [])])
+def test_a_resent_segment_sends_only_what_was_not_heard(heard, sent):
+    toy = Toy(repeats=False)
+    toy.speak = lambda _: (Audio(pcm) for pcm in (b"aabb", b"ccdd"))
+    toy.batcher.submit(1, Segment(1, "toy", [], heard_samples=heard))
+    assert [event for _, event in toy.events] == [*map(Audio, sent), Done()]
 
 
 def test_a_step_that_fits_no_bucket_fails_only_its_segment():

@@ -1,0 +1,68 @@
+"""One front end's socket to one worker."""
+
+import asyncio
+import uuid
+from collections.abc import Callable
+
+import msgspec
+import zmq
+import zmq.asyncio
+
+from evenvox.engine.messages import Command, Hello, Report
+
+SOCKET_OPTIONS = {
+    zmq.SNDHWM: 0,
+    zmq.RCVHWM: 0,
+    zmq.LINGER: 0,
+    zmq.RECONNECT_IVL: 50,
+    # A process that is stuck in a GPU's driver keeps its sockets open even when killed. ZeroMQ's own thread answers
+    # these pings, so a worker that is only busy is not dropped.
+    zmq.HEARTBEAT_IVL: 2_000,
+    zmq.HEARTBEAT_TIMEOUT: 10_000,
+}
+
+
+class Link:
+    """Greets whichever process holds the address. Each gets a new socket, so none is sent what another was."""
+
+    _socket: zmq.asyncio.Socket
+
+    def __init__(self, address: str, on_report: Callable[[Report], None], on_loss: Callable[[], None]) -> None:
+        self._address, self._on_report, self._on_loss = address, on_report, on_loss
+        self._following = asyncio.create_task(self._follow())
+
+    def send(self, command: Command) -> None:
+        """Only between the worker's `Ready` and its loss."""
+        self._socket.send(msgspec.msgpack.encode(command))  # has no high-water mark, so is done at once
+
+    def close(self) -> None:
+        self._following.cancel()
+
+    async def _follow(self) -> None:
+        while True:
+            await self._converse()
+            self._on_loss()
+
+    async def _converse(self) -> None:
+        """Until the worker disconnects."""
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+        events_address = f"inproc://link-{uuid.uuid4()}"
+        with zmq.asyncio.Socket(context, zmq.PAIR) as events, zmq.asyncio.Socket(context, zmq.DEALER) as self._socket:
+            for option, value in SOCKET_OPTIONS.items():
+                self._socket.setsockopt(option, value)
+            self._socket.monitor(events_address, zmq.EVENT_DISCONNECTED)
+            events.connect(events_address)
+            self._socket.connect(self._address)
+            self.send(Hello())
+            reading = asyncio.create_task(self._read())
+            try:
+                await events.recv_multipart()
+            finally:
+                reading.cancel()
+                self._socket.disable_monitor()
+
+    async def _read(self) -> None:
+        decoder = msgspec.msgpack.Decoder(Report)
+        while True:
+            frame = await self._socket.recv(copy=False)
+            self._on_report(decoder.decode(frame.buffer))
