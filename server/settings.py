@@ -6,6 +6,21 @@ from evenvox.engine.models import Source
 from evenvox.engine.tuning import Tuning
 
 
+class Access(msgspec.Struct, frozen=True, kw_only=True):
+    """Who may use the server."""
+
+    key_digest: bytes | None = None
+    """All that is kept of the API key, so that no process can leak it."""
+    origins: tuple[str, ...] = ()
+    hosts: tuple[str, ...] = ()
+
+
+class Limits(msgspec.Struct, frozen=True, kw_only=True):
+    connections: int = 16_384
+    """For each front end."""
+    idle_seconds: float = 3600.0
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     models: list[Source]
     """Already fetched and converted."""
@@ -15,6 +30,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     host: str = "127.0.0.1"
     port: int = 8000
     wyoming_port: int | None = None
+    access: Access = Access()
+    limits: Limits = Limits()
     drain_seconds: float = 25.0
     """How long running streams may go on after SIGTERM."""
     json_logs: bool = False
+    log_requests: bool = True

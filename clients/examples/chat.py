@@ -61,7 +61,7 @@ async def converse(chat_url: str, model: str, speech_url: str) -> None:
     headers = {"Authorization": f"Bearer {key}"} if (key := os.environ.get("CHAT_API_KEY")) else {}
     async with (
         httpx.AsyncClient(base_url=chat_url, headers=headers, timeout=60) as chat,
-        AsyncClient(speech_url) as speech,
+        AsyncClient(speech_url, os.environ.get("EVENVOX_API_KEY")) as speech,
     ):
         conversation = Conversation(chat, model, speech)
         line = await read_line()

@@ -1,10 +1,11 @@
 #!/bin/sh
-# The REST API with curl. Usage: sh curl.sh [URL]
+# The REST API with curl. Usage: sh curl.sh [URL], with EVENVOX_API_KEY set if the server has a key.
 set -eu
 url=${1:-http://127.0.0.1:8000}
 
 request() {
-    curl --silent --show-error --fail --header 'Content-Type: application/json' "$@"
+    curl --silent --show-error --fail --header 'Content-Type: application/json' \
+        --header "Authorization: Bearer ${EVENVOX_API_KEY:-none}" "$@"
 }
 
 # The voices.

@@ -1,4 +1,7 @@
-from typing import Annotated
+import os
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -6,12 +9,14 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC, prepare
 from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
-from evenvox.server.logs import configure_logging
+from evenvox.server.settings import Limits, Settings
 
 AUTOREGRESSIVE = "chattts"
+KEY_VARIABLE = "EVENVOX_API_KEY"
+DEFAULT_LIMITS = Limits()
 
 
-def serve(
+def read_settings(
     model: Annotated[
         list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path. Repeat for more voices.")
     ] = [DEFAULT_SPEC],  # noqa: B006
@@ -24,6 +29,43 @@ def serve(
             envvar="EVENVOX_WYOMING_PORT", min=0, max=65535, help="Also serve Home Assistant, usually on 10200."
         ),
     ] = None,
+    api_key: Annotated[
+        str | None,
+        typer.Option(envvar=KEY_VARIABLE, help="Clients must send it. Prefer the variable, which ps does not show."),
+    ] = None,
+    allow_no_key: Annotated[
+        bool,
+        typer.Option("--allow-no-key", envvar="EVENVOX_ALLOW_NO_KEY", help="Listen beyond loopback without a key."),
+    ] = False,
+    allow_open_wyoming: Annotated[
+        bool,
+        typer.Option(
+            "--allow-open-wyoming",
+            envvar="EVENVOX_ALLOW_OPEN_WYOMING",
+            help="Serve Wyoming, which has no key, beyond loopback.",
+        ),
+    ] = False,
+    allow_origin: Annotated[
+        list[str] | None,
+        typer.Option(envvar="EVENVOX_ALLOW_ORIGIN", help="Let pages from this origin use the server. Repeatable."),
+    ] = None,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(envvar="EVENVOX_ALLOW_HOST", help="Answer to this public name, as behind a proxy. Repeatable."),
+    ] = None,
+    max_connections: Annotated[
+        int, typer.Option(envvar="EVENVOX_MAX_CONNECTIONS", min=1, help="Sockets and requests in each front end.")
+    ] = DEFAULT_LIMITS.connections,
+    idle_seconds: Annotated[
+        float,
+        typer.Option(
+            envvar="EVENVOX_IDLE_SECONDS", min=1, help="How long a connection or an utterance may make no progress."
+        ),
+    ] = DEFAULT_LIMITS.idle_seconds,
+    log_format: Annotated[Literal["text", "json"], typer.Option(envvar="EVENVOX_LOG_FORMAT")] = "text",
+    log_requests: Annotated[
+        bool, typer.Option(envvar="EVENVOX_LOG_REQUESTS", help="Log a line for each request.")
+    ] = True,
     device: Annotated[
         list[str],
         typer.Option(envvar="EVENVOX_DEVICE", help="auto (every GPU, or the CPU), cpu or cuda:N. Repeatable."),
@@ -56,37 +98,62 @@ def serve(
         bool,
         typer.Option("--seeded-weights", envvar="EVENVOX_SEEDED_WEIGHTS", help="Random weights, for benchmarks."),
     ] = False,
-) -> None:
-    """Serve speech over WebSocket and REST."""
+) -> Settings:
+    """Checks every option before it fetches a model."""
     from evenvox.engine.devices import plan_workers
-    from evenvox.server import supervisor
-    from evenvox.server.settings import Settings
+    from evenvox.server.guard.options import check_exposure, read_access
+    from evenvox.server.logs import configure_logging
 
-    configure_logging()
-    with errors_as_one_line():
-        _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
-        common = Tuning(
-            gpu_memory_bytes=_size(gpu_memory),
-            kv_cache=kv_cache,
-            weights=weights,
-            batching=batching,
-            graphs=graphs,
-            compile=compile,
-        )
-        entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
-        sources = [prepare(spec, voices, seeded_weights) for spec in model]
-        supervisor.run(
-            Settings(
-                models=sources,
-                lexicon=entries,
-                workers=tunings,
-                front_ends=front_ends,
-                host=host,
-                port=port,
-                wyoming_port=wyoming_port,
-                drain_seconds=drain_seconds,
-            )
-        )
+    configure_logging(log_format == "json")
+    os.environ.pop(KEY_VARIABLE, None)  # or every child would inherit it
+    access = read_access(api_key, allow_origin or [], allow_host or [])
+    check_exposure(
+        host, without_key=not (api_key or allow_no_key), wyoming=wyoming_port is not None and not allow_open_wyoming
+    )
+    _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
+    common = Tuning(
+        gpu_memory_bytes=_size(gpu_memory),
+        kv_cache=kv_cache,
+        weights=weights,
+        batching=batching,
+        graphs=graphs,
+        compile=compile,
+    )
+    entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
+    return Settings(
+        models=[prepare(spec, voices, seeded_weights) for spec in model],
+        lexicon=entries,
+        workers=tunings,
+        front_ends=front_ends,
+        host=host,
+        port=port,
+        wyoming_port=wyoming_port,
+        access=access,
+        limits=Limits(connections=max_connections, idle_seconds=idle_seconds),
+        drain_seconds=drain_seconds,
+        json_logs=log_format == "json",
+        log_requests=log_requests,
+    )
+
+
+def with_settings(run: Callable[[Settings], None]) -> Callable[..., None]:
+    """A command with the name and help of `run`, and the options of `read_settings`."""
+
+    @wraps(read_settings)
+    def command(**options: Any) -> None:
+        with errors_as_one_line():
+            run(read_settings(**options))
+
+    command.__name__, command.__doc__ = run.__name__, run.__doc__
+    return command
+
+
+@with_settings
+def serve(settings: Settings) -> None:
+    """Serve speech over WebSocket and REST."""
+    from evenvox.server import supervisor
+
+    supervisor.run(settings)
 
 
 def _check_quantisation(specs: list[str], formats: dict[str, str]) -> None:

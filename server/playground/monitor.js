@@ -1,6 +1,7 @@
 // Asks the server each second how it is doing.
 
 import { address } from "./address.js";
+import { keyHeaders, tryKey } from "./key.js";
 import { figuresBetween, totals } from "./metrics.js";
 import { sleep } from "./waiting.js";
 
@@ -32,11 +33,13 @@ export async function monitor({ onState, onVoices, onFigures }) {
 }
 
 async function readTotals() {
-  return totals(await (await get("metrics")).text());
+  const response = await tryKey(() => get("metrics", 401, keyHeaders()));
+  return response?.ok ? totals(await response.text()) : null;
 }
 
-async function get(route, alsoAccepted) {
-  const response = await fetch(address(route), { cache: "no-store", signal: AbortSignal.timeout(PATIENCE_MS) });
+async function get(route, alsoAccepted, headers) {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  const response = await fetch(address(route), { cache: "no-store", headers, signal });
   if (!response.ok && response.status !== alsoAccepted) throw new Error(`${route} answered ${response.status}`);
   return response;
 }

@@ -1,23 +1,30 @@
 // `WS /v1/stream`: a socket that speaks one utterance at a time.
 
 import { address } from "./address.js";
+import { keySubprotocols } from "./key.js";
+
+const LOST = "The connection to the server was lost.";
+// Browsers hide the answer to a handshake from the page.
+const REFUSED = "The server did not accept the connection. Check the API key, if it needs one; its log has the reason.";
 
 export class Stream {
-  #socket = new WebSocket(address("v1/stream").replace("http", "ws"));
+  #socket = new WebSocket(address("v1/stream").replace("http", "ws"), keySubprotocols());
   #ended;
+  #hasOpened = false;
 
   /** Aborting `signal` closes the socket, which cancels its utterance and rejects whatever waits on it. */
   static async open(signal) {
     signal.throwIfAborted();
     const stream = new Stream(signal);
     await Promise.race([stream.#ended, new Promise((resolve) => (stream.#socket.onopen = resolve))]);
+    stream.#hasOpened = true;
     return stream;
   }
 
   constructor(signal) {
     this.#socket.binaryType = "arraybuffer";
     this.#ended = new Promise((_, reject) => {
-      this.#socket.onclose = () => reject(new Error("The connection to the server was lost."));
+      this.#socket.onclose = () => reject(new Error(this.#hasOpened ? LOST : REFUSED));
       signal.addEventListener("abort", () => {
         this.#socket.close();
         reject(signal.reason);

@@ -8,7 +8,6 @@ from http import HTTPStatus
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response, WebSocket
-from fastapi.responses import JSONResponse
 from msgspec import Meta, Struct, field
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
@@ -16,9 +15,9 @@ from starlette.types import Receive, Scope, Send
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import Code, SpeechError
 from evenvox.engine.options import Options
-from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format
-from evenvox.server.routes.common.errors import STATUSES, documented_errors
+from evenvox.server.routes.common.callers import Caller, ServedUtterance
+from evenvox.server.routes.common.errors import documented_errors, refusal, status_of
 from evenvox.server.routes.common.languages import settle_language
 from evenvox.server.routes.common.requests import (
     VoiceObject,
@@ -31,7 +30,6 @@ from evenvox.server.routes.common.requests import (
 )
 from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
 from evenvox.server.routes.common.senders import Sender, Senders
-from evenvox.server.routes.common.service import Service
 from evenvox.server.routes.common.sockets import JsonSocket
 
 CARTESIA_VOICE = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
@@ -123,7 +121,7 @@ class CartesiaError(BaseModel):
 
 
 def _error_fields(error: SpeechError) -> dict[str, Any]:
-    status = HTTPStatus(STATUSES[error.code])
+    status = HTTPStatus(status_of(error))
     return {"status_code": status.value, "error_code": error.code, "title": status.phrase, "message": error.message}
 
 
@@ -135,13 +133,13 @@ def _error_fields(error: SpeechError) -> dict[str, Any]:
 )
 async def speak_bytes(request: Request) -> Response:
     """Cartesia's request: speak `transcript`, streaming the audio as it is made."""
-    service = Service.of(request)
+    caller = Caller.of(request)
     try:
         body = read_as(BytesRequest, await read_object(request))
         check_text(body.transcript, "transcript")
-        return BytesResponse(service, body.options(service.catalog), body.transcript, body.output_format.format)
+        return BytesResponse(caller, body.options(caller.catalog), body.transcript, body.output_format.format)
     except SpeechError as error:
-        return _refusal(error)
+        return refusal(caller, error, _error_fields(error))
 
 
 class BytesResponse(SpeechResponse):
@@ -149,28 +147,23 @@ class BytesResponse(SpeechResponse):
         try:
             await super().__call__(scope, receive, send)
         except SpeechError as error:
-            await _refusal(error)(scope, receive, send)
-
-
-def _refusal(error: SpeechError) -> Response:
-    return JSONResponse(_error_fields(error), STATUSES[error.code])
+            await refusal(self._caller, error, _error_fields(error))(scope, receive, send)
 
 
 @router.websocket("/tts/websocket")
 async def speak_contexts(websocket: WebSocket) -> None:
-    await websocket.accept()
-    await Connection(JsonSocket(websocket), Service.of(websocket)).run()
+    await Connection(await JsonSocket.accept(websocket)).run()
 
 
-async def _send_error(socket: JsonSocket, context_id: str | None, error: SpeechError) -> None:
+async def _send_error(socket: JsonSocket, context_id: str | None, request_id: str, error: SpeechError) -> None:
     # LiveKit takes any message with `done: true` for success.
-    await socket.send("error", context_id=context_id, done=False, **_error_fields(error))
+    await socket.send("error", context_id=context_id, request_id=request_id, done=False, **_error_fields(error))
 
 
 class Context(Sender):
     """Ends with `done` or `error`, or silently if cancelled: Cartesia's SDK would hand a `done` to another context."""
 
-    def __init__(self, socket: JsonSocket, context_id: str, opening: Opening, utterance: Utterance) -> None:
+    def __init__(self, socket: JsonSocket, context_id: str, opening: Opening, utterance: ServedUtterance) -> None:
         super().__init__(utterance)
         self._socket, self._id, self._format = socket, context_id, opening.output_format.format
         self._buffer_seconds = opening.max_buffer_delay_ms / 1000
@@ -203,10 +196,12 @@ class Context(Sender):
                     await self._send("flush_done", flush_id=flush_id, flush_done=True)
                     flush_id += 1
         except SpeechError as error:
-            await _send_error(self._socket, self._id, error)
+            await _send_error(self._socket, self._id, self.utterance.id, error)
         else:
             if not self.utterance.cancelled:
-                await self._socket.send("done", context_id=self._id, done=True, status_code=200)
+                await self._socket.send(
+                    "done", context_id=self._id, request_id=self.utterance.id, done=True, status_code=200
+                )
 
     def _limit_buffering(self) -> None:
         """The delay runs from the latest text, because a flush while text is flowing would cut a word in two."""
@@ -222,9 +217,9 @@ class Context(Sender):
 
 
 class Connection:
-    def __init__(self, socket: JsonSocket, service: Service) -> None:
-        self._socket, self._catalog = socket, service.catalog
-        self._contexts: Senders[Context] = Senders(service)
+    def __init__(self, socket: JsonSocket) -> None:
+        self._socket, self._catalog = socket, socket.caller.catalog
+        self._contexts: Senders[Context] = Senders(socket.caller)
 
     async def run(self) -> None:
         with closing(self._contexts), suppress(ConnectionError):
@@ -248,7 +243,7 @@ class Connection:
             if context and context.utterance.is_open:
                 context.utterance.fail(error)
             else:
-                await _send_error(self._socket, context_id, error)
+                await _send_error(self._socket, context_id, self._socket.caller.refuse(error), error)
 
     async def _open(self, context_id: str, opening: Opening) -> Context:
         if opening.output_format.container != "raw":

@@ -10,10 +10,11 @@ from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
 from evenvox.server.formats import Format
+from evenvox.server.guard.keys import KEY_PARAMETERS
+from evenvox.server.routes.common.callers import Caller
 from evenvox.server.routes.common.errors import documented_errors
 from evenvox.server.routes.common.requests import check_text
 from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
-from evenvox.server.routes.common.service import Service
 
 CHATTTS = "chattts"
 CHATTTS_TOP_P = 0.5  # Forge's default; its other sampling defaults are ours too
@@ -92,12 +93,12 @@ _PARAMETERS = [
 )
 async def forge_speech(request: Request) -> Response:
     """Speak `text`, as Speech-AI-Forge does. A parameter that cannot be honoured is refused by name."""
-    given = {name: value for name, value in request.query_params.items() if value}
+    given = {name: value for name, value in request.query_params.items() if value and name not in KEY_PARAMETERS}
     request.state.field_names = {"voice": "spk", "prompt": "prompt" if "prompt" in given else "prefix"}
     query = validated(Query, given)
     check_text(query.text, "text")
     for name in FIXED:
         if getattr(query, name) != (field := Query.model_fields[name]).default:
             raise SpeechError("invalid_request", f"{name} must be {field.description}", name)
-    service = Service.of(request)
-    return SpeechResponse(service, query.options(service.catalog), query.text, FORMATS[query.format])
+    caller = Caller.of(request)
+    return SpeechResponse(caller, query.options(caller.catalog), query.text, FORMATS[query.format])

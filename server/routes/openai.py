@@ -10,10 +10,10 @@ from pydantic import Field
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
+from evenvox.server.routes.common.callers import Caller
 from evenvox.server.routes.common.errors import documented_errors, error_body
 from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
 from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
-from evenvox.server.routes.common.service import Service
 
 PCM_SAMPLE_RATE = 24_000  # raw samples carry no rate, and OpenAI's clients assume this one
 
@@ -61,7 +61,7 @@ async def create_speech(request: Request) -> Response:
     if speech.response_format in ("pcm", "pcm_f32le") and speech.sample_rate is None:
         speech.sample_rate = PCM_SAMPLE_RATE
     reply = EventsResponse if speech.stream_format == "sse" else SpeechResponse
-    return reply(Service.of(request), speech, speech.input, speech.response_format)
+    return reply(Caller.of(request), speech, speech.input, speech.response_format)
 
 
 def _event(kind: str, **fields: Any) -> bytes:

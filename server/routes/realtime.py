@@ -3,20 +3,18 @@
 from collections.abc import Awaitable
 from contextlib import closing, suppress
 from functools import partial
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, WebSocket
-from msgspec import Struct, field, to_builtins
+from msgspec import Meta, Struct, field, to_builtins
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, check_length
-from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format
+from evenvox.server.routes.common.callers import ServedUtterance, new_request_id
 from evenvox.server.routes.common.errors import error_body
 from evenvox.server.routes.common.requests import VoiceObject, options_of, read_as, voice_name
-from evenvox.server.routes.common.responses import new_request_id
 from evenvox.server.routes.common.senders import Sender, Senders
-from evenvox.server.routes.common.service import Service
 from evenvox.server.routes.common.sockets import JsonSocket
 from evenvox.server.routes.openai import PCM_SAMPLE_RATE
 
@@ -25,6 +23,11 @@ FORMATS: dict[str, tuple[Format, int]] = {
     "audio/pcmu": ("mulaw", 8000),
     "audio/pcma": ("alaw", 8000),
 }
+
+# OpenAI's own limits. A response keeps its metadata until it ends.
+Metadata = Annotated[
+    dict[Annotated[str, Meta(max_length=64)], Annotated[str, Meta(max_length=512)]], Meta(max_length=16)
+]
 
 router = APIRouter()
 
@@ -65,7 +68,7 @@ class Changes(Struct):
     audio: Audio = field(default_factory=Audio)
     output_modalities: list[Literal["audio"]] | None = None
     input: list[Item] | None = None
-    metadata: dict[str, str] | None = None
+    metadata: Metadata | None = None
 
 
 class Event(Struct):
@@ -99,8 +102,7 @@ class Settings(Struct, frozen=True):
 
 @router.websocket("/v1/realtime")
 async def realtime(websocket: WebSocket) -> None:
-    await websocket.accept()
-    await Connection(EventSocket(websocket), Service.of(websocket), websocket.query_params.get("model")).run()
+    await Connection(await EventSocket.accept(websocket, "realtime"), websocket.query_params.get("model")).run()
 
 
 def _new_id(prefix: str) -> str:
@@ -116,7 +118,12 @@ class Response(Sender):
     """From `response.created` to exactly one `response.done`, whose status is the outcome."""
 
     def __init__(
-        self, socket: EventSocket, described: dict[str, Any], audio_format: Format, text: str, utterance: Utterance
+        self,
+        socket: EventSocket,
+        described: dict[str, Any],
+        audio_format: Format,
+        text: str,
+        utterance: ServedUtterance,
     ) -> None:
         super().__init__(utterance)
         self._socket, self._described, self._format, self._text = socket, described, audio_format, text
@@ -126,7 +133,6 @@ class Response(Sender):
         place = {"response_id": self._described["id"], "item_id": item_id, "output_index": 0, "content_index": 0}
         await self._report("response.created", "in_progress")
         try:
-            self.utterance.add_text(self._text, end=True)
             async for piece in self.pieces(self._format):
                 await send("response.output_audio.delta", delta=piece.audio, **place)
         except SpeechError as error:
@@ -147,10 +153,10 @@ class Response(Sender):
 
 
 class Connection:
-    def __init__(self, socket: EventSocket, service: Service, model: str | None) -> None:
-        self._socket, self._catalog, self._id = socket, service.catalog, _new_id("sess")
+    def __init__(self, socket: EventSocket, model: str | None) -> None:
+        self._socket, self._catalog, self._id = socket, socket.caller.catalog, _new_id("sess")
         self._settings = Settings(model, AudioFormat("audio/pcm", PCM_SAMPLE_RATE))
-        self._responses: Senders[Response] = Senders(service)
+        self._responses: Senders[Response] = Senders(socket.caller)
         self._unspoken = ""  # the conversation's items since its last response
 
     async def run(self) -> None:
@@ -191,10 +197,12 @@ class Connection:
         text = (self._unspoken if request.input is None else "".join(item.text for item in request.input)).strip()
         if not text:
             raise SpeechError("invalid_request", "there is no text to speak: put it in response.input", "input")
+        check_length(len(text))
+        self._socket.caller.check_room(len(text))
         settings, response_id = self._settings.changed(request), _new_id("resp")
         described = {"id": response_id, "object": "realtime.response", "metadata": request.metadata}
         make = partial(Response, self._socket, described | settings.described(), FORMATS[settings.format.type][0], text)
-        self._responses.start(response_id, settings.options(), make)
+        self._responses.start(response_id, settings.options(), make, response_id).utterance.add_text(text, end=True)
         if request.input is None:
             self._unspoken = ""
 
@@ -211,4 +219,5 @@ class Connection:
         await self._socket.send(kind, session=session | self._settings.described())
 
     async def _send_error(self, error: SpeechError, cause: dict[str, Any], **changes: str) -> None:
-        await self._socket.send("error", error=error_body(error) | {"event_id": cause.get("event_id")} | changes)
+        ids = {"event_id": cause.get("event_id"), "request_id": self._socket.caller.refuse(error)}
+        await self._socket.send("error", error=error_body(error) | ids | changes)

@@ -26,7 +26,8 @@ HEAD = """<!doctype html>
 </style>
 <h1>Evenvox HTTP API</h1>
 <p>Made from <a href="openapi.json">openapi.json</a>. OpenAPI cannot describe WebSocket routes, such as
-<code>/v1/stream</code>: the manual does.</p>
+<code>/v1/stream</code>: the manual does. If the server has an API key, send it as
+<code>Authorization: Bearer KEY</code>.</p>
 """
 
 router = APIRouter(include_in_schema=False)

@@ -9,10 +9,8 @@ from pydantic import Field
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
-from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
-from evenvox.server.routes.common.responses import new_request_id
-from evenvox.server.routes.common.service import Service
+from evenvox.server.routes.common.callers import ServedUtterance
 from evenvox.server.routes.common.sockets import JsonSocket
 
 router = APIRouter()
@@ -27,16 +25,15 @@ class Start(Options):
 
 @router.websocket("/v1/stream")
 async def stream(websocket: WebSocket) -> None:
-    await websocket.accept()
-    await Connection(JsonSocket(websocket), Service.of(websocket)).run()
+    await Connection(await JsonSocket.accept(websocket, "evenvox")).run()
 
 
 class Connection:
     """A socket speaks one utterance at a time. Each `start` gets exactly one `done` or `error`."""
 
-    def __init__(self, socket: JsonSocket, service: Service) -> None:
-        self._socket, self._service = socket, service
-        self._utterance: Utterance | None = None
+    def __init__(self, socket: JsonSocket) -> None:
+        self._socket, self._caller = socket, socket.caller
+        self._utterance: ServedUtterance | None = None
         self._speaking: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
@@ -61,12 +58,12 @@ class Connection:
                 self._utterance.fail(error)
             else:
                 await self._finish_speaking()
-                await self._send_error(error)
+                await self._send_error(error, self._caller.refuse(error))
 
     async def _start(self, fields: dict[str, Any]) -> None:
         await self._finish_speaking()
         start = validated(Start, fields)
-        self._utterance = self._service.open(start, start.format)
+        self._utterance = self._caller.open(start, start.format)
         self._speaking = asyncio.create_task(self._speak(self._utterance, start.format))
         self._utterance.add_text(start.text, end=start.end)
 
@@ -99,21 +96,21 @@ class Connection:
             await self._speaking
             self._utterance = self._speaking = None
 
-    async def _speak(self, utterance: Utterance, audio_format: Format) -> None:
+    async def _speak(self, utterance: ServedUtterance, audio_format: Format) -> None:
         rate = utterance.sample_rate
-        with suppress(ConnectionError), closing(utterance):
+        with suppress(ConnectionError), utterance:
             try:
-                await self._socket.send("started", id=new_request_id(), format=audio_format, sample_rate=rate)
+                await self._socket.send("started", id=utterance.id, format=audio_format, sample_rate=rate)
                 async for audio, words in encoded(utterance, audio_format):
                     if words:
                         await self._socket.send("words", words=words)
                     if audio:
                         await self._socket.send_bytes(audio)
             except SpeechError as error:
-                await self._send_error(error)
+                await self._send_error(error, utterance.id)
             else:
                 reason = "cancelled" if utterance.cancelled else "finished"
                 await self._socket.send("done", reason=reason, audio_seconds=round(utterance.audio_seconds, 6))
 
-    async def _send_error(self, error: SpeechError) -> None:
-        await self._socket.send("error", code=error.code, message=error.message)
+    async def _send_error(self, error: SpeechError, request_id: str) -> None:
+        await self._socket.send("error", id=request_id, code=error.code, message=error.message)

@@ -2,13 +2,13 @@
 
 import asyncio
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
 from evenvox.engine.catalog import next_sentence
+from evenvox.server.routes.common.callers import Caller
 from evenvox.server.routes.common.errors import documented_errors
 from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
-from evenvox.server.routes.common.service import Service
 
 router = APIRouter()
 
@@ -20,17 +20,20 @@ class Reading(BaseModel):
 @router.post(
     "/v1/text",
     openapi_extra=documented_body(TextRequest),
-    responses={status: documented_errors()[status] for status in (400, 404, 413)},
+    responses={status: documented_errors()[status] for status in (400, 401, 403, 404, 408, 413)},
 )
-async def read_text(request: Request) -> Reading:
+async def read_text(request: Request, response: Response) -> Reading:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
-    body, catalog = await read_text_request(request, TextRequest), Service.of(request).catalog
-    _, _, text = catalog.open(body)
+    body, caller = await read_text_request(request, TextRequest), Caller.of(request)
+    card, _, text = caller.catalog.open(body)
     text.push(body.input)
     text.flush()
     sentences = []
     while sentence := next_sentence(text):
         if sentence.text:
             sentences.append(sentence.text)
+        caller.activity += 1
         await asyncio.sleep(0)  # a book must not hold up other connections
+    response.headers["X-Request-Id"] = caller.id
+    caller.log(caller.id, "finished", model=card.id, characters=len(body.input))
     return Reading(sentences=sentences)

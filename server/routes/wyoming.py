@@ -12,8 +12,9 @@ from msgspec import Meta, Struct, field
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, check_length
-from evenvox.engine.utterance import Utterance
+from evenvox.server.routes.common.callers import Caller, ServedUtterance
 from evenvox.server.routes.common.languages import code_of, settle_language
+from evenvox.server.routes.common.limits import Refusal
 from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES, options_of, parse_object, read_as
 from evenvox.server.routes.common.senders import Sender, Senders
 from evenvox.server.routes.common.service import Service
@@ -51,8 +52,13 @@ class Text(Struct):
 
 async def listen(service: Service, listener: socket.socket, backlog: int) -> asyncio.Server:
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        caller = Caller(service, "wyoming")
+        events = Events(reader, writer, caller)
         try:
-            await Connection(Events(reader, writer), service).run()
+            await caller.attend(Connection(events, caller).run)
+        except Refusal as error:
+            events.refuse(error)
+            asyncio.get_running_loop().call_later(1, writer.transport.abort)  # `close` waits for a stalled reader
         finally:
             writer.close()
 
@@ -79,43 +85,73 @@ def describe(catalog: Catalog) -> dict[str, Any]:
 
 
 class Events:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._reader, self._writer = reader, writer
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, caller: Caller) -> None:
+        self._reader, self._writer, self._caller = reader, writer, caller
+        self._has_begun = False
+        self._unpaced_bytes = 0
 
     async def receive(self) -> tuple[str, dict[str, Any]]:
         """An event's type and data. After a `SpeechError`, the next can still be read."""
+        await self._caller.after_message(self._unpaced_bytes)
         try:
-            header = read_as(Header, parse_object(bytearray(await self._reader.readuntil())))
+            header = self._read_header(await self._reader.readuntil())
             if header.data_length + header.payload_length > MAX_MESSAGE_BYTES:
                 raise asyncio.LimitOverrunError("", 0)
             rest = await self._reader.readexactly(header.data_length + header.payload_length)
+            self._unpaced_bytes += len(rest)
         except asyncio.IncompleteReadError:
             raise ConnectionError from None
         except asyncio.LimitOverrunError:
-            await self.send_error(SpeechError("too_large", f"an event is limited to {MAX_MESSAGE_BYTES:,} bytes"))
+            self.refuse(SpeechError("too_large", f"an event is limited to {MAX_MESSAGE_BYTES:,} bytes"))
             raise ConnectionError from None  # finding the next event would mean reading all of this one
         return header.type, header.data | parse_object(bytearray(rest[: header.data_length] or b"{}"))
 
     async def send(self, kind: str, data: dict[str, Any] | None = None, payload: bytes = b"") -> None:
         if self._writer.is_closing():
             raise ConnectionError
-        body = msgspec.json.encode(data or {})
-        header = {"type": kind, "data_length": len(body)} | ({"payload_length": len(payload)} if payload else {})
-        self._writer.writelines((msgspec.json.encode(header), b"\n", body, payload))
+        self._write(kind, data or {}, payload)
         await self._writer.drain()
 
-    async def send_error(self, error: SpeechError) -> None:
-        await self.send("error", {"text": error.message, "code": error.code})
+    async def send_error(self, error: SpeechError, request_id: str) -> None:
+        await self.send("error", _error_data(error, request_id))
 
-    async def send_end(self, streamed: bool) -> None:
+    def refuse(self, error: SpeechError) -> None:
+        """The connection's last event."""
+        data = _error_data(error, self._caller.refuse(error))
+        if not self._writer.is_closing():
+            self._write("error", data)
+
+    async def send_end(self, streamed: bool, request_id: str) -> None:
         """Also follows an error, since Home Assistant reads on until it comes."""
-        await self.send("audio-stop")
+        await self.send("audio-stop", {"request_id": request_id})
         if streamed:
             await self.send("synthesize-stopped")
 
+    def _read_header(self, line: bytes) -> Header:
+        self._unpaced_bytes = len(line)
+        try:
+            header = read_as(Header, parse_object(bytearray(line)))
+        except SpeechError:
+            if self._has_begun:
+                raise
+            # A web page can POST to this port. Reading on past its request line would reach the events in its body.
+            self.refuse(Refusal("origin", "this port speaks Wyoming, whose first line is an event's header in JSON"))
+            raise ConnectionError from None
+        self._has_begun = True
+        return header
+
+    def _write(self, kind: str, data: dict[str, Any], payload: bytes = b"") -> None:
+        body = msgspec.json.encode(data)
+        header = {"type": kind, "data_length": len(body)} | ({"payload_length": len(payload)} if payload else {})
+        self._writer.writelines((msgspec.json.encode(header), b"\n", body, payload))
+
+
+def _error_data(error: SpeechError, request_id: str) -> dict[str, Any]:
+    return {"text": error.message, "code": error.code, "request_id": request_id}
+
 
 class Synthesis(Sender):
-    def __init__(self, events: Events, streamed: bool, utterance: Utterance) -> None:
+    def __init__(self, events: Events, streamed: bool, utterance: ServedUtterance) -> None:
         super().__init__(utterance)
         self._events, self._streamed = events, streamed
 
@@ -126,20 +162,20 @@ class Synthesis(Sender):
             async for piece in self.pieces("pcm"):
                 await self._events.send("audio-chunk", layout, piece.audio)
         except SpeechError as error:
-            await self._events.send_error(error)
-        await self._events.send_end(self._streamed)
+            await self._events.send_error(error, self.utterance.id)
+        await self._events.send_end(self._streamed, self.utterance.id)
 
 
 class Connection:
     """Answers requests in order."""
 
-    def __init__(self, events: Events, service: Service) -> None:
-        self._events, self._catalog = events, service.catalog
-        self._syntheses: Senders[Synthesis] = Senders(service)
+    def __init__(self, events: Events, caller: Caller) -> None:
+        self._events, self._caller, self._catalog = events, caller, caller.catalog
+        self._syntheses: Senders[Synthesis] = Senders(caller)
         self._streaming = False  # from `synthesize-start` to `synthesize-stop`, even if the stream has failed
 
     @property
-    def _utterance(self) -> Utterance | None:
+    def _utterance(self) -> ServedUtterance | None:
         synthesis = self._syntheses.get(ONLY)
         return synthesis.utterance if synthesis and synthesis.utterance.is_open else None
 
@@ -152,8 +188,7 @@ class Connection:
                     if self._streaming and self._utterance:
                         self._utterance.fail(error)  # it may have lost words
                     else:
-                        await self._events.send_error(error)
-                await asyncio.sleep(0)  # reading events that are already buffered would never let others run
+                        await self._events.send_error(error, self._caller.refuse(error))
 
     async def _handle(self, kind: str, data: dict[str, Any]) -> None:
         """Events for other kinds of service are ignored, as the protocol asks."""
@@ -182,8 +217,9 @@ class Connection:
             options = read_as(Start, data).options(self._catalog)
             synthesis = self._syntheses.start(ONLY, options, partial(Synthesis, self._events, streamed))
         except SpeechError as error:
-            await self._events.send_error(error)
-            await self._events.send_end(streamed)
+            request_id = self._caller.refuse(error)
+            await self._events.send_error(error, request_id)
+            await self._events.send_end(streamed, request_id)
         else:
             synthesis.utterance.add_text(text, end=not streamed)
 

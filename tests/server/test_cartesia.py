@@ -2,16 +2,18 @@
 
 import io
 import wave
+from unittest.mock import ANY
 
 import pytest
 
-from evenvox.server.routes.common.senders import MAX_OPEN
+from evenvox.server.routes.common.limits import MAX_OPEN
 from support.json_socket import audio_in, json_socket
 from support.served import ENDLESS_TEXT, metric, post_speech, sound_alike, wait_until, wait_until_idle
 from support.voices import JOHN
 
 RATE = 22050
 CARTESIAS_VOICE = "f786b574-daa5-4673-aa0c-cbe3e8534c02"
+DONE = {"type": "done", "request_id": ANY, "done": True, "status_code": 200}
 
 
 def raw(rate=RATE, encoding="pcm_s16le"):
@@ -40,7 +42,7 @@ def cartesia(server):
 def test_a_clients_usual_model_and_language_leave_the_voice_as_it_is(server, cartesia, voice, ours):
     cartesia.send(request("Her car.", voice=voice))  # "en" alone would drop each r
     messages = cartesia.until("done")
-    assert messages[-1] == {"type": "done", "context_id": "a", "done": True, "status_code": 200}
+    assert messages[-1] == DONE | {"context_id": "a"}
     expected = post_speech(server, "Her car.", voice=ours, seed=1, sample_rate=RATE).content
     assert sound_alike(audio_in(messages, "data"), expected)
 
@@ -94,7 +96,7 @@ def test_cancel_frees_its_context_without_a_done_and_spares_the_others(server, c
     for context in ("long", "never opened"):
         cartesia.send({"context_id": context, "cancel": True})
     cartesia.send(request("s.", "short"))
-    assert cartesia.until("done")[-1] == {"type": "done", "context_id": "short", "done": True, "status_code": 200}
+    assert cartesia.until("done")[-1] == DONE | {"context_id": "short"}
     wait_until_idle(server)
 
 

@@ -141,8 +141,16 @@ def test_a_bad_chunk_fails_its_stream(peer):
     ],
 )
 def test_a_bad_event_gets_an_error_and_leaves_the_connection_usable(peer, event):
+    peer.send(Ping())
     peer.send_raw(event + b'{"type": "synthesize", "data": {"text": "[pause:1s]"}}\n')
-    assert kinds(peer.until("audio-stop")) == ["error", *SPOKEN]
+    assert kinds(peer.until("audio-stop")) == ["pong", "error", *SPOKEN]
+
+
+def test_a_web_pages_post_is_closed_before_the_events_in_its_body(peer):
+    body = b'\n{"type": "synthesize", "data": {"text": "[pause:1s]"}}\n'
+    peer.send_raw(b"POST / HTTP/1.1\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s" % (len(body), body))
+    assert Error.from_event(read_event(peer.file)).code == "unauthorized"
+    assert read_event(peer.file) is None
 
 
 def test_an_event_too_large_to_read_closes_the_connection_with_an_error(peer):

@@ -1,5 +1,6 @@
 """Reading what a client sends, within limits and with errors in our own words."""
 
+import asyncio
 from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
@@ -9,6 +10,8 @@ from starlette.requests import Request
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import MAX_TEXT_CHARS, Options, validated
+from evenvox.server.routes.common.callers import Caller
+from evenvox.server.routes.common.limits import BODY_SECONDS, Refusal
 
 # The longest text still fits when every character is escaped as a surrogate pair.
 MAX_MESSAGE_BYTES = 16 * 2**20
@@ -46,12 +49,21 @@ def parse_object(message: bytearray | str) -> dict[str, Any]:
 
 
 async def read_object(request: Request) -> dict[str, Any]:
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        if len(body) > MAX_MESSAGE_BYTES:
-            raise SpeechError("too_large", f"a request's body is limited to {MAX_MESSAGE_BYTES:,} bytes")
+    _check_size(int(request.headers.get("content-length", 0)))
+    body, seconds = bytearray(), min(BODY_SECONDS, Caller.of(request).limits.idle_seconds)
+    try:
+        async with asyncio.timeout(seconds):
+            async for part in request.stream():
+                body += part
+                _check_size(len(body))
+    except TimeoutError:
+        raise Refusal("slow_body", f"a request's body must arrive within {seconds:g} seconds") from None
     return parse_object(body)
+
+
+def _check_size(body_bytes: int) -> None:
+    if body_bytes > MAX_MESSAGE_BYTES:
+        raise SpeechError("too_large", f"a request's body is limited to {MAX_MESSAGE_BYTES:,} bytes")
 
 
 async def read_text_request(request: Request, kind: type[Body]) -> Body:

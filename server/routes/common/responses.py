@@ -1,10 +1,9 @@
 """Speech as the reply to an HTTP request."""
 
 import asyncio
-import logging
 import os
-import secrets
 from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -15,15 +14,9 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options
 from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import KINDS, Format, encoded, write_file
-from evenvox.server.routes.common.service import Service
-
-log = logging.getLogger(__name__)
+from evenvox.server.routes.common.callers import Caller
 
 SPOOL_BYTES = 4 * 2**20
-
-
-def new_request_id() -> str:
-    return secrets.token_hex(8)
 
 
 def documented_speech(*other_media_types: str, formats: Iterable[Format] = KINDS) -> dict[int | str, dict[str, Any]]:
@@ -44,35 +37,31 @@ class SpeechResponse(Response):
     connection, which clients report; it never looks like a complete, shorter reply.
     """
 
-    def __init__(self, service: Service, options: Options, text: str, audio_format: Format) -> None:
-        self._service, self._options, self._text, self._format = service, options, text, audio_format
+    def __init__(self, caller: Caller, options: Options, text: str, audio_format: Format) -> None:
+        self._caller, self._options, self._text, self._format = caller, options, text, audio_format
         self.background = None
         self.raw_headers = [
             (b"content-type", (self.media_type or KINDS[audio_format].media_type).encode()),
-            (b"x-request-id", new_request_id().encode()),
+            (b"x-request-id", caller.id.encode()),
         ]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        utterance = self._service.open(self._options, self._format)
-        watcher = asyncio.create_task(_close_on_disconnect(receive, utterance))
-        try:
-            utterance.add_text(self._text, end=True)
-            self.headers["x-sample-rate"] = str(utterance.sample_rate)
-            body = self._body(utterance)
-            await self._reply(send, await anext(body, b""), body)
-        finally:
-            watcher.cancel()
-            utterance.close()
+        with self._caller.open(self._options, self._format, self._caller.id) as utterance:
+            watcher = asyncio.create_task(_close_on_disconnect(receive, utterance))
+            try:
+                utterance.add_text(self._text, end=True)
+                self.headers["x-sample-rate"] = str(utterance.sample_rate)
+                body = self._body(utterance)
+                await self._reply(send, await anext(body, b""), body)
+            finally:
+                watcher.cancel()
 
     async def _reply(self, send: Send, first: bytes, rest: AsyncIterator[bytes]) -> None:
         await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
         await send({"type": "http.response.body", "body": first, "more_body": True})
-        try:
+        with suppress(SpeechError):  # the utterance's line in the log has it
             async for part in rest:
                 await send({"type": "http.response.body", "body": part, "more_body": True})
-        except SpeechError as error:
-            log.warning("Reply %s was broken off: %s", self.headers["x-request-id"], error.message)
-        else:
             await send({"type": "http.response.body"})
 
     def _body(self, utterance: Utterance) -> AsyncIterator[bytes]:
@@ -93,6 +82,7 @@ class SpeechResponse(Response):
             spool.seek(0)
             while block := spool.read(2**18):
                 yield block
+                self._caller.activity += 1
                 await asyncio.sleep(0)
 
 

@@ -3,18 +3,17 @@
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options
 from evenvox.engine.speech import TimedWord
-from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format
 from evenvox.server.formats.plain import CONVERTERS
-from evenvox.server.routes.common.service import Service
+from evenvox.server.routes.common.callers import Caller, ServedUtterance
+from evenvox.server.routes.common.limits import MAX_OPEN
 
-MAX_OPEN = 256
 PIECE_BYTES = 2**18  # even as floats in base64, it stays under the 1 MiB that most WebSocket clients take
 
 
@@ -29,7 +28,7 @@ class Piece(NamedTuple):
 class Sender(ABC):
     """Sends one utterance in a protocol's terms."""
 
-    def __init__(self, utterance: Utterance) -> None:
+    def __init__(self, utterance: ServedUtterance) -> None:
         self.utterance = utterance
 
     @abstractmethod
@@ -54,8 +53,8 @@ S = TypeVar("S", bound=Sender)
 class Senders(Generic[S]):
     """A sender is listed until its last message is sent, so the limit also bounds a client that never reads."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
         self._listed: dict[str, tuple[S, asyncio.Task[None]]] = {}
 
     def __iter__(self) -> Iterator[S]:
@@ -64,11 +63,11 @@ class Senders(Generic[S]):
     def get(self, key: str) -> S | None:
         return self._listed[key][0] if key in self._listed else None
 
-    def start(self, key: str, options: Options, make: Callable[[Utterance], S]) -> S:
+    def start(self, key: str, options: Options, make: Callable[[ServedUtterance], S], request_id: str = "") -> S:
         """Open an utterance under a key that is not in use, and begin to send it."""
         if len(self._listed) >= MAX_OPEN:
             raise SpeechError("too_large", f"a connection is limited to {MAX_OPEN} utterances at once")
-        sender = make(self._service.open(options))
+        sender = make(self._caller.open(options, request_id=request_id))
         self._listed[key] = sender, asyncio.create_task(self._run(key, sender))
         return sender
 
@@ -84,7 +83,7 @@ class Senders(Generic[S]):
 
     async def _run(self, key: str, sender: S) -> None:
         try:
-            with closing(sender.utterance), suppress(ConnectionError):
+            with sender.utterance, suppress(ConnectionError):
                 await sender.send()
         finally:
             del self._listed[key]

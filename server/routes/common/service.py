@@ -1,26 +1,21 @@
-"""The engine, as a route reaches it."""
+"""What all the connections of a front end share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from starlette.requests import HTTPConnection
 
 from evenvox.engine.catalog import Catalog
-from evenvox.engine.options import Options
 from evenvox.engine.pool import WorkerPool
-from evenvox.engine.utterance import Utterance
-from evenvox.server.formats import KINDS, Format
+from evenvox.server.routes.common.callers import Callers
 
 
 @dataclass(frozen=True)
 class Service:
     catalog: Catalog
     pool: WorkerPool
+    callers: Callers = field(default_factory=Callers)
 
     @staticmethod
     def of(connection: HTTPConnection) -> "Service":
         service: Service = connection.scope["state"]["service"]
         return service
-
-    def open(self, options: Options, audio_format: Format = "pcm") -> Utterance:
-        """An utterance at a sample rate that the format can carry."""
-        return Utterance(self.catalog, self.pool, options, KINDS[audio_format].rate_for)

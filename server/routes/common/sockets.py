@@ -1,12 +1,13 @@
 """A WebSocket whose messages are JSON objects with a `type`."""
 
 from collections.abc import AsyncIterator, Awaitable
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from evenvox.engine.errors import SpeechError
+from evenvox.server.routes.common.callers import Caller
 from evenvox.server.routes.common.requests import parse_object
 
 _GONE = WebSocketState.DISCONNECTED
@@ -17,6 +18,13 @@ class JsonSocket:
 
     def __init__(self, socket: WebSocket) -> None:
         self._socket = socket
+        self.caller = Caller.of(socket)
+
+    @classmethod
+    async def accept(cls, socket: WebSocket, subprotocol: str | None = None) -> Self:
+        """A browser that offers its key as a subprotocol also offers this one, and needs one to be chosen."""
+        await socket.accept(subprotocol if subprotocol in socket.scope.get("subprotocols", ()) else None)
+        return cls(socket)
 
     async def frames(self) -> AsyncIterator[str | None]:
         """Up to the disconnect or a failed send. None stands for a binary frame."""
@@ -25,6 +33,7 @@ class JsonSocket:
             socket.application_state is not _GONE and (message := await socket.receive())["type"] == "websocket.receive"
         ):
             yield message.get("text")
+            await self.caller.after_message(len(message.get("text") or message.get("bytes") or ""))
 
     @staticmethod
     def parse(frame: str | None) -> dict[str, Any]:

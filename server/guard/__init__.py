@@ -1,0 +1,1 @@
+"""Who may use the server: its key, and the pages and host names that it answers to."""
