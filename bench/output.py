@@ -15,8 +15,6 @@ from evenvox.bench.results import Milliseconds, Report, Result
 Row = dict[str, str | None]
 """Cells by heading. None stands for a figure that could not be taken."""
 
-_BUSY_GENERATOR_CPU_SHARE = 0.8
-
 
 def print_table(title: str, rows: Sequence[Row]) -> None:
     headings = [heading for heading in rows[0] if any(row[heading] is not None for row in rows)]
@@ -33,7 +31,15 @@ def print_report(report: Report) -> None:
     print_table(f"{report.pattern} at {report.url}", [_row(report.level_name, result) for result in report.results])
     for result in report.results:
         for note in _notes(result):
-            print(f"At {result.level:,g}: {note}")
+            print(f"At {level_of(result)}: {note}")
+
+
+def level_of(result: Result) -> str:
+    return f"{result.level:,g} {result.model or ''}".rstrip()
+
+
+def errors_of(result: Result) -> str:
+    return ", ".join(f"{name} ({count:,})" for name, count in result.errors.items())
 
 
 def print_progress(message: str) -> None:
@@ -61,6 +67,7 @@ def _row(level_name: str, result: Result) -> Row:
     gpu, server, generator = result.gpu, result.server, result.generator
     batching = server.batching if server else None
     return {
+        "model": result.model,
         level_name.replace(" ", "\n", 1): f"{result.level:,g}",
         "sent": f"{result.requests:,}",
         "first audio ms\np50 / p95 / p99": milliseconds(result.first_audio_ms, "p50", "p95", "p99"),
@@ -68,6 +75,10 @@ def _row(level_name: str, result: Result) -> Row:
         "under-\nruns": f"{result.underruns:,}",
         "errors": f"{sum(result.errors.values()):,}",
         "refused": f"{result.refusals:,}",
+        "refusal ms\np50 / p99": milliseconds(result.refusal_ms, "p50", "p99"),
+        "finished\na second": f"{result.finished / result.seconds:,.1f}"
+        if result.refusals and result.seconds
+        else None,
         "× real\ntime": f"{result.times_real_time:,.1f}",
         "jobs a\nbatch": f"{batching.jobs_per_batch:.1f}" if batching else None,
         "batch\nfill": f"{batching.fill:.0%}" if batching else None,
@@ -82,6 +93,6 @@ def _row(level_name: str, result: Result) -> Row:
 
 def _notes(result: Result) -> Iterable[str]:
     if result.errors:
-        yield "errors were " + ", ".join(f"{name} ({count:,})" for name, count in result.errors.items())
-    if result.generator.cpu_share > _BUSY_GENERATOR_CPU_SHARE:
+        yield f"errors were {errors_of(result)}"
+    if result.generator.is_busy:
         yield "the generator may have been the limit; raise --processes"

@@ -1,4 +1,4 @@
-"""The four load patterns. Each says how many sockets it needs and drives one process's share of them."""
+"""The load patterns. Each says how many sockets it needs and drives one process's share of them."""
 
 import asyncio
 import math
@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from evenvox.bench.caller import Caller
+from evenvox.bench.inputs import Script
 from evenvox.bench.target import Target
-from evenvox.bench.trace import FINISHED, Trace
+from evenvox.bench.trace import CUT_OFF, FINISHED, Trace
 
-# Without a pause, a server that fails at once would be asked again in a tight loop.
+# Without a pause, a server that refuses or fails at once would be asked again in a tight loop.
 _RETRY_SECONDS = 0.25
 
 
@@ -25,15 +26,25 @@ class Share:
     target: Target
     callers: dict[int, Caller]
     """By their number among the callers of all processes."""
-    texts: Iterator[str]
+    script: Script
+    numbers: Iterator[int]
+    """Of the texts that are this process's to speak."""
     chance: random.Random
     start_at: float
     traces: list[Trace] = field(default_factory=list)
+    error_message: str = ""
+    """Of the last failure that had one."""
 
-    async def speak(self, caller: Caller, due_at: float | None = None) -> Trace:
-        trace = await caller.speak(next(self.texts), due_at)
+    async def speak(self, caller: Caller, due_at: float | None = None, cut_at: float = math.inf) -> Trace:
+        number = next(self.numbers)
+        trace = await caller.speak(self.script.text(number), due_at, self.script.options(number), cut_at)
         self.traces.append(trace)
+        self.error_message = caller.error_message or self.error_message
         return trace
+
+    def retry_seconds(self) -> float:
+        """Spread out, so that callers who were refused together do not come back together."""
+        return _RETRY_SECONDS * self.chance.uniform(1, 2)
 
 
 async def sleep_until(moment: float) -> None:
@@ -75,6 +86,8 @@ class Burst(Pattern):
 
     async def drive(self, share: Share) -> None:
         await asyncio.gather(*(share.speak(caller, share.start_at) for caller in share.callers.values()))
+        if self.seconds and any(trace.outcome != FINISHED for trace in share.traces):
+            await asyncio.sleep(share.retry_seconds())
 
 
 @dataclass(frozen=True)
@@ -107,7 +120,7 @@ class Listeners(Pattern):
                 due_at = max(trace.dry_at, now) if self.level > 1 else now
             else:
                 requests_owed = 0  # A failing server must not prolong the run.
-                due_at = now + _RETRY_SECONDS
+                due_at = now + share.retry_seconds()
 
 
 @dataclass(frozen=True)
@@ -144,6 +157,9 @@ class Arrivals(Pattern):
 class Saturate(Pattern):
     """`level` requests in flight, each replaced as soon as it ends."""
 
+    cuts_off: bool = False
+    """Whether to hang up when the time is over and count the audio so far, rather than wait for every request."""
+
     name = "saturate"
     level_name = "requests in flight"
 
@@ -151,6 +167,25 @@ class Saturate(Pattern):
         await asyncio.gather(*(self._repeat(share, caller) for caller in share.callers.values()))
 
     async def _repeat(self, share: Share, caller: Caller) -> None:
-        while time.monotonic() < share.start_at + self.seconds:
-            if (await share.speak(caller)).outcome != FINISHED:
-                await asyncio.sleep(_RETRY_SECONDS)
+        end_at = share.start_at + self.seconds
+        while time.monotonic() < end_at:
+            trace = await share.speak(caller, cut_at=end_at if self.cuts_off else math.inf)
+            if trace.outcome == CUT_OFF:
+                return
+            if trace.outcome != FINISHED:
+                await sleep_until(min(time.monotonic() + share.retry_seconds(), end_at))
+
+
+@dataclass(frozen=True)
+class Recital(Pattern):
+    """One long request, which is cut off after `seconds`."""
+
+    name = "recital"
+    level_name = "requests"
+
+    @property
+    def round_seconds(self) -> float:
+        return 0.0
+
+    async def drive(self, share: Share) -> None:
+        await share.speak(share.callers[0], cut_at=share.start_at + self.seconds)

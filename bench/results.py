@@ -10,14 +10,20 @@ from typing import Any, Self
 from evenvox.bench.gpu import GpuUse
 from evenvox.bench.patterns import Pattern
 from evenvox.bench.scrape import ServerWork
-from evenvox.bench.trace import FINISHED, REFUSED
+from evenvox.bench.trace import CUT_OFF, FINISHED, REFUSED, Trace
 from evenvox.bench.worker import Tally
+
+_BUSY_CPU_SHARE = 0.8
 
 
 @dataclass(frozen=True)
 class Round:
     start_at: float
     tallies: list[Tally]
+
+    @property
+    def traces(self) -> list[Trace]:
+        return [trace for tally in self.tallies for trace in tally.traces]
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,10 @@ class GeneratorLoad:
     loop_lag_ms: Milliseconds | None
 
     @property
+    def is_busy(self) -> bool:
+        return self.cpu_share > _BUSY_CPU_SHARE
+
+    @property
     def lag_p99_ms(self) -> float:
         return max((lag.p99 for lag in (self.send_lag_ms, self.loop_lag_ms) if lag), default=0.0)
 
@@ -68,6 +78,9 @@ class Result:
     generator: GeneratorLoad
     gpu: GpuUse | None
     server: ServerWork | None
+    refusal_ms: Milliseconds | None = None
+    model: str | None = None
+    """Where several were measured at once."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +96,11 @@ class Report:
 
 def summarize(pattern: Pattern, rounds: Sequence[Round], gpu: GpuUse | None, server: ServerWork | None) -> Result:
     tallies = [tally for round_ in rounds for tally in round_.tallies]
-    traces = [trace for tally in tallies for trace in tally.traces]
+    traces = [trace for round_ in rounds for trace in round_.traces]
     finished = [trace for trace in traces if trace.outcome == FINISHED]
-    failures = Counter(trace.outcome for trace in traces if trace.outcome != FINISHED)
+    failures = Counter(trace.outcome for trace in traces if trace.outcome not in (FINISHED, CUT_OFF))
     seconds = sum(max(_busy_seconds(round_), pattern.round_seconds) for round_ in rounds)
-    audio_seconds = sum(trace.audio_seconds for trace in finished)
+    audio_seconds = sum(trace.audio_seconds for trace in traces if trace.outcome in (FINISHED, CUT_OFF))
     return Result(
         level=pattern.level,
         seconds=seconds,
@@ -111,10 +124,11 @@ def summarize(pattern: Pattern, rounds: Sequence[Round], gpu: GpuUse | None, ser
         ),
         gpu=gpu,
         server=server,
+        refusal_ms=Milliseconds.of(trace.ended_at - trace.sent_at for trace in traces if trace.outcome == REFUSED),
     )
 
 
 def _busy_seconds(round_: Round) -> float:
     """From the shared start to the last byte of audio, so that no work is counted without the time it took."""
-    last_byte_at = max((trace.last_byte_at for tally in round_.tallies for trace in tally.traces), default=0.0)
+    last_byte_at = max((trace.last_byte_at for trace in round_.traces), default=0.0)
     return last_byte_at - round_.start_at

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cache
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -12,7 +13,7 @@ from evenvox.bench.target import Target
 Reading = dict[tuple[str, frozenset[tuple[str, str]]], float]
 """Values by name and labels."""
 
-_ACTIVE_STREAMS = "evenvox_active_streams"
+_ACTIVITY = [(name, frozenset[tuple[str, str]]()) for name in ("evenvox_active_streams", "evenvox_active_segments")]
 _DIVISORS = ("evenvox_batches_total", "evenvox_batch_capacity_total", "evenvox_batch_padded_total")
 _TIMEOUT_SECONDS = 3.0
 
@@ -36,13 +37,20 @@ class ServerWork:
     compilations: int
 
 
+@cache
+def _http() -> httpx.Client:
+    """Making one takes tens of milliseconds."""
+    return httpx.Client(timeout=_TIMEOUT_SECONDS, trust_env=False, headers={"Connection": "close"})
+
+
+def get(target: Target, route: str) -> httpx.Response:
+    return _http().get(target.root + route, headers=target.auth_headers).raise_for_status()
+
+
 def read(target: Target) -> Reading | None:
     """None if the server is not Evenvox or does not answer."""
     try:
-        response = httpx.get(
-            f"{target.root}/metrics", headers=target.auth_headers, timeout=_TIMEOUT_SECONDS, trust_env=False
-        )
-        return parse(response.raise_for_status().text) or None
+        return parse(get(target, "/metrics").text) or None
     except (httpx.HTTPError, ValueError):
         return None
 
@@ -59,24 +67,20 @@ def parse(exposition: str) -> Reading:
 def read_when_idle(target: Target) -> Reading | None:
     """Give the streams of an earlier level a moment to end, so that they do not weigh on this one."""
     give_up_at = time.monotonic() + _TIMEOUT_SECONDS
-    while (reading := read(target)) and reading.get((_ACTIVE_STREAMS, frozenset())) and time.monotonic() < give_up_at:
-        time.sleep(0.1)
+    while (reading := read(target)) and any(map(reading.get, _ACTIVITY)) and time.monotonic() < give_up_at:
+        time.sleep(0.02)
     return reading
 
 
-def work_since(before: Reading, target: Target) -> ServerWork | None:
-    after = read(target)
-    return None if after is None else work_between(before, after)
-
-
-def work_between(before: Reading, after: Reading) -> ServerWork:
+def work_between(before: Reading, after: Reading, model: str | None = None) -> ServerWork:
+    """With a `model`, only its stages count."""
     by_stage: defaultdict[str, defaultdict[str, float]] = defaultdict(lambda: defaultdict(float))
     compilations = 0
     for (name, label_pairs), value in after.items():
         change, labels = value - before.get((name, label_pairs), 0.0), dict(label_pairs)
         if name == "evenvox_compilations_total":
             compilations += round(change)
-        elif "stage" in labels:
+        elif "stage" in labels and model in (None, labels["model"]):
             by_stage[f"{labels['model']}/{labels['stage']}"][name] += change
     stages = {stage: _stage(counts) for stage, counts in sorted(by_stage.items()) if all(map(counts.get, _DIVISORS))}
     return ServerWork(_overall(list(stages.values())), stages, compilations)

@@ -1,23 +1,29 @@
 """The server under test, and what every request asks of it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
+from evenvox.bench.apis import Api
 from evenvox.bench.errors import BenchError
 
-Api = Literal["websocket", "openai"]
+Options = dict[str, Any]
+Text = str | list[str]
+"""Whole, or in pieces that are sent one straight after another."""
 
 
 @dataclass(frozen=True)
 class Target:
     url: str
-    api: Api = "websocket"
-    options: dict[str, Any] = field(default_factory=dict)
+    api: Api = Api.WEBSOCKET
+    options: Options = field(default_factory=dict)
     """Sent with every request."""
     api_key: str | None = field(default=None, repr=False)
     timeout_seconds: float = 30.0
     """A request that has not ended by then counts as an error."""
+    wyoming_port: int | None = None
+    device: str = "auto"
+    """Where the in-process API runs."""
 
     def __post_init__(self) -> None:
         try:
@@ -27,7 +33,11 @@ class Target:
         if not valid:
             raise BenchError(f"The URL must look like http://HOST:PORT, not {self.url!r}")
         if self.options.keys() & {"format", "response_format"}:
-            raise BenchError("The format cannot be chosen: audio is timed by counting bytes of PCM")
+            raise BenchError("The format is chosen with --api, as in --api openai-mp3")
+        if lost := [name for name in self.options if not self.api.carries(name)]:
+            raise BenchError(f"The {self.api} protocol cannot carry {', '.join(lost)}")
+        if self.api == Api.WYOMING and not self.wyoming_port:
+            raise BenchError("Wyoming has a port of its own: give --wyoming-port")
 
     @property
     def root(self) -> str:

@@ -14,8 +14,8 @@ from multiprocessing.connection import Connection
 import uvloop
 
 from evenvox.bench.caller import Caller
+from evenvox.bench.inputs import Script
 from evenvox.bench.patterns import Pattern, Share, sleep_until
-from evenvox.bench.sentences import sentence
 from evenvox.bench.target import Target
 from evenvox.bench.trace import Trace
 
@@ -25,12 +25,21 @@ _LAG_PROBE_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
-class Order:
+class Load:
+    target: Target
     pattern: Pattern
+    script: Script
+
+
+@dataclass(frozen=True)
+class Order:
+    load: Load
     rank: int
     processes: int
-    first_sentence: int
-    seed: int
+    """That share this load."""
+    first_number: int
+    stride: int
+    """Between the numbers of its texts, so that no process of any load speaks another's."""
 
 
 @dataclass(frozen=True)
@@ -39,9 +48,10 @@ class Tally:
     loop_lags_seconds: list[float]
     """How late a timer fired, sampled throughout: audio may have waited as long for its timestamp."""
     cpu_share: float
+    error_message: str = ""
 
 
-def work(pipe: Connection, target: Target) -> None:
+def work(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides when to stop.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError):  # macOS reports no limit, yet has one.
@@ -50,31 +60,32 @@ def work(pipe: Connection, target: Target) -> None:
     gc.freeze()
     gc.disable()
     with contextlib.suppress(EOFError, BrokenPipeError):
-        uvloop.run(_serve(pipe, target))
+        uvloop.run(_serve(pipe))
 
 
-async def _serve(pipe: Connection, target: Target) -> None:
+async def _serve(pipe: Connection) -> None:
     callers: list[Caller] = []
     while True:
         # Waiting in a thread leaves the loop free to answer pings, so sockets last from round to round.
         order: Order = await asyncio.to_thread(pipe.recv)
-        numbers = range(order.rank, order.pattern.sockets, order.processes)
-        while len(callers) > len(numbers):
+        target, pattern, script = order.load.target, order.load.pattern, order.load.script
+        numbers = range(order.rank, pattern.sockets, order.processes)
+        while len(callers) > len(numbers) or (callers and callers[-1].target != target):
             callers.pop().close()
         callers += [Caller(target) for _ in numbers[len(callers) :]]
         await _connect(callers, target.timeout_seconds)
+        script.text(0)  # a book is written once, and not on the clock
         gc.collect()
         pipe.send(None)
         share = Share(
             target,
             callers=dict(zip(numbers, callers, strict=True)),
-            texts=(
-                sentence(n, order.seed) for n in itertools.count(order.first_sentence + order.rank, order.processes)
-            ),
-            chance=random.Random(f"{order.seed} {order.first_sentence} {order.rank}"),
+            script=script,
+            numbers=itertools.count(order.first_number, order.stride),
+            chance=random.Random(f"{script.seed} {order.first_number}"),
             start_at=await asyncio.to_thread(pipe.recv),
         )
-        pipe.send(await _run(order.pattern, share))
+        pipe.send(await _run(pattern, share))
 
 
 async def _connect(callers: list[Caller], timeout_seconds: float) -> None:
@@ -96,7 +107,7 @@ async def _run(pattern: Pattern, share: Share) -> Tally:
     await pattern.drive(share)
     cpu_share = (time.process_time() - cpu_before) / (time.monotonic() - wall_before)
     probe.cancel()
-    return Tally(share.traces, lags_seconds, cpu_share)
+    return Tally(share.traces, lags_seconds, cpu_share, share.error_message)
 
 
 async def _probe_lag(lags_seconds: list[float]) -> None:

@@ -1,5 +1,6 @@
 """The commands, against the real server."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -7,9 +8,14 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from evenvox.bench.apis import Api
+from evenvox.bench.caller import Caller
 from evenvox.bench.cli import app
 from evenvox.bench.errors import BenchError
 from evenvox.bench.launch import launch
+from evenvox.bench.target import Target
+from evenvox.bench.trace import FINISHED
+from support.voices import JOHN, MEDIUM
 
 
 def bench(*arguments):
@@ -39,14 +45,71 @@ def test_a_run_gives_a_table_json_and_a_chart(server, tmp_path):
     assert "<svg" in redrawn.read_text()
 
 
-def test_both_apis_count_the_same_seconds_of_audio(server, tmp_path):
-    def audio_seconds(api):
-        report = tmp_path / f"{api}.json"
-        run = bench("burst", "-n", 1, "--url", server.url, "--api", api, "--options", '{"seed": 1}', "--json", report)
-        assert run.exit_code == 0, run.output
-        return json.loads(report.read_text())["results"][0]["audio_seconds"]
+def test_every_interface_counts_the_same_seconds_of_audio(server):
+    async def audio_seconds(api):
+        caller = Caller(Target(server.url, api, {"seed": 1} if api.carries("seed") else {}))
+        trace = await caller.speak(["Come ", "in."])
+        caller.close()
+        assert trace.outcome == FINISHED, (api, caller.error_message)
+        return trace.audio_seconds
 
-    assert audio_seconds("openai") == pytest.approx(audio_seconds("websocket"), abs=0.01)
+    native = asyncio.run(audio_seconds(Api.WEBSOCKET))
+    for api in set(Api) - {Api.WYOMING, Api.IN_PROCESS}:
+        slack = 0.15 if api.is_compressed else 0.01 if api.carries("seed") else native / 2
+        assert asyncio.run(audio_seconds(api)) == pytest.approx(native, abs=slack), api
+
+
+def test_a_mix_reports_each_model_with_its_own_count_and_stages(server, tmp_path):
+    report = tmp_path / "mix.json"
+    mix = ["--mix", f"{MEDIUM}=2", "--mix", f'{JOHN}=1,{{"speed": 2}}']
+    short = ["--input", "word", "--seconds", 0.1, "--ramp-seconds", 0, "--min-requests", 1]
+    run = bench("listeners", "--url", server.url, *mix, *short, "--json", report)
+    assert run.exit_code == 0, run.output
+    results = json.loads(report.read_text())["results"]
+    assert [(result["model"], result["level"]) for result in results] == [(MEDIUM, 2), (JOHN, 1)]
+    for result in results:
+        assert result["finished"] == result["requests"] >= result["level"]
+        assert {stage.split("/")[0] for stage in result["server"]["stages"]} == {result["model"]}
+
+
+def test_the_matrix_compares_each_interface_with_the_native_socket(server, tmp_path):
+    report = tmp_path / "matrix.json"
+    chosen = ["--models", "all", "--interfaces", "realtime", "--inputs", "word"]
+    run = bench("matrix", "--url", server.url, *chosen, "-n", 1, "--seconds", 0.1, "--json", report)
+    assert run.exit_code == 0, run.output
+    native, realtime = json.loads(report.read_text())
+    assert (native["interface"], native["voices"], native["added_ms"]) == ("websocket", "mixed", None)
+    assert abs(realtime["added_ms"]) > 0
+    assert "resampled to 24,000 Hz" in realtime["notes"]
+    assert "Most added to first audio" in run.stdout
+
+
+def test_a_failing_cell_loses_no_other_and_a_book_has_its_time_and_memory(server, tmp_path):
+    report = tmp_path / "matrix.json"
+    chosen = ["--models", MEDIUM, "--interfaces", "wyoming,say-url", "--inputs", "book", "--book-words", 10]
+    not_wyoming = ["--wyoming-port", server.url.rpartition(":")[2]]
+    run = bench("matrix", "--url", server.url, *chosen, *not_wyoming, "-n", 1, "--seconds", 0.1, "--json", report)
+    assert run.exit_code == 1
+    failed, said = json.loads(report.read_text())
+    assert "trial request by wyoming failed" in failed["error"]
+    assert said["error"] is None
+    assert said["seconds"] * said["times_real_time"] > 2
+    assert said["peak_memory_mib"] > 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        (["matrix", "--models", "nobody"], MEDIUM),
+        (["matrix", "--interfaces", "say"], "--local"),
+        (["matrix", "--inputs", "book", "--voices", "mixed"], "one voice"),
+        (["listeners", "--mix", MEDIUM], "kokoro=512"),
+    ],
+)
+def test_a_wrong_choice_says_what_is_allowed(server, arguments, hint):
+    run = bench(*arguments, "--url", server.url)
+    assert (run.exit_code, run.stdout) == (1, "")
+    assert hint in run.stderr
 
 
 @pytest.mark.parametrize(
@@ -57,7 +120,9 @@ def test_both_apis_count_the_same_seconds_of_audio(server, tmp_path):
         (["-n", "1,many"], "--levels"),
         (["-n", "0"], "--levels"),
         (["--options", "[1]"], "JSON object"),
-        (["--options", '{"format": "wav"}'], "PCM"),
+        (["--options", '{"format": "wav"}'], "--api"),
+        (["--api", "realtime", "--options", '{"seed": 1}'], "cannot carry seed"),
+        (["--api", "wyoming"], "--wyoming-port"),
         (["--url", "127.0.0.1"], "http://HOST:PORT"),
     ],
 )

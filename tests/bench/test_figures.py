@@ -8,11 +8,13 @@ import pytest
 
 from evenvox.bench import scrape, sentences
 from evenvox.bench.gpu import GpuMonitor, GpuUse
+from evenvox.bench.inputs import Input, Script
 from evenvox.bench.patterns import Saturate
 from evenvox.bench.results import Milliseconds, Round, summarize
 from evenvox.bench.sentences import sentence
 from evenvox.bench.trace import FINISHED, REFUSED, Trace
 from evenvox.bench.worker import Tally
+from evenvox.engine.options import MAX_TEXT_CHARS
 
 RATE = 1000
 SECOND = b"\x01\x00" * RATE
@@ -34,6 +36,18 @@ def test_sentences_are_distinct_and_of_8_to_25_words():
 
 def test_the_seed_chooses_the_sentences():
     assert sentence(7, seed=1) == sentence(7, seed=1) != sentence(7, seed=2)
+
+
+def test_each_input_has_its_stated_shape():
+    assert len(Script(Input.WORD).text(0).split()) == 1
+    run_on = Script(Input.RUN_ON).text(0)
+    assert len(run_on.split()) == 90
+    assert run_on[:-1].replace(" ", "").isalpha()
+    assert max(map(len, Script(Input.MARKDOWN).text(0))) == 4
+    book, tenth = Script(Input.BOOK).text(0), Script(Input.TENTH).text(0)
+    assert (len(book.split()), len(tenth.split())) == pytest.approx((100_000, 10_000), abs=200)
+    assert len(book) < MAX_TEXT_CHARS
+    assert book.count("\n\n“") > 1000
 
 
 def test_audio_that_arrives_before_playback_ends_is_no_underrun():

@@ -47,6 +47,10 @@ class PacedServer:
     def refuse(self, connection):
         connection.send(json.dumps({"type": "error", "code": "overloaded", "message": "Busy"}))
 
+    def stall(self, connection):
+        connection.send(json.dumps({"type": "started", "sample_rate": 1000}))
+        connection.send(b"\x01\x00" * round(1000 * CHUNK_SECONDS))
+
     def hang(self, connection):
         pass
 
@@ -98,10 +102,18 @@ def test_arrivals_keep_coming_while_the_server_hangs_and_end_as_errors(paced):
     assert result.first_audio_ms is None
 
 
-def test_refusals_are_not_errors(paced):
+def test_refusals_are_timed_are_not_errors_and_make_no_caller_spin(paced):
     paced.behaviour = "refuse"
-    [result] = measure(Target(paced.url), [Burst(4, seconds=0)])
-    assert (result.refusals, result.errors, result.times_real_time) == (4, {}, 0)
+    for result in measure(Target(paced.url), [Burst(4, seconds=0.2), Saturate(4, seconds=0.2)]):
+        assert (result.errors, result.times_real_time) == ({}, 0)
+        assert result.refusals == result.requests <= 8
+        assert result.refusal_ms.p50 > 0
+
+
+def test_requests_that_are_cut_off_count_their_audio_so_far(paced):
+    paced.behaviour = "stall"
+    [result] = measure(Target(paced.url), [Saturate(2, seconds=1, cuts_off=True)])
+    assert (result.finished, result.errors, result.audio_seconds) == (0, {}, pytest.approx(2 * CHUNK_SECONDS))
 
 
 def test_a_failing_server_does_not_prolong_the_run(paced):

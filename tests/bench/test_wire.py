@@ -1,17 +1,21 @@
 """The lean protocols, fed with bytes cut at every size."""
 
 import asyncio
+import base64
 import json
 
+import numpy as np
 import pytest
 from websockets.frames import Frame, Opcode
 
+from evenvox.bench.apis import Api
 from evenvox.bench.caller import Caller
 from evenvox.bench.target import Target
 from evenvox.bench.trace import FINISHED, REFUSED, Trace
-from evenvox.bench.wire import CONNECTION_LOST, OpenAiWire, WebSocketWire
+from evenvox.bench.wire import CONNECTION_LOST, wire_for
+from evenvox.bench.wire.meters import meter_for
+from evenvox.server.formats.compressed import Compressor
 
-TARGET = Target("http://127.0.0.1:1")
 UPGRADE = b"HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n"
 
 
@@ -21,6 +25,9 @@ class Transport(asyncio.Transport):
 
     def write(self, data):
         self.written.append(data)
+
+    def is_closing(self):
+        return False
 
     def abort(self):
         pass
@@ -35,15 +42,15 @@ def feed(wire, data, read_bytes):
         wire.buffer_updated(len(piece))
 
 
-def exchange(wire_type, response, read_bytes=1000):
+def exchange(api, response, read_bytes=1000):
     """The trace of a request that is answered with `response` and then a closed socket, and what was written."""
 
     async def main():
-        wire, transport, trace = wire_type(TARGET), Transport(), Trace(0.0)
+        wire, transport, trace = wire_for(Target("http://127.0.0.1:1", api, wyoming_port=1)), Transport(), Trace(0.0)
         wire.connection_made(transport)
-        if wire_type is WebSocketWire:
+        if api in (Api.WEBSOCKET, Api.CARTESIA, Api.REALTIME):
             feed(wire, UPGRADE, read_bytes)
-        outcome = wire.request("Hello.", trace)
+        outcome = wire.request("Hello.", {}, trace)
         feed(wire, response, read_bytes)
         wire.eof_received()
         wire.connection_lost(None)
@@ -73,7 +80,7 @@ def test_audio_is_counted_exactly_wherever_reads_are_cut(read_bytes):
         frame(Opcode.TEXT, b'{"type": "done",', fin=False),
         frame(Opcode.CONT, b'"reason": "finished"}'),
     ]
-    trace, written = exchange(WebSocketWire, b"".join(frames), read_bytes)
+    trace, written = exchange(Api.WEBSOCKET, b"".join(frames), read_bytes)
     assert (trace.outcome, trace.audio_seconds) == (FINISHED, pytest.approx(34))
     assert written[-1][0] & 0x0F == Opcode.PONG
 
@@ -88,7 +95,7 @@ def test_audio_is_counted_exactly_wherever_reads_are_cut(read_bytes):
     ],
 )
 def test_only_a_finished_utterance_counts_as_finished(response, outcome):
-    assert exchange(WebSocketWire, response)[0].outcome == outcome
+    assert exchange(Api.WEBSOCKET, response)[0].outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -104,8 +111,73 @@ def test_only_a_finished_utterance_counts_as_finished(response, outcome):
     ],
 )
 def test_only_the_samples_of_a_complete_http_response_count(response, outcome, audio_bytes):
-    trace, _ = exchange(OpenAiWire, b"HTTP/1.1 " + response)
+    trace, _ = exchange(Api.OPENAI, b"HTTP/1.1 " + response)
     assert (trace.outcome, trace.audio_seconds) == (outcome, pytest.approx(audio_bytes / 48_000))
+
+
+def wyoming(kind, payload=b"", **fields):
+    data = json.dumps(fields).encode()
+    header = {"type": kind, "data_length": len(data), "payload_length": len(payload)}
+    return json.dumps(header).encode() + b"\n" + data + payload
+
+
+def sse(*events):
+    body = "".join(f"data: {json.dumps(fields)}\n\n" for fields in events).encode()
+    return b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body)
+
+
+CHUNKS = [bytes(60), b"\x01" * 200, b"\x01" * 202, b"\x01" * 204]  # every length of base64's padding
+BASE64 = [base64.b64encode(chunk).decode() for chunk in CHUNKS]
+BUSY = {"code": "overloaded", "message": "Busy"}
+
+
+@pytest.mark.parametrize("read_bytes", [1, 7, 100_000])
+@pytest.mark.parametrize(
+    ("api", "frames"),
+    [
+        (Api.SSE, [sse(*({"type": "speech.audio.delta", "audio": text} for text in BASE64))]),
+        (Api.CARTESIA, [*(event(type="chunk", data=text) for text in BASE64), event(type="done", context_id="1")]),
+        (
+            Api.REALTIME,
+            [
+                *(event(type="response.output_audio.delta", delta=text) for text in BASE64),
+                event(type="response.done", response={"status": "completed"}),
+            ],
+        ),
+        (
+            Api.WYOMING,
+            [wyoming("audio-start", rate=24_000), *(wyoming("audio-chunk", c) for c in CHUNKS), wyoming("audio-stop")],
+        ),
+    ],
+)
+def test_every_protocol_counts_its_audio_exactly(api, frames, read_bytes):
+    trace, _ = exchange(api, b"".join(frames), read_bytes)
+    assert (trace.outcome, trace.audio_seconds) == (FINISHED, pytest.approx(sum(map(len, CHUNKS)) / 48_000))
+    assert trace.first_audio_at
+
+
+@pytest.mark.parametrize(
+    ("api", "response"),
+    [
+        (Api.SSE, sse({"type": "speech.audio.error", "error": BUSY})),
+        (Api.CARTESIA, event(type="error", context_id="0") + event(type="error", error_code="overloaded")),
+        (Api.REALTIME, event(type="error", error=BUSY)),
+        (Api.REALTIME, event(type="response.done", response={"status": "failed", "status_details": {"error": BUSY}})),
+        (Api.WYOMING, wyoming("error", code="overloaded", text="Busy") + wyoming("audio-stop")),
+    ],
+)
+def test_every_protocol_tells_a_refusal(api, response):
+    assert exchange(api, response)[0].outcome == REFUSED
+
+
+@pytest.mark.parametrize("rate", [16_000, 48_000])
+@pytest.mark.parametrize("audio_format", ["mp3", "opus", "aac", "flac"])
+def test_compressed_audio_is_measured_without_decoding_it(audio_format, rate):
+    compressor, noise = Compressor(audio_format, rate), np.random.default_rng(0).integers(-999, 999, 3 * rate, np.int16)
+    data = compressor.encode(noise.tobytes()) + compressor.finish()
+    meter = meter_for(audio_format, rate)
+    seconds = sum(meter.seconds(data[start : start + 7]) for start in range(0, len(data), 7))
+    assert seconds == pytest.approx(3, abs=0.12)
 
 
 def test_a_request_that_crosses_the_close_of_an_idle_http_socket_is_sent_again():
@@ -117,7 +189,7 @@ def test_a_request_that_crosses_the_close_of_an_idle_http_socket_is_sent_again()
 
     async def main():
         async with await asyncio.start_server(answer_only_once, "127.0.0.1", 0) as server:
-            caller = Caller(Target(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", "openai"))
+            caller = Caller(Target(f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}", Api.OPENAI))
             outcomes = [(await caller.speak("Hello.")).outcome for _ in range(2)]
             caller.close()
             return outcomes

@@ -1,0 +1,11 @@
+"""`evenvox bench`. Each command imports what it needs, so that `--help` answers at once."""
+
+import typer
+
+from evenvox.bench.cli.comparisons import ablation, chattts, kokoro, piper_tts
+from evenvox.bench.cli.loads import arrivals, burst, chart, listeners, saturate
+from evenvox.bench.cli.matrix import matrix
+
+app = typer.Typer(help="Measure a speech server under load.", no_args_is_help=True)
+for command in (burst, listeners, arrivals, saturate, chart, matrix, ablation, piper_tts, chattts, kokoro):
+    app.command()(command)
