@@ -3,5 +3,6 @@
 from evenvox.server.formats.encoding import Encoded, encoded, write_file
 from evenvox.server.formats.kinds import KINDS, Format
 from evenvox.server.formats.plain import header
+from evenvox.server.formats.threads import CODEC_THREADS
 
-__all__ = ["KINDS", "Encoded", "Format", "encoded", "header", "write_file"]
+__all__ = ["CODEC_THREADS", "KINDS", "Encoded", "Format", "encoded", "header", "write_file"]

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import threading
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
@@ -28,7 +27,10 @@ CODECS = {
 
 
 class Compressor:
-    """Returns the bytes as they come, or else writes them to `file`, whose headers it completes at the end."""
+    """Returns the bytes as they come, or else writes them to `file`, whose headers it completes at the end.
+
+    One thread at a time may use it.
+    """
 
     def __init__(self, audio_format: str, sample_rate: int, file: IO[bytes] | None = None) -> None:
         codec, self._pipe = CODECS[audio_format], _Pipe()
@@ -39,10 +41,10 @@ class Compressor:
         assert isinstance(stream, av.AudioStream)
         stream.codec_context.thread_count = 1  # or every reply would start a thread for each core
         self._stream, self._sample_rate, self._samples = stream, sample_rate, 0
-        self._lock = threading.Lock()  # a cancelled request closes it while another thread may be encoding
+        self._container.start_encoding()  # now, while the model is still at work on the first chunk
         self._is_open = True
 
-    def encode(self, pcm: bytes) -> bytes:
+    def encode(self, pcm: bytes | memoryview) -> bytes:
         frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, np.int16)[None], "s16", "mono")
         frame.sample_rate, frame.pts = self._sample_rate, self._samples
         self._samples += frame.samples
@@ -56,16 +58,13 @@ class Compressor:
         return self._pipe.take()
 
     def close(self) -> None:
-        with self._lock:
-            if self._is_open:
-                self._is_open = False
-                _break_cycles(self._stream.codec_context)
-                self._container.close()
+        if self._is_open:
+            self._is_open = False
+            _break_cycles(self._stream.codec_context)
+            self._container.close()
 
     def _write(self, frame: av.AudioFrame | None) -> None:
-        with self._lock:
-            if self._is_open:
-                self._container.mux(self._stream.encode(frame))
+        self._container.mux(self._stream.encode(frame))
 
 
 class _Pipe(io.BytesIO):

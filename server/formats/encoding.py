@@ -3,27 +3,20 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import IO, TYPE_CHECKING, NamedTuple
+from typing import IO, NamedTuple
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.speech import TimedWord
 from evenvox.engine.utterance import Utterance
+from evenvox.server.formats.encoder import Encoder
 from evenvox.server.formats.kinds import Format
 from evenvox.server.formats.plain import CONVERTERS, header
 
-if TYPE_CHECKING:
-    from evenvox.server.formats.compressed import Compressor
-
 log = logging.getLogger(__name__)
 
-MAX_FILE_BYTES = 2**32 - 64  # what a WAV header can state; it also bounds the disk that a request takes
-SLICE_SECONDS = 0.5  # a few milliseconds of a codec's time, after which another reply has its turn
-
-# Codecs run beside the event loop, and a newcomer never queues behind replies that are already playing.
-_FOR_FIRST_AUDIO = ThreadPoolExecutor(1, "encode-first")
-_FOR_LATER_AUDIO = ThreadPoolExecutor(2, "encode-later")
+MAX_FILE_BYTES = 16 * 2**30  # bounds the disk that a request takes; the longest text fits at 48 kHz and half speed
+_MOVE_BYTES = 2**22
 
 
 class Encoded(NamedTuple):
@@ -44,11 +37,24 @@ async def write_file(utterance: Utterance, audio_format: Format, file: IO[bytes]
     async for audio, _ in _converted(utterance, audio_format) if plain else _compressed(utterance, audio_format, file):
         file.write(audio)
         if file.tell() > MAX_FILE_BYTES:
-            utterance.fail(SpeechError("too_large", "with stream false, audio is limited to 4 GiB", "input"))
-    if audio_format == "wav":
-        pcm_bytes = max(file.tell() - len(header("wav", utterance.sample_rate)), 0)
+            message = f"with stream false, audio is limited to {MAX_FILE_BYTES // 2**30} GiB"
+            utterance.fail(SpeechError("too_large", message, "input"))
+    if audio_format == "wav" and not utterance.cancelled:
+        first = header("wav", utterance.sample_rate)
+        true = header("wav", utterance.sample_rate, max(file.tell() - len(first), 0), may_grow=True)
+        if len(true) > len(first):
+            await asyncio.to_thread(_move_along, file, len(true) - len(first))
         file.seek(0)
-        file.write(header("wav", utterance.sample_rate, pcm_bytes))
+        file.write(true)
+
+
+def _move_along(file: IO[bytes], distance: int) -> None:
+    """Makes room at the start. Keeping some in every file would break readers that expect 44 bytes of header."""
+    for start in reversed(range(0, size := file.tell(), _MOVE_BYTES)):
+        file.seek(start)
+        block = file.read(min(_MOVE_BYTES, size - start))
+        file.seek(start + distance)
+        file.write(block)
 
 
 async def _converted(utterance: Utterance, audio_format: Format) -> AsyncGenerator[Encoded, None]:
@@ -64,24 +70,22 @@ async def _converted(utterance: Utterance, audio_format: Format) -> AsyncGenerat
 async def _compressed(
     utterance: Utterance, audio_format: Format, file: IO[bytes] | None = None
 ) -> AsyncGenerator[Encoded, None]:
-    run, rate = asyncio.get_running_loop().run_in_executor, utterance.sample_rate
-    threads, step = _FOR_FIRST_AUDIO, 2 * int(SLICE_SECONDS * rate)
     try:
-        with closing(await run(threads, _open_compressor, audio_format, rate, file)) as compressor:
+        with closing(Encoder(audio_format, utterance.sample_rate, file)) as encoder:
+            await encoder.open()
             async for chunk in utterance.chunks():
                 if chunk.words:
                     yield Encoded(b"", chunk.words)
-                for start in range(0, len(chunk.pcm), step):
-                    if audio := await run(threads, compressor.encode, chunk.pcm[start : start + step]):
+                left = memoryview(chunk.pcm)
+                while left and utterance.is_open:
+                    pcm, left = left[: encoder.slice_bytes], left[encoder.slice_bytes :]
+                    if (audio := await encoder.encode(pcm)) or file:
                         yield Encoded(audio)
-                    if not utterance.is_open:
-                        break
-                    threads = _FOR_LATER_AUDIO
             if utterance.cancelled or not (utterance.audio_seconds or file):
                 return
             if not utterance.audio_seconds:  # a file of no frames at all would not open
-                await run(threads, compressor.encode, bytes(2 * (rate // 10)))
-            yield Encoded(await run(threads, compressor.finish))
+                await encoder.encode(memoryview(bytes(2 * (utterance.sample_rate // 10))))
+            yield Encoded(await encoder.finish())
     except SpeechError as error:
         utterance.fail(error)
         raise
@@ -89,12 +93,3 @@ async def _compressed(
         log.exception("An encoder failed")
         utterance.fail(failure := SpeechError("internal", f"encoding failed with {type(error).__name__}"))
         raise failure from None
-
-
-def _open_compressor(audio_format: Format, sample_rate: int, file: IO[bytes] | None) -> "Compressor":
-    try:
-        from evenvox.server.formats.compressed import Compressor
-    except ImportError as error:
-        message = f"{audio_format} needs PyAV, which this server lacks: ask for wav or pcm, or install av"
-        raise SpeechError("invalid_request", message) from error
-    return Compressor(audio_format, sample_rate, file)

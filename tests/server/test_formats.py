@@ -5,6 +5,7 @@ import io
 import subprocess
 import sys
 import threading
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -17,9 +18,10 @@ from scipy.signal import correlate
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.speech import Speech
-from evenvox.server.formats import KINDS, encoded
+from evenvox.server.formats import KINDS, encoded, encoding, header, plain, write_file
 from evenvox.server.formats.compressed import Compressor
 from evenvox.server.formats.plain import CONVERTERS
+from evenvox.server.formats.threads import FIRST_AUDIO, WHOLE_FILE, CodecThreads
 from support.served import ENDLESS_TEXT, events_of, post_speech
 from support.signals import samples, snr_db
 
@@ -56,16 +58,19 @@ def sweep(rate, seconds=1.0):
     return (8000 * np.sin(2 * np.pi * (200 + 150 * times) * times)).astype(np.int16).tobytes()
 
 
-def encode(pieces, audio_format, rate=RATE):
+def utterance_of(pieces, rate=RATE):
     async def chunks():
         for piece in pieces:
             yield Speech(piece, rate)
 
+    return SimpleNamespace(
+        chunks=chunks, sample_rate=rate, audio_seconds=1, is_open=True, cancelled=False, fail=lambda _: None
+    )
+
+
+def encode(pieces, audio_format, rate=RATE):
     async def run():
-        utterance = SimpleNamespace(
-            chunks=chunks, sample_rate=rate, audio_seconds=1, is_open=True, cancelled=False, fail=lambda _: None
-        )
-        return b"".join([audio async for audio, _ in encoded(utterance, audio_format)])
+        return b"".join([audio async for audio, _ in encoded(utterance_of(pieces, rate), audio_format)])
 
     return asyncio.run(run())
 
@@ -166,6 +171,54 @@ def test_codecs_run_off_the_event_loop_and_their_failure_is_an_error(monkeypatch
     with pytest.raises(SpeechError, match="encoding failed with OSError"):
         encode([sweep(RATE)], "mp3")
     assert threads[0] is not threading.main_thread()
+
+
+def test_a_cancelled_reply_does_not_wait_for_its_codec_which_is_closed_afterwards(monkeypatch):
+    encoding_began, may_end, closed = threading.Event(), threading.Event(), threading.Event()
+    monkeypatch.setattr(Compressor, "encode", lambda *_: (encoding_began.set(), may_end.wait(60)))
+    monkeypatch.setattr(Compressor, "close", lambda _: closed.set())
+
+    async def cancel_while_encoding():
+        reply = asyncio.ensure_future(anext(encoded(utterance_of([sweep(RATE)]), "mp3")))
+        await asyncio.to_thread(encoding_began.wait, 60)
+        reply.cancel()
+        await asyncio.wait([reply])
+
+    asyncio.run(cancel_while_encoding())
+    assert not closed.is_set()
+    may_end.set()
+    assert closed.wait(60)
+
+
+def test_codecs_serve_newcomers_at_once_then_the_earliest_deadline_then_whole_files():
+    threads, busy, may_end, served = CodecThreads(), threading.Event(), threading.Event(), []
+    threads.share_cores(10_000)
+    threads.submit(0, lambda: (busy.set(), may_end.wait(60)))
+    busy.wait(60)
+    futures = [threads.submit(at, partial(served.append, at)) for at in (WHOLE_FILE, 2, 1, FIRST_AUDIO)]
+    futures[-1].result(60)
+    may_end.set()
+    futures[0].result(60)
+    assert served == [FIRST_AUDIO, 1, 2, WHOLE_FILE]
+
+
+@pytest.mark.parametrize(("seconds", "container"), [(1, "WAV"), (1.5, "RF64")])
+def test_a_whole_wav_becomes_rf64_only_once_it_must(monkeypatch, seconds, container):
+    monkeypatch.setattr(plain, "MAX_RIFF_PCM_BYTES", 2 * RATE)
+    monkeypatch.setattr(encoding, "_MOVE_BYTES", 10_000)
+    pcm, file = sweep(RATE, seconds), io.BytesIO()
+    asyncio.run(write_file(utterance_of([pcm[:100], pcm[100:]]), "wav", file))
+    file.seek(0)
+    with soundfile.SoundFile(file) as written:
+        assert (written.format, written.read(dtype="int16").tobytes()) == (container, pcm)
+
+
+def test_a_header_states_a_length_past_4_gib(tmp_path):
+    path, pcm_bytes = tmp_path / "sparse.wav", 5 * 2**30
+    with path.open("wb") as file:
+        file.truncate(file.write(header("wav", RATE, pcm_bytes, may_grow=True)) + pcm_bytes)
+    assert soundfile.info(path).frames == pcm_bytes // 2
+    path.unlink()
 
 
 def test_a_closed_codec_is_freed_without_a_garbage_collection():

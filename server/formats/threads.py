@@ -1,0 +1,50 @@
+"""The threads that run codecs beside the event loop. FFmpeg releases the GIL, so each can fill a core."""
+
+import itertools
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import PriorityQueue
+from typing import Any, TypeVar
+
+from evenvox.engine.devices import usable_cores
+
+Result = TypeVar("Result")
+
+FIRST_AUDIO, WHOLE_FILE = -math.inf, math.inf
+"""Deadlines."""
+MAX_THREADS = 8  # PyAV takes the GIL around every frame, which leaves more of them little to gain
+
+
+class CodecThreads:
+    """The earliest deadline goes first. First audio has a thread of its own, so it never waits for a long slice."""
+
+    def __init__(self) -> None:
+        self._waiting: PriorityQueue[tuple[float, int, Future[Any], Callable[[], Any]]] = PriorityQueue()
+        self._order = itertools.count()
+        self._first = ThreadPoolExecutor(1, "encode-first")
+        self.share_cores(1)
+
+    def share_cores(self, processes: int) -> None:
+        """Take one process's part of the machine. More threads than cores would delay the workers."""
+        threads = min(math.ceil(usable_cores() / processes), MAX_THREADS)
+        self._later = ThreadPoolExecutor(threads, "encode-later")
+
+    def submit(self, deadline: float, work: Callable[[], Result]) -> Future[Result]:
+        if deadline == FIRST_AUDIO:
+            return self._first.submit(work)
+        future: Future[Result] = Future()
+        self._waiting.put((deadline, next(self._order), future, work))
+        self._later.submit(self._run_most_urgent)
+        return future
+
+    def _run_most_urgent(self) -> None:
+        _, _, future, work = self._waiting.get()
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+
+
+CODEC_THREADS = CodecThreads()
