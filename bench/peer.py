@@ -1,8 +1,20 @@
-"""One row of a comparison with a model's own package."""
+"""What the comparisons with other packages share."""
 
+import importlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from evenvox.bench.caller import Caller
+from evenvox.bench.errors import BenchError
 from evenvox.bench.output import Row
+from evenvox.bench.trace import FINISHED, Trace
+
+# After their work, onnxruntime's and OpenMP's threads spin for up to 200 ms, on cores that the other side needs.
+SETTLE_SECONDS = 0.5
+
+Speak = Callable[[str], float]
+"""Speaks a text, and returns the seconds of audio."""
 
 
 @dataclass(frozen=True)
@@ -20,3 +32,18 @@ class PeerRun:
             "mean last byte ms": f"{self.mean_last_byte_ms:,.0f}",
             "× real time": f"{self.times_real_time:,.1f}",
         }
+
+
+def import_peer(module: str, package: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise BenchError(f"This comparison needs the peer: pip install {package}") from None
+
+
+async def finished(caller: Caller, text: str) -> Trace:
+    """A comparison means nothing once a request has failed."""
+    trace = await caller.speak(text)
+    if trace.outcome != FINISHED:
+        raise BenchError(f"A request failed ({trace.outcome}). {caller.error_message}".strip())
+    return trace

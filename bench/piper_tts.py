@@ -6,22 +6,20 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import metadata
+from typing import Any
 
 from huggingface_hub import hf_hub_download
 
 from evenvox.bench.caller import Caller
-from evenvox.bench.errors import BenchError
 from evenvox.bench.launch import launch
 from evenvox.bench.output import Row
+from evenvox.bench.peer import SETTLE_SECONDS, Speak, finished, import_peer
 from evenvox.bench.sentences import sentence
 from evenvox.bench.target import Target
-from evenvox.bench.trace import FINISHED
 
 VOICE = "en_US-ljspeech-medium"
 _VOICE_FILE = f"en/en_US/ljspeech/medium/{VOICE}.onnx"
 _WARM_UP_TURNS = 3
-# After their work, onnxruntime's and OpenMP's threads spin for up to 200 ms, on cores that the other side needs.
-_SETTLE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Comparison:
 
 
 def compare(sentences: int, seed: int) -> Comparison:
-    peer = _load_peer()
+    peer = load_peer()
     texts = [sentence(number, seed) for number in range(_WARM_UP_TURNS + sentences)]
     with launch(["--model", f"piper:{VOICE}", "--device", "cpu"]) as server:
         turns = asyncio.run(_take_turns(peer, Target(server.url), texts))[_WARM_UP_TURNS:]
@@ -76,31 +74,29 @@ def compare(sentences: int, seed: int) -> Comparison:
     )
 
 
-def _load_peer() -> Callable[[str], float]:
-    """A function that speaks a text and returns the seconds of audio."""
-    try:
-        from piper import PiperVoice
-    except ImportError:
-        raise BenchError("This comparison needs the peer: pip install piper-tts") from None
+def load_peer(open_session: Callable[[str], Any] | None = None) -> Speak:
+    """`open_session` takes the model's path, and replaces the package's own settings for onnxruntime."""
+    piper = import_peer("piper", "piper-tts")
     model, config = (hf_hub_download("rhasspy/piper-voices", name) for name in (_VOICE_FILE, f"{_VOICE_FILE}.json"))
-    voice = PiperVoice.load(model, config)
+    voice = piper.PiperVoice.load(model, config)
+    if open_session:
+        voice.session = open_session(model)
     return lambda text: sum(len(chunk.audio_int16_bytes) / (2 * chunk.sample_rate) for chunk in voice.synthesize(text))
 
 
-async def _take_turns(peer: Callable[[str], float], target: Target, texts: list[str]) -> list[Turn]:
+async def _take_turns(peer: Speak, target: Target, texts: list[str]) -> list[Turn]:
     caller = Caller(target)
     await caller.connect()
     turns = []
     for text in texts:
-        await asyncio.sleep(_SETTLE_SECONDS)
+        await asyncio.sleep(SETTLE_SECONDS)
         started_at = time.monotonic()
         peer_audio_seconds = peer(text)
         peer_ms = 1000 * (time.monotonic() - started_at)
 
-        await asyncio.sleep(_SETTLE_SECONDS)
-        trace = await caller.speak(text)
-        if trace.outcome != FINISHED or trace.first_audio_at is None:
-            raise BenchError(f"A request failed ({trace.outcome}). {caller.error_message}".strip())
+        await asyncio.sleep(SETTLE_SECONDS)
+        trace = await finished(caller, text)
+        assert trace.first_audio_at is not None
         first_ms, last_ms = (1000 * (moment - trace.sent_at) for moment in (trace.first_audio_at, trace.last_byte_at))
         turns.append(Turn(text, peer_ms, peer_audio_seconds, first_ms, last_ms, trace.audio_seconds, trace.underruns))
     caller.close()

@@ -36,11 +36,24 @@ def fused_conv(x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple
 
     Each of the boolean `mask`'s entries covers an equal run of positions, so that one serves every upsampled rate.
     """
-    y = conv(x if slope == 1 else functional.leaky_relu(x, slope)).contiguous()
+    y = conv(activated(x, slope)).contiguous()
     for addend in addends:
         y += addend
     y.view(len(mask), -1).mul_(mask[:, None].to(y.dtype))
     return y
+
+
+GatedConv = Callable[[Tensor, Conv, Tensor, Tensor], Tensor]
+
+
+def gated_conv(x: Tensor, conv: Conv, biases: Tensor, rows: Tensor) -> Tensor:
+    """WaveNet's unit, in which half of the outputs gate the others. Position `i` takes `biases[rows[i]]`."""
+    signal, gate = (conv(x) + biases[rows]).chunk(2, 1)
+    return torch.tanh(signal) * torch.sigmoid(gate)
+
+
+def activated(x: Tensor, slope: float) -> Tensor:
+    return x if slope == 1 else functional.leaky_relu(x, slope)
 
 
 def matmul_conv(x: Tensor, conv: Conv, stride: int = 1, before: int | None = None) -> Tensor:

@@ -1,7 +1,7 @@
 """A lane runs batches in order. A GPU's lanes run side by side, so a small batch need not wait for a large one."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -17,7 +17,7 @@ class Lane:
 
     def active(self) -> AbstractContextManager[Any]:
         """Tensor operations in this context run on the lane."""
-        return nullcontext()
+        return torch.inference_mode()  # each operation then skips autograd's bookkeeping
 
     def upload(self, target: Tensor, array: NDArray[Any]) -> None:
         target.copy_(torch.from_numpy(array))

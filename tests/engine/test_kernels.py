@@ -9,7 +9,16 @@ import pytest
 import torch
 from torch.nn import functional
 
-from evenvox.engine.kernels import attention, conv, noise, triton_attention, triton_conv
+from evenvox.engine.kernels import (
+    attention,
+    conv,
+    cpu_attention,
+    cpu_conv,
+    noise,
+    triton_attention,
+    triton_conv,
+    winograd,
+)
 from evenvox.engine.kernels.pcm import KNEE, to_pcm
 from support.signals import snr_db
 
@@ -34,14 +43,38 @@ def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, d
     assert snr_db(actual.cpu(), expected) > 60
 
 
+@pytest.mark.parametrize("length", [4, 1000])
+@pytest.mark.parametrize(
+    ("outputs", "taps", "dilation"), [(256, 3, 1), (128, 5, 6), (128, 7, 12), (128, 11, 5), (32, 3, 2), (1, 7, 2)]
+)
+def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, taps, dilation, monkeypatch):
+    monkeypatch.setattr(winograd, "BLOCK_VALUES", 2**16)  # several blocks
+    tensors = torch.randn(length, 128), torch.randn(outputs, taps, 128), torch.randn(outputs) * 30
+    mask, addend = torch.arange(length // 2) % 5 != 1, torch.randn(length, outputs) * 30
+
+    def result(convolve, dtype):
+        x, weight, bias = (tensor.to(dtype) for tensor in tensors)
+        return convolve(x, conv.Conv(weight, bias, dilation), 0.1, mask, (addend,))
+
+    assert snr_db(result(cpu_conv.Convolver().fused, torch.float32), result(conv.fused_conv, torch.float64)) > 115
+
+
+def test_a_cpus_gated_convolution_equals_the_plain_one():
+    gate = conv.Conv(torch.randn(256, 5, 128) / 25)
+    arguments = torch.randn(50, 128), gate, torch.randn(3, 256), torch.randint(3, (50,))
+    assert snr_db(cpu_conv.Convolver().gated(*arguments), conv.gated_conv(*arguments)) > 110
+
+
 @pytest.mark.parametrize("width", [48, 96])
-def test_attention_kernel_equals_the_plain_one_to_float32_accuracy(width):
+def test_attention_kernels_equal_the_plain_one_to_float32_accuracy(width):
     lengths = torch.tensor([70, 1, 1, 3, 41])
     ends = lengths.cumsum(0).repeat_interleave(lengths)
     starts = ends - lengths.repeat_interleave(lengths)
     arguments = (torch.randn(len(ends), 6 * width) / 2, torch.randn(9, width), torch.randn(9, width), starts, ends)
     actual = triton_attention.relative_attention(*(tensor.to(DEVICE) for tensor in arguments))
-    assert snr_db(actual.cpu(), attention.relative_attention(*arguments)) > 110
+    expected = attention.relative_attention(*arguments)
+    assert snr_db(actual.cpu(), expected) > 110
+    assert snr_db(cpu_attention.relative_attention(*arguments), expected) > 110
 
 
 def test_kernels_compile_for_an_rtx_4090():

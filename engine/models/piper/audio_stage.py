@@ -25,6 +25,8 @@ from evenvox.engine.runtime import Program, Runtime, Stage
 FLOW_ROOM = 2
 # At the highest speed most tokens get no frame, and a window takes its priors as one slice with those in it.
 MAX_TOKENS_PER_FRAME = 4
+# Longer than other stages' batches, because each cut in a sentence costs a CPU as much as 25 more frames.
+CPU_BATCH_SECONDS = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
 
     def __init__(self, weights: Weights, config: VoiceConfig, runtime: Runtime) -> None:
         self.lane = runtime.lane("audio")
+        self._on_gpu = runtime.on_gpu
         weights = weights.as_type(runtime.half)
         self._flow = Flow(weights.each("flow"), config.frame_noise, runtime)
         self._decoder = Decoder(weights.under("decoder"), config.upsamplings, runtime)
@@ -63,8 +66,9 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self._gains = torch.tensor(config.gains, device=runtime.device)[:, None]
         self._gap, self.context = self._decoder.reach, self._decoder.context
 
-        step, most = (128, 8192) if runtime.on_gpu else (8, 192)
-        sizes, flow_sizes = ladder(step, most, per_octave=8), ladder(step, FLOW_ROOM * most, per_octave=4)
+        # A CPU has no graphs to keep few, so its sizes are close together.
+        step, most, per_octave = (128, 8192, 8) if runtime.on_gpu else (4, 512, 128)
+        sizes, flow_sizes = ladder(step, most, per_octave), ladder(step, FLOW_ROOM * most, per_octave // 2)
         self._flow_table = torch.zeros(flow_sizes[-1], 4, dtype=torch.int64, device=runtime.device)
         most_priors = MAX_TOKENS_PER_FRAME * flow_sizes[-1]
         self._priors = self._flow_table.new_zeros(most_priors, 2 * self._flow.channels, dtype=runtime.half)
@@ -74,7 +78,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self._flow_program = Program(runtime, self.lane, self._run_flow, flow_sizes)
         self._decoder_program = Program(runtime, self.lane, self._run_decoder, sizes)
         self.sizes = sizes
-        self.buckets = self.measure(runtime.max_batch_seconds, at_least=128)
+        self.buckets = self.measure(runtime.max_batch_seconds if runtime.on_gpu else CPU_BATCH_SECONDS, at_least=128)
 
     def window(self, sentence: Aligned, start: int, end: int) -> Window:
         def widened(context: int) -> range:
@@ -110,7 +114,10 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self.lane.upload(self._flow_table[:flow_bucket], table)
         self.lane.upload(self._decoded_rows[:bucket], decoded_rows)
         self._flow_program(flow_bucket)
-        self._decoder_program(bucket)
+        if self._on_gpu:
+            self._decoder_program(bucket)
+        else:
+            self._run_decoder(decoded_count, torch.from_numpy(np.r_[tuple(heard)]))
         pcm = self.lane.download(self._pcm[:decoded_count])
         return lambda: [pcm[frames].ravel() for frames in heard]
 
@@ -119,11 +126,14 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         mask = spoken.to(self._priors.dtype)[:, None]
         self._latents[:size] = self._flow(self._priors[prior_rows], keys, speakers, mask)
 
-    def _run_decoder(self, size: int) -> None:
+    def _run_decoder(self, size: int, heard: Tensor | None = None) -> None:
         rows = self._decoded_rows[:size]
         _, _, speakers, spoken = self._flow_table[rows].T
-        waveform = self._decoder(self._latents[rows], speakers, spoken.bool())
-        self._pcm[:size] = self._to_pcm(waveform, self._gains[speakers])
+        inputs = self._latents[rows], speakers, spoken.bool()
+        if heard is None:
+            self._pcm[:size] = self._to_pcm(self._decoder(*inputs), self._gains[speakers])
+        else:
+            self._pcm[heard] = self._to_pcm(self._decoder.only(heard, *inputs), self._gains[speakers[heard]])
 
     def example(self, size: int) -> list[Window]:
         sentence = Aligned(self._priors[:1].clone(), np.zeros(size, np.int64), speaker=0, seed=0)

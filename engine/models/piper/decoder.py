@@ -13,6 +13,7 @@ from evenvox.engine.runtime import Runtime
 
 SLOPE = 0.1
 LAST_SLOPE = 0.01
+BLOCK_FRAMES = 96  # whose samples stay in a CPU's cache from one layer to the next
 
 
 class Level:
@@ -38,14 +39,12 @@ class Decoder:
         self.speakers = weights["speakers"]
         self.levels = [Level(*level) for level in zip(weights.each("levels"), upsamplings, strict=True)]
         self._conv = Kernels.of(runtime).convolve
+        self._late_context = math.ceil(self._context_of(self.levels[1:]) / self.levels[0].stride)
 
     @property
     def context(self) -> int:
         """The frames on each side that a frame's samples depend on."""
-        reach = self.leave.reach
-        for level in reversed(self.levels):
-            reach = math.ceil((reach + max(map(sum, level.reaches())) + level.stride // 2) / level.stride)
-        return reach + self.enter.reach
+        return self._context_of(self.levels) + self.enter.reach
 
     @property
     def reach(self) -> int:
@@ -58,17 +57,45 @@ class Decoder:
 
     def __call__(self, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
         """[frames, samples per frame] in -1 to 1. `mask` [frames] is false, and `latents` zero, outside sentences."""
-        x = self._conv(latents, self.enter, 1, mask, (self.speakers[speakers],))
-        for level in self.levels:
-            x = self._conv(x, level.upsample, SLOPE, mask, ()).view(len(x) * level.stride, -1)
-            earlier_branches: tuple[Tensor, ...] = ()
-            for *units, last_unit in level.branches:
-                y = x
-                for unit in units:
-                    y = self._residual(y, unit, mask, ())
-                earlier_branches = (self._residual(y, last_unit, mask, earlier_branches),)
-            (x,) = earlier_branches
+        return self._finish(self._begin(latents, speakers, mask), mask)
+
+    def only(self, wanted: Tensor, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
+        """The same for the `wanted` frames alone, which ascend. Its shapes vary, so a CUDA graph cannot hold it.
+
+        The first level needs most of the context and the later ones do most of the work, so they skip the rest.
+        """
+        x = self._begin(latents, speakers, mask).view(len(mask), self.levels[0].stride, -1)
+        around = torch.arange(-self._late_context, self._late_context + 1)
+        parts = []
+        for block in wanted.chunk(math.ceil(len(wanted) / BLOCK_FRAMES)):
+            needed = (block[:, None] + around).clamp(0, len(mask) - 1).unique()
+            parts.append(self._finish(x[needed].flatten(0, 1), mask[needed])[torch.searchsorted(needed, block)])
+        return torch.cat(parts)
+
+    def _context_of(self, last_levels: list[Level]) -> int:
+        """In the positions that enter the first of them."""
+        reach = self.leave.reach
+        for level in reversed(last_levels):
+            reach = math.ceil((reach + max(map(sum, level.reaches())) + level.stride // 2) / level.stride)
+        return reach
+
+    def _begin(self, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
+        return self._level(self._conv(latents, self.enter, 1, mask, (self.speakers[speakers],)), self.levels[0], mask)
+
+    def _finish(self, x: Tensor, mask: Tensor) -> Tensor:
+        for level in self.levels[1:]:
+            x = self._level(x, level, mask)
         return torch.tanh(self._conv(x, self.leave, LAST_SLOPE, mask, ()).view(len(mask), -1).float())
+
+    def _level(self, x: Tensor, level: Level, mask: Tensor) -> Tensor:
+        x = self._conv(x, level.upsample, SLOPE, mask, ()).view(len(x) * level.stride, -1)
+        earlier_branches: tuple[Tensor, ...] = ()
+        for *units, last_unit in level.branches:
+            y = x
+            for unit in units:
+                y = self._residual(y, unit, mask, ())
+            earlier_branches = (self._residual(y, last_unit, mask, earlier_branches),)
+        return earlier_branches[0]
 
     def _residual(self, x: Tensor, unit: list[Conv], mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
         y = x

@@ -4,25 +4,26 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.kernels import noise
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.runtime import Runtime
 
 
 class GatedLayer:
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.gate = weights.conv("gate")
         self.speakers = weights["speakers"]
         self.mix = weights.linear("mix")
+        self._gated = Kernels.of(runtime).gate
 
     def __call__(self, x: Tensor, speakers: Tensor) -> Tensor:
-        signal, gate = (self.gate(x) + self.speakers[speakers]).chunk(2, 1)
-        return self.mix(torch.tanh(signal) * torch.sigmoid(gate))
+        return self.mix(self._gated(x, self.gate, self.speakers, speakers))
 
 
 class Coupling:
     def __init__(self, weights: Weights, runtime: Runtime) -> None:
         self.enter, self.leave = weights.linear("enter"), weights.linear("leave")
-        self.layers = [GatedLayer(layer) for layer in weights.each("layers")]
+        self.layers = [GatedLayer(layer, runtime) for layer in weights.each("layers")]
         self.invert = runtime.compile(self._invert)
 
     def _invert(self, z: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:

@@ -40,7 +40,7 @@ class TextStage(Stage[Segment, Encoded]):
         self._gap = self._durations.reach
 
         longest = MAX_TOKENS + self._gap
-        sizes = ladder(64, 4096, per_octave=4) if runtime.on_gpu else ladder(16, longest, per_octave=16)
+        sizes = ladder(64, 4096, per_octave=4) if runtime.on_gpu else ladder(4, longest, per_octave=128)
         self._table = torch.zeros(5 * sizes[-1], dtype=torch.int64, device=runtime.device)
         self._priors = self._table.new_zeros(sizes[-1], len(self._encoder.prior.weight), dtype=runtime.half)
         self._frames = self._table.new_zeros(sizes[-1], dtype=torch.float32)

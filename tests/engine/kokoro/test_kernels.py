@@ -7,6 +7,8 @@ from torch.nn import functional
 from evenvox.engine.kernels import (
     attention,
     conv,
+    cpu_attention,
+    cpu_instance_norm,
     instance_norm,
     lstm,
     triton_attention,
@@ -53,8 +55,10 @@ def test_recurrence_kernel_equals_the_plain_one_to_float32_accuracy(directions, 
     assert snr_db(triton_lstm.recurrence(*on_device(*arguments)).cpu(), lstm.recurrence(*arguments)) > 110
 
 
+@pytest.mark.parametrize("norm", [instance_norm.styled_norm, cpu_instance_norm.styled_norm])
 @pytest.mark.parametrize("lead", [0, 1])
-def test_styled_norm_equals_torch_on_each_sentence_alone_whatever_is_in_the_gaps(lead):
+def test_styled_norm_equals_torch_on_each_sentence_alone_whatever_is_in_the_gaps(norm, lead, monkeypatch):
+    monkeypatch.setattr(cpu_instance_norm, "BLOCK_VALUES", 256)  # several blocks
     x, style, alpha = torch.randn(20 * 6, 16) + 3, torch.randn(4, 32), torch.rand(16) + 0.1
     x[~SPANS.mask(6, lead)] = torch.nan
     expected = torch.zeros_like(x)
@@ -62,7 +66,7 @@ def test_styled_norm_equals_torch_on_each_sentence_alone_whatever_is_in_the_gaps
         rows = slice(6 * start - lead, 6 * end)
         y = functional.instance_norm(x[rows].T[None])[0].T * spread + mean
         expected[rows] = y + (alpha * y).sin() ** 2 / alpha
-    assert snr_db(instance_norm.styled_norm(x, style, alpha, SPANS, lead), expected) > 90
+    assert snr_db(norm(x, style, alpha, SPANS, lead), expected) > 90
 
 
 @pytest.mark.parametrize(
@@ -83,6 +87,7 @@ def test_attention_without_a_window_is_plain_attention_and_finite_in_the_gaps():
     expected = functional.scaled_dot_product_attention(*qkv[2:9].view(7, 3, 2, 64).permute(1, 2, 0, 3), scale=1)
     for actual in (
         attention.relative_attention(*arguments),
+        cpu_attention.relative_attention(*arguments),
         triton_attention.relative_attention(*on_device(*arguments)),
     ):
         assert actual.isfinite().all()

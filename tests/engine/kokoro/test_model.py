@@ -12,7 +12,10 @@ from torch.nn import functional
 
 from evenvox.batching import Buckets
 from evenvox.engine.batcher import speak_together
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.models.kokoro import stages
+from evenvox.engine.models.kokoro.decoder import Decoder
 from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
 from evenvox.engine.models.kokoro.packed_stage import GAP
@@ -133,6 +136,7 @@ def test_half_precision_stays_finite_and_close_on_the_longest_phrase(monkeypatch
     expected = run_stages(model(), request).waveform
     runtime = Runtime(Tuning())
     runtime.half = torch.float16
+    monkeypatch.setattr(stages, "Decoder", lambda weights, _, runtime: Decoder(weights, Kernels(), runtime))
     for name in ("linear", "conv2d"):
         monkeypatch.setattr(functional, name, in_float32(getattr(functional, name)))
     assert snr_db(run_stages(card().load(runtime), request).waveform, expected) > 40

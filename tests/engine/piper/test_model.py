@@ -4,9 +4,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 
 from evenvox.batching import Buckets, Ramp
 from evenvox.engine.messages import Timing
+from evenvox.engine.models.piper import decoder
 from support.batches import events_of, spoken, spoken_together
 from support.signals import level_db, snr_db
 from support.voices import (
@@ -73,6 +75,15 @@ def test_a_seeded_request_is_the_same_alone_and_in_any_batch(name, texts):
     for order in (slice(None), slice(None, None, -2)):
         for batched, expected in zip(spoken_together(model, requests[order]), alone[order], strict=True):
             assert snr_db(batched, expected) >= 60
+
+
+@pytest.mark.parametrize("name", [MEDIUM, HIGH])
+def test_decoding_only_some_frames_gives_the_samples_of_decoding_all_as_a_gpu_does(name, monkeypatch):
+    monkeypatch.setattr(decoder, "BLOCK_FRAMES", 6)
+    network, mask, wanted = unhurried(name).audio._decoder, torch.arange(30) < 26, torch.tensor(np.r_[:3, 12:26])
+    latents = torch.randn(30, 192, generator=torch.Generator().manual_seed(0)) * mask[:, None]
+    inputs = latents, torch.zeros(30, dtype=torch.int64), mask
+    assert snr_db(network.only(wanted, *inputs), network(*inputs)[wanted]) > 100
 
 
 def test_another_seed_gives_other_audio():
