@@ -10,6 +10,11 @@ const currentKey = () => (field.validity.patternMismatch ? "" : field.value.trim
 
 export const needsKey = () => !element("key-field").hidden;
 
+export function offerKeyField() {
+  element("key-field").hidden = false;
+  field.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
 export const keyHeaders = () => (currentKey() ? { Authorization: `Bearer ${currentKey()}` } : {});
 
 /** A browser cannot put a header on a WebSocket, and a URL would leave the key in a proxy's log. */
@@ -21,11 +26,7 @@ export async function tryKey(request) {
   if (key === refused) return null;
   const response = await request();
   refused = response.status === 401 ? key : null;
-  if (refused !== null && !needsKey()) {
-    element("key-field").hidden = false;
-    field.required = true;
-    field.dispatchEvent(new Event("input", { bubbles: true }));
-  }
+  if (refused !== null) offerKeyField();
   showMessage("key-error", refused ? "The server does not accept this key." : "");
   return response;
 }

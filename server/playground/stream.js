@@ -1,7 +1,7 @@
 // `WS /v1/stream`: a socket that speaks one utterance at a time.
 
 import { address } from "./address.js";
-import { keySubprotocols } from "./key.js";
+import { keySubprotocols, offerKeyField } from "./key.js";
 
 const LOST = "The connection to the server was lost.";
 // Browsers hide the answer to a handshake from the page.
@@ -24,7 +24,10 @@ export class Stream {
   constructor(signal) {
     this.#socket.binaryType = "arraybuffer";
     this.#ended = new Promise((_, reject) => {
-      this.#socket.onclose = () => reject(new Error(this.#hasOpened ? LOST : REFUSED));
+      this.#socket.onclose = () => {
+        if (!this.#hasOpened && !signal.aborted) offerKeyField();
+        reject(new Error(this.#hasOpened ? LOST : REFUSED));
+      };
       signal.addEventListener("abort", () => {
         this.#socket.close();
         reject(signal.reason);

@@ -1,5 +1,6 @@
 import pytest
 
+from support.guarded import launch_guarded
 from support.served import Socket, http
 
 
@@ -13,3 +14,9 @@ def socket(server):
 def client(server):
     with http(server) as opened:
         yield opened
+
+
+@pytest.fixture(scope="session")
+def guarded(tmp_path_factory):
+    with launch_guarded(tmp_path_factory.mktemp("guarded")) as running:
+        yield running

@@ -6,12 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib.resources import files
 
 import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
 
+from support.guarded import KEY, serving_examples
 from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, http, metric, wait_until, wait_until_idle
 from support.voices import JOHN, MEDIUM
 
@@ -258,8 +258,48 @@ def test_markup_stays_text_and_long_words_fit_a_phone(server, page):
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
-def test_the_browser_example_speaks(server, page):
-    page.goto((files("evenvox.clients.examples") / "browser.html").as_uri())
-    page.get_by_label("Server").fill(f"{server.url.replace('http', 'ws')}/v1/stream")
+def test_the_page_asks_for_a_key_only_if_the_server_has_one(server, guarded, page):
+    visit(page, server.url)
+    expect(page.locator(".latest").first).to_have_text(re.compile(r"\d"))
+    expect(page.get_by_label("API key")).to_be_hidden()
+
+    visit(page, guarded.url)
+    page.get_by_label("API key").fill("wrong")
     speak(page, "Hello.")
+    expect(page.locator("#key-error")).to_contain_text("does not accept")
+    expect(page.locator("#speech-error")).to_contain_text("API key")
+
+    page.get_by_label("API key").fill(KEY)
+    speak(page, "Hello.")
+    expect(page.locator("#download")).to_be_enabled()
+    expect(page.locator("#key-error")).to_be_hidden()
+    expect(page.locator("#code")).to_contain_text("$EVENVOX_API_KEY")
+    assert KEY not in page.content()
+
+
+def speak_in_example(page, origin, server, key=""):
+    page.goto(f"{origin}/browser.html")
+    page.get_by_label("Server").fill(f"{server.url.replace('http', 'ws')}/v1/stream")
+    page.get_by_label("API key").fill(key)
+    speak(page, "Hello.")
+
+
+def test_the_browser_example_speaks_from_an_allowed_origin(guarded, page):
+    speak_in_example(page, guarded.origin, guarded, KEY)
     expect(page.locator("output")).to_have_text(re.compile(r"Received (?!0\.0)[\d.]+ s of audio"))
+
+
+def test_a_page_from_another_origin_can_use_no_socket_post_or_audio_element(server, page):
+    refused = metric(server, "refusals_total", reason="origin")
+    with serving_examples() as origin:
+        speak_in_example(page, origin, server)
+    expect(page.locator("output")).to_contain_text(f"--allow-origin {origin}")
+    page.evaluate(
+        """async (url) => {
+            await fetch(`${url}/v1/audio/speech`, { method: "POST", mode: "no-cors", body: '{"input": "Hi."}' });
+            document.head.append(Object.assign(document.createElement("meta"), { name: "referrer", content: "never" }));
+            new Audio(`${url}/v1/tts?text=Hi`).load();
+        }""",
+        server.url,
+    )
+    wait_until(lambda: metric(server, "refusals_total", reason="origin") >= refused + 3)
