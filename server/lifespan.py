@@ -16,22 +16,39 @@ from evenvox.server.routes.common.service import Service
 GREETING_SECONDS = 2.0
 DRAIN_POLL_SECONDS = 0.05
 
+# Requests free their memory by reference counts, and a collection pauses every stream. But a connection that ends
+# leaves a little in cycles, so one is made whenever that outweighs the connections still open.
+MAX_NEW_OBJECTS = 200_000
+SPARE_OBJECTS, OBJECTS_PER_CALLER = 5_000, 500
+COLLECTION_POLL_SECONDS = 0.5
+
 
 @asynccontextmanager
 async def connected(plan: Plan, index: int = 0) -> AsyncIterator[Service]:
     """The service of the plan's front end `index`."""
     catalog = Catalog([open_card(source) for source in plan.settings.models], plan.settings.lexicon)
     pool = WorkerPool(plan.addresses, plan.loads(), index)
+    service = Service(catalog, pool)
+    collecting = asyncio.create_task(_collect_garbage(service))
     try:
-        # Requests free their memory by reference counts. A collection would pause thousands of streams to find little.
-        gc.freeze()
-        gc.set_threshold(200_000)
         if plan.beats("worker").any():  # so the connections that waited for a replacement are not refused by it
             with suppress(TimeoutError):
                 await asyncio.wait_for(pool.ready.wait(), GREETING_SECONDS)
-        yield Service(catalog, pool)
+        yield service
     finally:
+        collecting.cancel()
         pool.close()
+
+
+async def _collect_garbage(service: Service) -> None:
+    gc.freeze()
+    gc.set_threshold(MAX_NEW_OBJECTS)
+    while True:
+        await asyncio.sleep(COLLECTION_POLL_SECONDS)
+        new_objects, *partial_collections = gc.get_count()
+        unchecked = MAX_NEW_OBJECTS if any(partial_collections) else new_objects
+        if unchecked > SPARE_OBJECTS + OBJECTS_PER_CALLER * len(service.callers.present):
+            gc.collect()
 
 
 async def drain(service: Service, seconds: float, is_sending: Callable[[], bool] = lambda: False) -> None:

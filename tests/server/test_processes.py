@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,10 +21,12 @@ from websockets.exceptions import ConnectionClosed
 from evenvox.bench.launch import launch
 from evenvox.engine.models import prepare
 from evenvox.engine.models.piper.store import download
+from support.faults import Faults, children, has_ended, suspended
 from support.served import (
     ENDLESS_TEXT,
     PATIENCE_SECONDS,
     Socket,
+    health,
     http,
     metric,
     post_speech,
@@ -87,7 +89,7 @@ def test_segments_go_to_the_least_loaded_worker_whichever_front_end_has_them(clu
         return [metric(cluster, "segments_total", worker=worker) for worker in "01"]
 
     wait_until_idle(cluster)
-    before, workers = taken(), [child for child in psutil.Process(cluster.pid).children() if is_worker(child)]
+    before, workers = taken(), children(cluster, "worker")
     with Socket(cluster) as a, Socket(cluster) as b, Socket(cluster) as c, Socket(cluster) as d:
         with suspended(workers):  # so that no segment ends before the last is placed
             for each in (a, b, c, d):
@@ -98,90 +100,110 @@ def test_segments_go_to_the_least_loaded_worker_whichever_front_end_has_them(clu
 
 
 def test_front_ends_do_without_torch(cluster):
-    children = psutil.Process(cluster.pid).children()
-    has_torch = [any("libtorch" in mapped.path for mapped in child.memory_maps()) for child in children]
-    assert has_torch == [is_worker(child) for child in children]
-
-
-def is_worker(process):
-    return "worker" in process.cmdline()
-
-
-def has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-    return True
+    processes = psutil.Process(cluster.pid).children()
+    with_torch = [each for each in processes if any("libtorch" in mapped.path for mapped in each.memory_maps())]
+    assert with_torch == children(cluster, "worker")
 
 
 @contextmanager
-def suspended(processes):
-    for process in processes:
-        process.suspend()
-    try:
-        yield
-    finally:
-        for process in processes:
-            process.resume()
-
-
-@pytest.fixture
-def starting(tmp_path):
+def started(tmp_path, *arguments):
     """A server whose children have just been started. Its voice is cached, so it needs no network."""
     prepare(f"piper:{MEDIUM}")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command, log = [*EVENVOX, "serve", "--device=cpu", f"--port={port}"], tmp_path / "log"
+    command, log = [*EVENVOX, "serve", "--device=cpu", f"--port={port}", *arguments], tmp_path / "log"
     with tempfile.TemporaryDirectory() as scratch, log.open("w") as stderr:
         env = os.environ | {"TMPDIR": scratch, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-        with subprocess.Popen(command, env=env, stderr=stderr, start_new_session=True) as process:
+        with subprocess.Popen(command, env=env | Faults(tmp_path).env, stderr=stderr, process_group=0) as process:
+            server = SimpleNamespace(url=f"http://127.0.0.1:{port}", process=process, pid=process.pid, log=log)
+            server.scratch = Path(scratch)
             try:
-                parent = psutil.Process(process.pid)
-                wait_until(lambda: any("front-end" in child.cmdline() for child in parent.children()))
-                url, children = f"http://127.0.0.1:{port}", parent.children()
-                yield SimpleNamespace(url=url, process=process, children=children, scratch=Path(scratch), log=log)
+                wait_until(lambda: children(server, "front-end"))
+                yield server
             finally:
                 process.kill()
 
 
-def health(server):
-    with http(server) as client:
-        return client.get("/health").status_code
-
-
-def assert_nothing_is_left(server):
-    wait_until(lambda: all(map(has_ended, server.children)))
+@contextmanager
+def ending_with(status, server):
+    """The block must end the server, which must leave no process and no file."""
+    descendants = psutil.Process(server.pid).children(recursive=True)
+    assert list(server.scratch.glob("evenvox-*"))
+    yield
+    assert server.process.wait(PATIENCE_SECONDS) == status
+    wait_until(lambda: all(map(has_ended, descendants)))
     assert list(server.scratch.glob("evenvox-*")) == []
     assert "Traceback" not in server.log.read_text()
 
 
-def test_speech_is_refused_while_warming_up_and_a_workers_death_stops_the_server(starting):
-    (worker,) = filter(is_worker, starting.children)
-    with suspended([worker]), Socket(starting) as early:
-        assert health(starting) == 503
-        refusal = post_speech(starting, "Hi.")
+def test_too_little_gpu_memory_for_the_warm_up_gives_one_line(tmp_path):
+    with Faults(tmp_path).ordered("start", "out_of_memory"), started(tmp_path) as server, ending_with(1, server):
+        pass
+    _starting, line = server.log.read_text().splitlines()
+    assert line.startswith("Error: worker-0 could not start: ")
+    assert "ran out of memory; raise --gpu-memory" in line
+
+
+def test_speech_is_refused_while_warming_up_and_stuck_processes_do_not_outlive_a_killed_server(tmp_path):
+    with Faults(tmp_path).ordered("start", "hang"), started(tmp_path) as server:
+        assert health(server) == "warming_up"
+        refusal = post_speech(server, "Hi.")
         assert (refusal.status_code, refusal.json()["error"]["code"]) == (503, "overloaded")
         assert refusal.headers["retry-after"] == "1"
-        assert early.say("Hi.").last["code"] == "overloaded"
-    worker.kill()
-    assert starting.process.wait(PATIENCE_SECONDS) == 1
-    assert "a worker ended unexpectedly with signal 9" in starting.log.read_text()
-    assert_nothing_is_left(starting)
+        with Socket(server) as early:
+            assert early.say("Hi.").last["code"] == "overloaded"
+        assert metric(server, "refusals_total", reason="warming_up") == 2
+
+        wait_until(children(server, "worker")[0].children)
+        with ending_with(-signal.SIGKILL, server):
+            children(server, "front-end")[0].suspend()
+            server.process.kill()
 
 
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGTERM, 0), (signal.SIGINT, 0), (signal.SIGKILL, -9)])
-def test_a_signal_in_mid_speech_leaves_no_process_or_folder(starting, number, status):
-    wait_until(lambda: health(starting) == 200)
-    with Socket(starting) as listener, http(starting) as client:
-        listener.send("start", text=ENDLESS_TEXT, end=True)
-        listener.hear(until="audio")
-        with client.stream("POST", "/v1/audio/speech", json={"input": ENDLESS_TEXT, "response_format": "pcm"}) as reply:
-            os.killpg(starting.process.pid, number)  # as a terminal sends Ctrl-C
-            with pytest.raises(ConnectionClosed):
-                listener.hear()
-            with pytest.raises(httpx.TransportError):
-                reply.read()
-    assert starting.process.wait(PATIENCE_SECONDS) == status
-    assert_nothing_is_left(starting)
+def test_sigterm_refuses_new_work_and_exits_once_the_running_streams_have_finished(tmp_path):
+    with started(tmp_path, "--drain-seconds=600") as server:
+        wait_until(lambda: health(server) == "ok")
+        with ending_with(0, server), Socket(server) as listener, Socket(server) as idle:
+            listener.send("start", text="Yes. ")
+            heard = listener.hear(until="started")
+            for process in (server.process, *psutil.Process(server.pid).children()):  # as systemd does
+                process.terminate()
+            wait_until(lambda: health(server) == "draining")
+            assert post_speech(server, "Hi.").status_code == 503
+            assert idle.say("Hi.").last["code"] == "overloaded"
+            assert metric(server, "refusals_total", reason="draining") == 2
+
+            listener.send("text", text="Good night.")
+            listener.send("end")
+            assert listener.hear(heard=heard).last["reason"] == "finished"
+            assert heard.seconds > 1
+            with pytest.raises(ConnectionClosed) as closed:
+                idle.receive()
+            assert closed.value.rcvd.code == 1012
+
+
+def test_streams_that_outlast_the_drain_end_in_errors(tmp_path):
+    with started(tmp_path, "--drain-seconds=0.2") as server:
+        wait_until(lambda: health(server) == "ok")
+        with ending_with(0, server), Socket(server) as listener, http(server) as client:
+            listener.send("start", text="Yes. ")
+            listener.hear(until="started")
+            request = {"input": ENDLESS_TEXT, "response_format": "pcm"}
+            with client.stream("POST", "/v1/audio/speech", json=request) as reply:
+                os.killpg(server.pid, signal.SIGINT)  # as a terminal sends Ctrl-C
+                assert listener.hear().last["code"] == "overloaded"
+                with pytest.raises(httpx.TransportError):
+                    reply.read()
+
+
+def test_a_second_signal_cuts_the_drain_short(tmp_path):
+    with Faults(tmp_path).ordered("start", "hang"), started(tmp_path, "--drain-seconds=600") as server:
+        (front_end,) = children(server, "front-end")
+        with ending_with(0, server):
+            front_end.suspend()  # so that it never finishes
+            server.process.terminate()
+            wait_until(lambda: "Draining" in server.log.read_text())
+            server.process.terminate()
 
 
 def assert_one_line(result, mention):

@@ -86,6 +86,14 @@ def http(server):
     return httpx.Client(base_url=server.url, timeout=PATIENCE_SECONDS, trust_env=False)
 
 
+def health(server):
+    with http(server) as client:
+        reply = client.get("/health")
+    status = reply.json()["status"]
+    assert reply.status_code == (200 if status == "ok" else 503)
+    return status
+
+
 def post_speech(server, text, **fields):
     with http(server) as client:
         return client.post("/v1/audio/speech", json={"input": text, "response_format": "pcm", **fields})
