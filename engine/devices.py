@@ -44,3 +44,12 @@ def _resolve(name: str) -> list[str]:
     if torch.version.cuda is None:
         raise SetupError(f"cannot use {name}: torch {torch.__version__} is built without CUDA")
     raise SetupError(f"cannot use {name}: CUDA sees {', '.join(gpus) or 'no GPU'}")
+
+
+def parse_gpu_memory(text: str | None) -> int | None:
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return None if text is None else max(int(TypeAdapter(ByteSize).validate_python(text)), 1)
+    except ValueError:
+        raise SetupError(f"--gpu-memory takes a size such as 22GiB or 8000MB, not {text!r}") from None

@@ -55,8 +55,8 @@ def tokens(
                 save_json(results, json_file)
         except SetupError as error:
             raise BenchError(str(error)) from None
-        except torch.OutOfMemoryError:
-            raise BenchError("the model does not fit the GPU: try --weights fp8 or int4, and --no-peer") from None
+        except torch.OutOfMemoryError as error:
+            raise BenchError("this does not fit the GPU: try a smaller batch, or --weights fp8 or int4") from error
     print_table(checkpoint.name, [figures.row() for figures in results])
     for work in grid:
         if context := PUBLISHED.get((shape or "", work)):

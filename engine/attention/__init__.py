@@ -2,5 +2,6 @@
 
 from evenvox.engine.attention.choice import choose_decode, choose_prefill
 from evenvox.engine.attention.interface import Bounds, DecodeBackend, Heads, PrefillBackend
+from evenvox.engine.attention.paged import Paged
 
-__all__ = ["Bounds", "DecodeBackend", "Heads", "PrefillBackend", "choose_decode", "choose_prefill"]
+__all__ = ["Bounds", "DecodeBackend", "Heads", "Paged", "PrefillBackend", "choose_decode", "choose_prefill"]

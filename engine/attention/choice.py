@@ -11,6 +11,7 @@ from torch import Tensor
 
 from evenvox.engine.attention import flash, reference
 from evenvox.engine.attention.interface import Bounds, DecodeBackend, Heads, PrefillBackend
+from evenvox.engine.attention.paged import Paged
 from evenvox.engine.runtime import Runtime
 
 Backend = TypeVar("Backend", PrefillBackend, DecodeBackend)
@@ -34,7 +35,7 @@ def choose_prefill(heads: Heads, runtime: Runtime) -> PrefillBackend:
 
 def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
     candidates = []
-    if runtime.on_gpu and find_spec("flash_attn"):
+    if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
         candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
     if runtime.compiled:
         from evenvox.engine.attention import triton_paged
@@ -75,11 +76,14 @@ def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> floa
     positions = torch.tensor([0, size - 1, size, 5 * size + 7], dtype=torch.int32, device=runtime.device)
     pages = draw(24).argsort().view(4, 6).int()
     queries, kv = draw(4, heads.queries, heads.width), draw(4, 2 * heads.kv, heads.width)
-    cache = draw(24, size, 2 * heads.kv, heads.width)
-    expected_cache = cache.to(torch.float32, copy=True)
-    expected = reference.decode(queries.float(), kv.float(), expected_cache, pages, positions)
+    cache, expected_cache = (Paged.empty((24, 2 * heads.kv, size, heads.width), runtime) for _ in range(2))
+    cells = torch.arange(24 * size, device=runtime.device)
+    every = cells // size, cells % size
+    for each in (cache, expected_cache):
+        each.write(*every, each.encode(_drawing(runtime)(24 * size, 2 * heads.kv, heads.width).flip(0)))
+    expected = reference.decode(queries, kv, expected_cache, pages, positions)
     actual = backend.attend(queries, kv, cache, pages, positions)
-    return _relative_error(actual, expected) + _relative_error(cache, expected_cache)
+    return _relative_error(actual, expected) + _relative_error(cache.read(*every), expected_cache.read(*every))
 
 
 def _drawing(runtime: Runtime) -> Callable[..., Tensor]:
@@ -88,4 +92,4 @@ def _drawing(runtime: Runtime) -> Callable[..., Tensor]:
 
 
 def _relative_error(actual: Tensor, expected: Tensor) -> float:
-    return float((actual - expected).norm() / expected.norm())
+    return float((actual.float() - expected).norm() / expected.float().norm())

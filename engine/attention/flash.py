@@ -3,6 +3,7 @@
 from torch import Tensor
 
 from evenvox.engine.attention.interface import Bounds
+from evenvox.engine.attention.paged import Paged
 
 PACKAGE_PAGE_SIZE = 256  # its paged kernel takes no smaller
 
@@ -24,12 +25,12 @@ def package_prefill(queries: Tensor, kv: Tensor, bounds: Bounds) -> Tensor:
     return attended
 
 
-def package_decode(queries: Tensor, kv: Tensor, cache: Tensor, pages: Tensor, positions: Tensor) -> Tensor:
+def package_decode(queries: Tensor, kv: Tensor, cache: Paged, pages: Tensor, positions: Tensor) -> Tensor:
     from flash_attn import flash_attn_with_kvcache
 
     attended: Tensor = flash_attn_with_kvcache(
         queries[:, None],
-        *cache.chunk(2, 2),
+        *cache.values.transpose(1, 2).chunk(2, 2),
         *kv[:, None].chunk(2, 2),
         cache_seqlens=positions.contiguous(),
         block_table=pages,

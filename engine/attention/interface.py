@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from evenvox.engine.attention.paged import Paged
+
 
 class Heads(NamedTuple):
     queries: int
@@ -29,8 +31,8 @@ class PrefillBackend(NamedTuple):
 
 class DecodeBackend(NamedTuple):
     name: str
-    attend: Callable[[Tensor, Tensor, Tensor, Tensor, Tensor], Tensor]
-    """(queries [rows, heads, width], kv, cache [pages, page size, 2 * kv heads, width], pages [rows, most pages],
-    positions [rows]) to [rows, heads, width]. Stores each row's `kv` at its position and attends up to there."""
+    attend: Callable[[Tensor, Tensor, Paged, Tensor, Tensor], Tensor]
+    """(queries [rows, heads, width], kv, cache, pages [rows, most pages], positions [rows]) to [rows, heads, width].
+    Stores each row's `kv` at its position and attends up to there."""
     page_size: int = 32
     most_rows: int = 1024

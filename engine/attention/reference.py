@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from evenvox.engine.attention.interface import Bounds
+from evenvox.engine.attention.paged import Paged
 
 
 def prefill(queries: Tensor, kv: Tensor, bounds: Bounds) -> Tensor:
@@ -18,14 +19,14 @@ def prefill(queries: Tensor, kv: Tensor, bounds: Bounds) -> Tensor:
     return attended[0].transpose(0, 1)
 
 
-def decode(queries: Tensor, kv: Tensor, cache: Tensor, pages: Tensor, positions: Tensor) -> Tensor:
-    page_size, positions = cache.shape[1], positions.long()
-    cache[pages.gather(1, positions[:, None] // page_size)[:, 0], positions % page_size] = kv
-    if not cache.is_cuda:  # a CUDA graph's shapes cannot follow the data
-        pages = pages[:, : int(positions.max()) // page_size + 1]
-    visible = torch.arange(pages.shape[1] * page_size, device=cache.device) <= positions[:, None]
+def decode(queries: Tensor, kv: Tensor, cache: Paged, pages: Tensor, positions: Tensor) -> Tensor:
+    page_size, positions = cache.page_size, positions.long()
+    cache.write(pages.gather(1, positions[:, None] // page_size)[:, 0], positions % page_size, cache.encode(kv))
+    # A CUDA graph's shapes cannot follow the data.
+    earlier = torch.arange(pages.shape[1] * page_size if kv.is_cuda else int(positions.max()) + 1, device=kv.device)
+    visible = earlier <= positions[:, None]
     # Cells not yet written may hold NaN, which a zero weight would not remove.
-    history = cache[pages].flatten(1, 2).masked_fill_(~visible[..., None, None], 0)
+    history = cache.read(pages[:, earlier // page_size], earlier % page_size).masked_fill_(~visible[..., None, None], 0)
     keys, values = history.transpose(1, 2).chunk(2, 1)
     grouped = queries.unflatten(1, (keys.shape[1], -1))
     return scaled_dot_product_attention(grouped, keys, values, visible[:, None, None]).flatten(1, 2)

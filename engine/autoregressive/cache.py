@@ -1,4 +1,4 @@
-"""All of a sequence's device state, in pages. A *cell* is one position of one page."""
+"""All of a sequence's device state, in pages."""
 
 import logging
 
@@ -7,6 +7,7 @@ import torch
 from numpy.typing import NDArray
 
 from evenvox.batching import PagePool
+from evenvox.engine.attention import Paged
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.errors import SetupError
 from evenvox.engine.runtime.runtime import GIB, Runtime
@@ -14,6 +15,7 @@ from evenvox.engine.runtime.runtime import GIB, Runtime
 log = logging.getLogger(__name__)
 
 HEADROOM_BYTES = 3 * GIB // 2  # for the graphs that are captured afterwards, and other models' streams
+HEADROOM_BYTES_PER_CHANNEL = 800 * 2**10  # a wide model's prefill needs more than that
 CPU_CELLS = 16_384
 
 
@@ -22,10 +24,13 @@ class Cache:
 
     def __init__(self, llama: Llama, codebooks: int, page_size: int, runtime: Runtime, cells: int | None) -> None:
         self.page_size = page_size
-        kv_shape = (2 * llama.heads.kv, llama.heads.width)
-        cell_bytes = (len(llama.layers) * kv_shape[0] * kv_shape[1] + llama.width) * runtime.half.itemsize
+        page_shape = (2 * llama.heads.kv, page_size, llama.heads.width)
+        self.token_bytes = len(llama.layers) * Paged.empty((1, *page_shape), runtime).nbytes // page_size
+        """Of one position's keys and values."""
+        cell_bytes = self.token_bytes + llama.width * runtime.half.itemsize
         if cells is None:
-            cells = (runtime.spare_gpu_bytes() - HEADROOM_BYTES) // cell_bytes if runtime.on_gpu else CPU_CELLS
+            headroom = max(HEADROOM_BYTES, HEADROOM_BYTES_PER_CHANNEL * llama.width)
+            cells = (runtime.spare_gpu_bytes() - headroom) // cell_bytes if runtime.on_gpu else CPU_CELLS
         self.pages = cells // page_size
         if self.pages <= self.pages_for(llama.max_length):
             short = ((llama.max_length + 2 * page_size) - cells) * cell_bytes / GIB
@@ -34,12 +39,10 @@ class Cache:
         log.info("KV cache: %s tokens in %.1f GiB", f"{cells:,}", cells * cell_bytes / GIB)
 
         self.pool = PagePool(range(1, self.pages))
-        self.kv = torch.empty(
-            len(llama.layers), self.pages, page_size, *kv_shape, dtype=runtime.half, device=runtime.device
-        )
-        self.hidden = self.kv.new_zeros(cells, llama.width)
+        self.kv = [Paged.empty((self.pages, *page_shape), runtime) for _ in llama.layers]
+        self.hidden = torch.zeros(cells, llama.width, dtype=runtime.half, device=runtime.device)
         """Each position's final hidden state: the one from which the next token was drawn."""
-        self.tokens = self.kv.new_zeros(cells, codebooks, dtype=torch.int32)
+        self.tokens = self.hidden.new_zeros(cells, codebooks, dtype=torch.int32)
         """Kept on the device, so that a step needs nothing from the host about the step before."""
 
     def pages_for(self, length: int) -> int:

@@ -1,6 +1,8 @@
 """The Llama architecture over packed tokens. Attention is passed in, so prefill and decode share everything else."""
 
+import math
 from collections.abc import Callable, Mapping
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -8,6 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.attention import Heads
+from evenvox.engine.autoregressive.formats import check_formats
+from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
 from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.runtime import Runtime
@@ -21,31 +25,38 @@ def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
 
 
 class Layer:
-    """Two compiled blocks around the attention. The residual stream `x` is float32, because it grows large."""
+    """The residual stream `x` is float32, because it grows large."""
 
     def __init__(self, weights: Weights, heads: Heads, epsilon: float, runtime: Runtime) -> None:
+        def matrix(*names: str) -> Matrix:
+            return load_matrix(torch.cat([weights[f"{name}_proj.weight"] for name in names]), runtime)
+
         self.heads, self.epsilon = heads, epsilon
         self.attention_norm = weights["input_layernorm.weight"]
-        self.qkv = torch.cat([weights[f"self_attn.{role}_proj.weight"] for role in "qkv"])
-        self.attended = weights["self_attn.o_proj.weight"]
+        self.qkv, self.attended = matrix("self_attn.q", "self_attn.k", "self_attn.v"), matrix("self_attn.o")
         self.mlp_norm = weights["post_attention_layernorm.weight"]
-        self.gate_up = torch.cat([weights["mlp.gate_proj.weight"], weights["mlp.up_proj.weight"]])
-        self.down = weights["mlp.down_proj.weight"]
-        self.before, self.after = runtime.compile(self._before), runtime.compile(self._after)
+        self.gate_up, self.down = matrix("mlp.gate", "mlp.up"), matrix("mlp.down")
+        self.nbytes = sum(each.nbytes for each in (self.qkv, self.attended, self.gate_up, self.down))
 
-    def _before(self, x: Tensor, update: Tensor, rotation: Tensor) -> tuple[Tensor, Tensor]:
-        """Adds the last layer's `update` here, where that fuses with the norm."""
-        x = x + update
-        qkv = functional.linear(rms_norm(x, self.attention_norm, self.epsilon), self.qkv)
+    def before_attention(self, x: Tensor, rotation: Tensor) -> Tensor:
+        qkv = self.qkv(rms_norm(x, self.attention_norm, self.epsilon))
         halves = qkv.unflatten(1, (-1, 2, self.heads.width // 2))
         rotated = halves * rotation[:, None, 0] + halves.flip(2) * rotation[:, None, 1]
         is_value = torch.arange(halves.shape[1], device=x.device) >= self.heads.queries + self.heads.kv
-        return x, torch.where(is_value[:, None, None], halves, rotated.to(qkv.dtype)).flatten(2)
+        return torch.where(is_value[:, None, None], halves, rotated.to(qkv.dtype)).flatten(2)
 
-    def _after(self, x: Tensor, attended: Tensor) -> tuple[Tensor, Tensor]:
-        x = x + functional.linear(attended, self.attended)
-        gate, up = functional.linear(rms_norm(x, self.mlp_norm, self.epsilon), self.gate_up).chunk(2, 1)
-        return x, functional.linear(functional.silu(gate) * up, self.down)
+    def after_attention(self, x: Tensor, attended: Tensor) -> Tensor:
+        x = x + self.attended(attended)
+        gate, up = self.gate_up(rms_norm(x, self.mlp_norm, self.epsilon)).chunk(2, 1)
+        return x + self.down(functional.silu(gate) * up)
+
+
+def _between_attentions(
+    layer: Layer, following: Layer, x: Tensor, attended: Tensor, rotation: Tensor
+) -> tuple[Tensor, Tensor]:
+    """One compiled block, so that the end of a layer fuses with the norm that begins the next."""
+    x = layer.after_attention(x, attended)
+    return x, following.before_attention(x, rotation)
 
 
 class Llama:
@@ -54,34 +65,47 @@ class Llama:
     def __init__(self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime) -> None:
         if config.get("attention_bias") or config.get("mlp_bias") or config.get("hidden_act", "silu") != "silu":
             raise SetupError("this Llama has biases or an activation other than SiLU, which are not supported")
+        if runtime.on_gpu:
+            card, capability = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
+            check_formats(runtime.tuning, card, capability, runtime.compiled)
         self.width, queries = config["hidden_size"], config["num_attention_heads"]
         head_width = config.get("head_dim") or self.width // queries
         self.heads = Heads(queries, config.get("num_key_value_heads") or queries, head_width)
         self.max_length = min(max_length, config["max_position_embeddings"])
+        self._rotations = _rotations(config, head_width, self.max_length).to(runtime.device)
         self._epsilon = config.get("rms_norm_eps", 1e-6)
         self.layers = [Layer(layer, self.heads, self._epsilon, runtime) for layer in weights.each("layers")]
         self._norm = weights["norm.weight"]
-        self._rotations = _rotations(config, head_width, self.max_length).to(runtime.device)
-        self._finish = runtime.compile(self._final_norm)
+        self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(_between_attentions)
+        self._last = runtime.compile(self._after_last_attention)
 
     def __call__(self, embeddings: Tensor, positions: Tensor, attend: Attend) -> Tensor:
         """The final hidden states, [tokens, width]."""
-        rotation, queries = self._rotations[positions], self.heads.queries
-        x, update = torch.zeros_like(embeddings, dtype=torch.float32), embeddings
-        for index, layer in enumerate(self.layers):
-            x, qkv = layer.before(x, update, rotation)
-            x, update = layer.after(x, attend(index, qkv[:, :queries], qkv[:, queries:]).flatten(1).contiguous())
-        return self._finish(x, update)
+        x, rotation, queries = embeddings.float(), self._rotations[positions], self.heads.queries
 
-    def _final_norm(self, x: Tensor, update: Tensor) -> Tensor:
-        return rms_norm(x + update, self._norm, self._epsilon)
+        def attended(index: int, qkv: Tensor) -> Tensor:
+            return attend(index, qkv[:, :queries], qkv[:, queries:]).flatten(1).contiguous()
+
+        qkv = self._first(self.layers[0], x, rotation)
+        for index, (layer, following) in enumerate(pairwise(self.layers)):
+            x, qkv = self._between(layer, following, x, attended(index, qkv), rotation)
+        return self._last(x, attended(len(self.layers) - 1, qkv))
+
+    def _after_last_attention(self, x: Tensor, attended: Tensor) -> Tensor:
+        return rms_norm(self.layers[-1].after_attention(x, attended), self._norm, self._epsilon)
 
 
 def _rotations(config: Mapping[str, Any], width: int, length: int) -> Tensor:
     """[position, (own, other), half, width / 2]: the factors on a head's own half and on its other half."""
     rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
-    if rope.get("rope_type", rope.get("type", "default")) != "default":
-        raise SetupError("this Llama has scaled rotary positions, which are not supported")
     theta = rope.get("rope_theta") or config.get("rope_theta", 10_000.0)
-    angles: Tensor = torch.outer(torch.arange(length).float(), theta ** (-torch.arange(0, width, 2) / width))
+    rates = theta ** (-torch.arange(0, width, 2) / width)
+    kind = rope.get("rope_type", rope.get("type", "default"))
+    if kind == "llama3":  # slows the rotations that make few turns over the first training's length
+        turns, low = rates * rope["original_max_position_embeddings"] / math.tau, rope["low_freq_factor"]
+        kept = ((turns - low) / (rope["high_freq_factor"] - low)).clamp(0, 1)
+        rates = torch.lerp(rates / rope["factor"], rates, kept)
+    elif kind != "default":
+        raise SetupError(f"this Llama has {kind} rotary scaling, which is not supported")
+    angles = torch.outer(torch.arange(length).float(), rates)
     return torch.stack([angles.cos(), angles.cos(), -angles.sin(), angles.sin()], 1).view(length, 2, 2, -1)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evenvox.batching import ladder
-from evenvox.engine.attention import Bounds, PrefillBackend
+from evenvox.engine.attention import Bounds, Paged, PrefillBackend
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.llama import Llama
@@ -41,6 +41,8 @@ class PrefillStage(Stage[Chunk, None]):
         self.lane = runtime.lane("text", urgent=True)
         self._llama, self._embedding, self._cache, self._backend = llama, embedding, cache, backend
         self._codebooks = cache.tokens.shape[1]
+        self._encode = Paged.encode if cache.kv[0].peaks is None else runtime.compile(Paged.encode)
+        self._read = runtime.compile(Paged.read)
         longest = max(MAX_CHUNK, -(-llama.max_length // KEY_ROOM))
         self.sizes = ladder(64, MAX_SIZE, per_octave=2) if runtime.on_gpu else ladder(16, longest, per_octave=8)
         self._table = cache.tokens.new_zeros(sum(self._lengths(self.sizes[-1])))
@@ -86,12 +88,13 @@ class PrefillStage(Stage[Chunk, None]):
         lengths, cache = self._lengths(size), self._cache
         tokens, positions, cells, key_cells, query_bounds, key_bounds = self._table[: sum(lengths)].split(lengths)
         tokens, cells, key_cells = tokens.view(size, -1), cells.long(), key_cells.long()
+        written, read = ((each // cache.page_size, each % cache.page_size) for each in (cells, key_cells))
         bounds = Bounds(query_bounds, key_bounds, min(size, MAX_CHUNK), min(KEY_ROOM * size, self._llama.max_length))
 
         def attend(layer: int, queries: Tensor, kv: Tensor) -> Tensor:
-            stored = cache.kv[layer].flatten(0, 1)
-            stored[cells] = kv
-            return self._backend.attend(queries, stored[key_cells], bounds)
+            stored = cache.kv[layer]
+            stored.write(*written, self._encode(stored, kv))
+            return self._backend.attend(queries, self._read(stored, *read), bounds)
 
         cache.tokens[cells] = tokens
         cache.hidden[cells] = self._llama(self._embedding(tokens), positions, attend)

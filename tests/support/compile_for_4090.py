@@ -1,10 +1,13 @@
 """Compiles each kernel for sm_89, which needs no GPU, and prints the bytes of shared memory that it uses."""
 
+from itertools import product
+
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 from evenvox.engine.attention import triton_paged
+from evenvox.engine.autoregressive import triton_int4
 from evenvox.engine.kernels import triton_attention, triton_conv, triton_history, triton_instance_norm, triton_lstm
 
 
@@ -26,10 +29,16 @@ floats = dict.fromkeys(("qkv", "near_keys", "near_values", "out"), "*fp32") | {"
 shape = {"HEADS": 2, "WIDTH": 96, "WINDOW": 4, "BLOCK_WIDTH": 128}
 report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)
 
-halves = dict.fromkeys(("queries", "kv", "cache", "out"), "*fp16") | {"pages": "*i32", "positions": "*i32"}
-for group, width in [(1, 64), (4, 128)]:
-    shape = {"KV_HEADS": 8, "GROUP": group, "WIDTH": width, "PAGE_SIZE": 32, "BLOCK_GROUP": 16}
-    report(triton_paged.paged_kernel, halves, shape | triton_paged.TILING)
+halves = dict.fromkeys(("queries", "kv", "out"), "*fp16") | {"pages": "*i32", "positions": "*i32"}
+for (group, width, programs), kind in product([(1, 64, 1000), (4, 128, 16)], ["*fp16", "*fp8e4nv", "*i8"]):
+    shape = {"KV_HEADS": 8, "GROUP": group, "WIDTH": width, "PAGE_SIZE": 32, "LARGEST": 127.0, "LEAST_PEAK": 1e-4}
+    pointers, constants = ({}, {"peaks": None}) if kind == "*fp16" else ({"peaks": "*fp16"}, {})
+    tiling = triton_paged.tiling(programs, group, narrow=kind != "*fp16")
+    report(triton_paged.paged_kernel, halves | pointers | {"cache": kind}, shape | constants | tiling)
+
+packed = {"x": "*fp16", "words": "*i16", "affine": "*i32", "out": "*fp16"}
+for rows in (2, 64, 512):
+    report(triton_int4.int4_kernel, packed, {"OUTPUTS": 4096, "GROUPS": 32, "SPLITS": 4} | triton_int4.tiling(rows))
 
 rings = {"rings": "*fp16", "x": "*fp32", "timeline": "*i32"}
 report(triton_history.remember_kernel, rings, {"SPAN": 12, "CHANNELS": 384, "BLOCK_CHANNELS": 512})

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from evenvox.engine.models.chattts.details import CODEBOOKS
+from evenvox.engine.models.llama_layout import llama_shapes
 
 Part = Literal["gpt", "embed", "decoder", "vocos", "dvae"]
 Shapes = dict[str, tuple[int, ...]]
@@ -43,7 +44,7 @@ GPT_CONFIG = {
 def shapes(part: Part, gpt_config: Mapping[str, Any] = GPT_CONFIG) -> Shapes:
     match part:
         case "gpt":
-            return _gpt(gpt_config)
+            return llama_shapes(gpt_config)
         case "embed":
             return _embed()
         case "decoder":
@@ -52,24 +53,6 @@ def shapes(part: Part, gpt_config: Mapping[str, Any] = GPT_CONFIG) -> Shapes:
             return _vocos()
         case "dvae":
             return _dvae()
-
-
-def _gpt(config: Mapping[str, Any]) -> Shapes:
-    width, inner = config["hidden_size"], config["intermediate_size"]
-    layer: Shapes = {
-        **{f"self_attn.{name}_proj": (width, width) for name in "qkvo"},
-        "mlp.gate_proj": (inner, width),
-        "mlp.up_proj": (inner, width),
-        "mlp.down_proj": (width, inner),
-        "input_layernorm": (width,),
-        "post_attention_layernorm": (width,),
-    }
-    layers = range(config["num_hidden_layers"])
-    return {
-        "embed_tokens.weight": (config["vocab_size"], width),
-        **{f"layers.{index}.{name}.weight": shape for index in layers for name, shape in layer.items()},
-        "norm.weight": (width,),
-    }
 
 
 def _embed() -> Shapes:

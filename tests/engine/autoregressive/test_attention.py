@@ -7,12 +7,13 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from evenvox.engine.attention import Bounds, DecodeBackend, Heads, choice, reference, triton_paged
+from evenvox.engine.attention import Bounds, DecodeBackend, Heads, Paged, choice, reference, triton_paged
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
 from support.signals import snr_db
 
 GPU = torch.cuda.is_available()
+NEEDS_TRUE_FP8 = pytest.mark.skipif(not GPU, reason="the interpreter rounds 1.99 to 1.0 in FP8")
 SHAPES = [Heads(2, 2, 64), Heads(6, 2, 64), Heads(4, 1, 128)]
 
 
@@ -22,7 +23,11 @@ def runtime():
 
 
 @pytest.mark.parametrize("heads", SHAPES)
-def test_the_paged_kernel_matches_the_reference(heads, runtime):
+@pytest.mark.parametrize("kv_cache", ["full", "int8", pytest.param("fp8", marks=NEEDS_TRUE_FP8)])
+@pytest.mark.parametrize("few_programs", [0, 400])
+def test_the_paged_kernel_matches_the_reference(heads, kv_cache, few_programs, monkeypatch):
+    monkeypatch.setattr(triton_paged, "FEW_PROGRAMS", few_programs)
+    runtime = Runtime(Tuning("cuda:0" if GPU else "cpu", kv_cache=kv_cache))
     assert choice.decode_error(heads, runtime, DecodeBackend("triton", triton_paged.decode)) < 0.002
 
 
@@ -43,14 +48,14 @@ def test_the_references_are_causal_attention_over_each_sequence_alone():
     packed = torch.cat([queries[:5], queries[30:]]), torch.cat([kv[:5], kv])
     assert snr_db(reference.prefill(*packed, Bounds(*starts, 10, 40)), torch.cat([expected[:5], expected[30:]])) > 100
 
-    cache, pages = torch.full((5, 16, 4, 8), torch.nan), torch.tensor([[4, 1, 3]])
+    cache, pages = Paged(torch.full((5, 4, 16, 8), torch.nan)), torch.tensor([[4, 1, 3]])
     steps = [reference.decode(queries[[at]], kv[[at]], cache, pages, torch.tensor([at])) for at in range(40)]
     assert snr_db(torch.cat(steps), expected) > 100
 
 
 def test_a_back_end_that_is_wrong_or_fails_is_passed_over_and_the_log_names_the_choice(runtime, caplog):
     def forgets_to_store(queries, kv, cache, pages, positions):
-        return reference.decode(queries, kv, cache.clone(), pages, positions)
+        return reference.decode(queries, kv, Paged(cache.values.clone()), pages, positions)
 
     def is_missing(*_):
         raise ImportError("no such package")

@@ -1,13 +1,7 @@
 """The engine on real weights with grouped-query attention, against transformers."""
 
-import json
-from functools import cache
-from pathlib import Path
-
 import pytest
 import torch
-from huggingface_hub import snapshot_download
-from safetensors.torch import load_file
 
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling, engine
@@ -17,30 +11,24 @@ from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment, Timing
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
+from support.probe import Probe, smol_engine, smol_folder
+from support.signals import snr_db
 
+END_TOKEN = 2
 MOST_TOKENS = 30
 QUESTIONS = ["What is the capital of France?", "Write a poem about rain on a tin roof.", "Count from one to twenty."]
-
-
-@cache
-def folder():
-    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
 
 
 class Greedy:
     sample_rate = 1
 
     def __init__(self, max_length, cache_cells):
-        runtime, tensors = Runtime(Tuning()), load_file(folder() / "model.safetensors")
-        self.config = json.loads((folder() / "config.json").read_text())
-        llama = Llama(self.config, Weights(tensors, runtime.device).under("model"), max_length, runtime)
-        table = tensors["model.embed_tokens.weight"]
-        self.head = Head("decode", table[None], (0,), most_rows=4)
-        self.engine = Engine(llama, table, [self.head], runtime, cache_cells)
+        self.engine = smol_engine(Tuning(), max_length, cache_cells)
+        [self.head] = self.engine.decoders
         self.stages = self.engine.stages
 
     def speak(self, segment):
-        prompt, end = self.engine.single(segment.tokens), self.config["eos_token_id"]
+        prompt, end = self.engine.single(segment.tokens), END_TOKEN
         with self.engine.sequence(prompt, self.head, Sampling(temperature=0), end_token=end, expected=1) as sequence:
             yield from self.engine.extend(sequence, MOST_TOKENS)
         yield Timing(sequence.output()[:, 0].tolist() + [end] * sequence.ended)
@@ -56,8 +44,8 @@ class Greedy:
 def conversations():
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    tokenizer = AutoTokenizer.from_pretrained(folder())
-    model = AutoModelForCausalLM.from_pretrained(folder(), dtype=torch.float32)
+    tokenizer = AutoTokenizer.from_pretrained(smol_folder())
+    model = AutoModelForCausalLM.from_pretrained(smol_folder(), dtype=torch.float32)
     prompts = [
         tokenizer.apply_chat_template([{"role": "user", "content": question}], add_generation_prompt=True)["input_ids"]
         for question in QUESTIONS
@@ -92,3 +80,19 @@ def test_chunked_prefill_and_preemption_change_no_token(conversations, monkeypat
     before = metrics.PREEMPTIONS._value.get()
     assert Greedy(max_length=96, cache_cells=5 * 32).answers([prompts[1]] * 2 + prompts) == [answers[1]] * 2 + answers
     assert metrics.PREEMPTIONS._value.get() > before
+
+
+def test_llama_3s_rotary_scaling_gives_the_hidden_states_of_transformers():
+    from transformers import LlamaConfig, LlamaModel
+
+    torch.manual_seed(0)
+    rope = {"rope_type": "llama3", "rope_theta": 1e4, "factor": 8.0, "original_max_position_embeddings": 64}
+    rope |= {"low_freq_factor": 1.0, "high_freq_factor": 4.0}
+    sizes = {"hidden_size": 64, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = LlamaConfig(**sizes, vocab_size=700, rope_parameters=rope, initializer_range=0.2)
+    model, runtime, tokens = LlamaModel(config).requires_grad_(False), Runtime(Tuning()), torch.randint(700, (200,))
+    llama = Llama(config.to_dict(), Weights(model.state_dict(), runtime.device), 256, runtime)
+    table = model.embed_tokens.weight
+    probe = Probe(Engine(llama, table, [Head("decode", table[None], (0,))], runtime, 512))
+    [(_, hidden)] = probe.run([probe.engine.single(tokens.tolist())], 1)
+    assert snr_db(hidden, model(tokens[None]).last_hidden_state[0]) > 80

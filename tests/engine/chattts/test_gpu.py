@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 import torch
 
-from evenvox.engine.autoregressive import Sampling
 from evenvox.engine.batcher import speak_together
-from evenvox.engine.messages import Segment
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.chattts.model import ChatTts
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
 from support.batches import audio_of
 from support.chattts_requests import codes_of, request
+from support.probe import Probe
 from support.signals import snr_db
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -32,32 +31,11 @@ def model(device):
     return ChatTts(source(), Runtime(Tuning(device)), cache_cells=8192)
 
 
-class Probe:
-    """Runs bare sequences on a model's engine, and keeps their tokens and hidden states."""
-
-    sample_rate = 1
-
-    def __init__(self, device):
-        self.engine, self.head, self.stages = model(device).engine, model(device)._codes, model(device).stages
-
-    def run(self, prompts, count):
-        self.prompts, self.count, self.results = prompts, count, {}
-        speak_together(self, [Segment(index, "probe", []) for index in range(len(prompts))])
-        return [self.results[index] for index in range(len(prompts))]
-
-    def speak(self, segment):
-        prompt, sampling = self.prompts[segment.id], Sampling(seed=10**9 * segment.id)
-        with self.engine.sequence(prompt, self.head, sampling, end_token=625, expected=1, at_least=self.count) as made:
-            yield from self.engine.extend(made, self.count)
-            cells = self.engine.cache.cells(made.lease.pages, 0, len(made.tokens) - 1)
-            self.results[segment.id] = made.tokens, self.engine.cache.hidden[cells].float().cpu()
-
-
 def test_hidden_states_match_float32_with_the_codes_forced():
-    chance, tuned = np.random.default_rng(0), Probe("cuda:0")
+    chance, tuned = np.random.default_rng(0), Probe(model("cuda:0").engine)
     prompts = [tuned.engine.single(chance.integers(20_000, size=length)) for length in [700, 31, 5, *[20] * 30]]
     generated = tuned.run(prompts, 70)[:3]
-    forced = Probe("cpu").run([tokens[:-1] for tokens, _ in generated], 1)
+    forced = Probe(model("cpu").engine).run([tokens[:-1] for tokens, _ in generated], 1)
     for (_, hidden), (_, expected) in zip(generated, forced, strict=True):
         assert snr_db(hidden, expected) >= 40
 

@@ -162,7 +162,9 @@ def poisoning_what_is_freed(engine):
     cache, release = engine.cache, engine.cache.pool.release
 
     def poisoning(lease):
-        cache.kv[:, lease.pages] = cache.hidden.view(cache.pages, -1)[lease.pages] = torch.nan
+        for layer in cache.kv:
+            layer.values[lease.pages] = torch.nan
+        cache.hidden.view(cache.pages, -1)[lease.pages] = torch.nan
         release(lease)
 
     return poisoning

@@ -1,0 +1,1 @@
+"""`evenvox bench tokens`: the autoregressive engine, measured as text-generation servers measure themselves."""

@@ -1,0 +1,55 @@
+"""One layer's keys and values, in pages. A *cell* is one position of one page."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from evenvox.engine.runtime import Runtime
+
+NARROW_TYPES = {"fp8": torch.float8_e4m3fn, "int8": torch.int8}
+LARGEST = {torch.float8_e4m3fn: 448.0, torch.int8: 127.0}
+LEAST_PEAK = 1e-4
+
+
+class Paged(NamedTuple):
+    values: Tensor
+    """[pages, 2 * kv heads, page size, width], so that what one program reads of a page is contiguous."""
+    peaks: Tensor | None = None
+    """For 8-bit values, [pages, 2 * kv heads, page size]: the magnitude that the type's largest number stands for."""
+
+    @classmethod
+    def empty(cls, shape: tuple[int, int, int, int], runtime: Runtime) -> "Paged":
+        narrow_type = NARROW_TYPES.get(runtime.tuning.kv_cache)
+        values = torch.empty(shape, dtype=narrow_type or runtime.half, device=runtime.device)
+        return cls(values, values.new_zeros(shape[:3], dtype=runtime.half) if narrow_type else None)
+
+    @property
+    def page_size(self) -> int:
+        return self.values.shape[2]
+
+    @property
+    def nbytes(self) -> int:
+        return sum(part.nbytes for part in self if part is not None)
+
+    def encode(self, kv: Tensor) -> "Paged":
+        """[n, 2 * kv heads, width] as `write` takes it."""
+        if self.peaks is None:
+            return Paged(kv)
+        peaks = kv.abs().amax(2).clamp(min=LEAST_PEAK)
+        scaled = kv * (LARGEST[self.values.dtype] / peaks.float())[..., None]
+        return Paged((scaled if self.values.is_floating_point() else scaled.round()).to(self.values.dtype), peaks)
+
+    def write(self, pages: Tensor, offsets: Tensor, encoded: "Paged") -> None:
+        # As whole words, since indexing costs the same for each element whatever its size.
+        self.values.view(torch.int64)[pages, :, offsets] = encoded.values.view(torch.int64)
+        if self.peaks is not None and encoded.peaks is not None:
+            self.peaks[pages, :, offsets] = encoded.peaks
+
+    def read(self, pages: Tensor, offsets: Tensor) -> Tensor:
+        """[..., 2 * kv heads, width] at full precision."""
+        values = self.values[pages, :, offsets]
+        if self.peaks is None:
+            return values
+        steps = self.peaks[pages, :, offsets].float() / LARGEST[values.dtype]
+        return (values.float() * steps[..., None]).to(self.peaks.dtype)

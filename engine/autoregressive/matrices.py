@@ -1,0 +1,128 @@
+"""A layer's weight matrices in each format, quantised as they are loaded. Each multiplies [rows, inputs]."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from evenvox.engine.runtime import Runtime
+
+FP8_LARGEST = 448.0
+FP8_SCALES_TRIED = 8
+GROUP = 128
+TINY = 1e-6
+
+
+class Matrix(Protocol):
+    nbytes: int
+
+    def __call__(self, x: Tensor) -> Tensor: ...
+
+
+class Full:
+    def __init__(self, weight: Tensor) -> None:
+        self.weight, self.nbytes = weight, weight.nbytes
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return functional.linear(x, self.weight)
+
+
+class Fp8:
+    """Weights and activations in FP8, each row with its own scale."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self.peaks = _best_peaks(weight.float())
+        self.values = _to_fp8(weight, self.peaks)
+        self.nbytes = self.values.nbytes + self.peaks.nbytes
+        self._step = self.peaks.new_full((), 1 / FP8_LARGEST)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        # cuBLAS's quickest products take one scale for a whole tensor. Those of the rows fuse into the next kernel.
+        peaks = _peaks(x)
+        product = torch._scaled_mm(_to_fp8(x, peaks), self.values.T, self._step, self._step, out_dtype=x.dtype)
+        return (product * peaks * self.peaks.T).to(x.dtype)
+
+    def in_float32(self) -> Callable[[Tensor], Tensor]:
+        weight = self.values.float() * self.peaks / FP8_LARGEST**2
+        return lambda x: functional.linear(_to_fp8(x, _peaks(x)).float(), weight) * _peaks(x)
+
+
+class Int4:
+    """Each `GROUP` inputs of an output have the weights `(16 + level) * step + offset`, with 4-bit levels."""
+
+    def __init__(self, weight: Tensor) -> None:
+        self._outputs, self._inputs = weight.shape
+        # A column of large weights would coarsen the step for its whole group, so its size moves to the activations.
+        sizes = functional.normalize(weight.float(), dim=1).norm(dim=0)
+        self.gains = (sizes / sizes.max().clamp(min=TINY)).clamp(min=1 / 64)
+        even = functional.pad(
+            weight[None] / self.gains, (0, -self._inputs % GROUP, 0, -len(weight) % GROUP), "replicate"
+        )
+        groups = even[0].unflatten(1, (-1, GROUP)).transpose(0, 1)
+        low, high = groups.aminmax(dim=2, keepdim=True)
+        step = ((high - low) / 15).clamp(min=TINY).half()
+        offset = (low - 16 * step).half()
+        first, second, third, fourth = ((groups - offset) / step - 16).round().clamp(0, 15).short().chunk(4, 2)
+        self.words = (first | second << 4 | third << 8 | fourth << 12).contiguous()
+        """[groups, outputs, GROUP / 4]. Each nibble holds a quarter of the group, so unpacking moves nothing."""
+        self.affine = torch.cat([step, offset], 2).contiguous()
+        self.nbytes = self.words.nbytes + self.affine.nbytes
+
+    def __call__(self, x: Tensor) -> Tensor:
+        even = functional.pad((x * self.gains).to(x.dtype), (0, -self._inputs % GROUP))
+        parts = torch.ops.evenvox.int4_parts(even, self.words, self.affine, self._splits(x.shape[0]))
+        first, *rest = parts[..., : self._outputs].float().unbind(1)  # unlike `sum`, this fuses with what follows
+        total: Tensor = sum(rest, first)
+        return total.to(x.dtype)
+
+    def in_float32(self) -> Callable[[Tensor], Tensor]:
+        levels = torch.cat([self.words >> 4 * index & 15 for index in range(4)], 2)
+        step, offset = self.affine.float().chunk(2, 2)
+        even = ((16 + levels) * step + offset).transpose(0, 1).flatten(1)
+        return Full(even[: self._outputs, : self._inputs] * self.gains)
+
+    def _splits(self, rows: int) -> int:
+        """Into how many parts the inputs are cut, so that a few rows still occupy the whole GPU."""
+        return 1 if rows > 128 else min(max(round(20_000 / self._outputs), 1), 4, len(self.words))
+
+
+class Rounded:
+    """What a CPU runs: a format's rounding in float32, which is no smaller and no quicker."""
+
+    def __init__(self, multiply: Callable[[Tensor], Tensor], nbytes: int) -> None:
+        self._multiply, self.nbytes = multiply, nbytes
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return self._multiply(x)
+
+
+def load_matrix(weight: Tensor, runtime: Runtime) -> Matrix:
+    if runtime.tuning.weights == "full":
+        return Full(weight)
+    matrix = Fp8(weight) if runtime.tuning.weights == "fp8" else Int4(weight)
+    if not runtime.on_gpu:
+        return Rounded(matrix.in_float32(), weight.nbytes)
+    if isinstance(matrix, Int4):
+        import evenvox.engine.autoregressive.triton_int4  # noqa: F401  # registers the operator
+    return matrix
+
+
+def _peaks(x: Tensor) -> Tensor:
+    return x.abs().amax(1, keepdim=True).float().clamp(min=TINY)
+
+
+def _to_fp8(x: Tensor, peaks: Tensor) -> Tensor:
+    return (x * (FP8_LARGEST / peaks)).to(torch.float8_e4m3fn)
+
+
+def _best_peaks(weight: Tensor) -> Tensor:
+    """Any scale within an octave fits a row. This picks the one at which its weights fall nearest to FP8's values."""
+    tried = _peaks(weight) * 2 ** (torch.arange(FP8_SCALES_TRIED, device=weight.device) / FP8_SCALES_TRIED)
+    errors = []
+    for peaks in tried.T:
+        scaled = weight * (FP8_LARGEST / peaks[:, None])
+        rounded = (scaled.view(torch.int32) + (1 << 19)).bitwise_and_(-1 << 20).view(torch.float32)  # to 3 bits
+        errors.append(rounded.sub_(scaled).norm(dim=1) * peaks)
+    return tried.gather(1, torch.stack(errors, 1).argmin(1, keepdim=True))

@@ -1,0 +1,61 @@
+# mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
+"""A matrix product with 4-bit weights, which are widened in registers on their way to the tensor cores."""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+
+def tiling(rows: int) -> dict[str, int]:
+    block_rows = min(max(triton.next_power_of_2(rows), 8), 128)
+    warps, stages = 4 if block_rows < 64 else 8, 4 if block_rows < 128 else 3
+    return {"BLOCK_ROWS": block_rows, "BLOCK_OUTPUTS": 16 * warps, "num_warps": warps, "num_stages": stages}
+
+
+@triton.jit
+def sixteen_plus_nibble(words, INDEX: tl.constexpr):
+    """Set into the mantissa of 16.0, two at a time. In plain Triton the loop has twice the instructions."""
+    SHIFT: tl.constexpr = ("shl.b32 t, $1, 6", "shl.b32 t, $1, 2", "shr.b32 t, $1, 2", "shr.b32 t, $1, 6")[INDEX]
+    PROGRAM: tl.constexpr = "{.reg .b32 t; " + SHIFT + "; lop3.b32 $0, t, 0x03C003C0, 0x4C004C00, 0xEA;}"
+    return tl.inline_asm_elementwise(PROGRAM, "=r,r", [words], tl.float16, is_pure=True, pack=2)
+
+
+@triton.jit(do_not_specialize=["rows"])
+def int4_kernel(
+    x, words, affine, out, rows,
+    OUTPUTS: tl.constexpr, GROUPS: tl.constexpr, SPLITS: tl.constexpr,
+    BLOCK_ROWS: tl.constexpr, BLOCK_OUTPUTS: tl.constexpr,
+):  # fmt: skip
+    # Transposed, because a tensor core's tile is narrowest on the side where the few rows then stand.
+    row = tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)[None, :]
+    output = tl.program_id(1) * BLOCK_OUTPUTS + tl.arange(0, BLOCK_OUTPUTS)[:, None]
+    split, quarter = tl.program_id(2), tl.arange(0, 32)
+    total = tl.zeros((BLOCK_OUTPUTS, BLOCK_ROWS), tl.float32)
+    x += row * (GROUPS * 128) + quarter[:, None]
+    for group in range(split, GROUPS, SPLITS):
+        packed = tl.load(words + (group * OUTPUTS + output) * 32 + quarter[None, :])
+        both = tl.load(affine + group * OUTPUTS + output)  # as one word, the least that is copied ahead of its use
+        step = both.to(tl.int16).to(tl.float16, bitcast=True)
+        offset = (both >> 16).to(tl.int16).to(tl.float16, bitcast=True)
+        for index in tl.static_range(4):
+            inputs = tl.load(x + group * 128 + index * 32, row < rows, other=0.0)
+            total = tl.dot(sixteen_plus_nibble(packed, index) * step + offset, inputs, total)
+    tl.store(out + (row * SPLITS + split) * OUTPUTS + output, total, row < rows)
+
+
+@torch.library.custom_op("evenvox::int4_parts", mutates_args=())
+def int4_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
+    """[rows, splits, outputs]. The compiler adds the splits up in whichever kernel reads them next."""
+    (groups, outputs, _), tile, out = words.shape, tiling(len(x)), _empty_parts(x, words, affine, splits)
+    grid = (triton.cdiv(len(x), tile["BLOCK_ROWS"]), outputs // tile["BLOCK_OUTPUTS"], splits)
+    tensors = x.contiguous(), words, affine.view(torch.int32), out
+    int4_kernel[grid](*tensors, len(x), outputs, groups, splits, **tile, enable_fp_fusion=True)
+    return out
+
+
+def _empty_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
+    return x.new_empty(x.shape[0], splits, words.shape[1])
+
+
+int4_parts.register_fake(_empty_parts)

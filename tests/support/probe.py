@@ -1,0 +1,49 @@
+"""Bare sequences on an autoregressive engine."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from safetensors.torch import load_file
+
+from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling
+from evenvox.engine.batcher import speak_together
+from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.messages import Done, Segment
+from evenvox.engine.runtime import Runtime
+
+
+@cache
+def smol_folder():
+    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "*.safetensors"]))
+
+
+def smol_engine(tuning, max_length, cache_cells):
+    runtime, tensors = Runtime(tuning), load_file(smol_folder() / "model.safetensors")
+    config = json.loads((smol_folder() / "config.json").read_text())
+    llama = Llama(config, Weights(tensors, runtime.device, runtime.half).under("model"), max_length, runtime)
+    table = tensors["model.embed_tokens.weight"]
+    return Engine(llama, table, [Head("decode", table[None], (0,), most_rows=4)], runtime, cache_cells)
+
+
+class Probe:
+    """Generates `count` tokens after each prompt, and gives the tokens and every position's hidden state."""
+
+    sample_rate = 1
+
+    def __init__(self, engine):
+        self.engine, self.head, self.stages = engine, next(iter(engine.decoders)), engine.stages
+
+    def run(self, prompts, count):
+        self.prompts, self.count, self.results = prompts, count, {}
+        events = speak_together(self, [Segment(index, "probe", []) for index in range(len(prompts))])
+        assert events == [[Done()]] * len(prompts)
+        return [self.results[index] for index in range(len(prompts))]
+
+    def speak(self, segment):
+        prompt, sampling = self.prompts[segment.id], Sampling(seed=10**9 * segment.id)
+        with self.engine.sequence(prompt, self.head, sampling, end_token=625, expected=1, at_least=self.count) as made:
+            yield from self.engine.extend(made, self.count)
+            cells = self.engine.cache.cells(made.lease.pages, 0, len(made.tokens) - 1)
+            self.results[segment.id] = made.tokens, self.engine.cache.hidden[cells].float().cpu()
