@@ -62,6 +62,8 @@ class _ModelRun:
         load = self._load(cell, Saturate(settings.in_flight, settings.seconds, cuts_off=True))
         self._generator_of(load).check(load)
         cell.times_real_time = self._run(cell, load)[1].times_real_time
+        if not cell.times_real_time:
+            cell.notes.append("no audio in time: raise --seconds")
         # Second, so that every front end has by now run this interface's code.
         lone = Listeners(1, settings.seconds / 4, ramp_seconds=0.0, min_requests=settings.min_requests)
         traces = self._run(cell, replace(load, pattern=lone))[0].traces
