@@ -2,8 +2,10 @@
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from queue import PriorityQueue
 from typing import Any, TypeVar
 
@@ -21,6 +23,7 @@ class CodecThreads:
 
     def __init__(self) -> None:
         self._waiting: PriorityQueue[tuple[float, int, Future[Any], Callable[[], Any]]] = PriorityQueue()
+        self._newcomers: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
         self._order = itertools.count()
         self._first = ThreadPoolExecutor(1, "encode-first")
         self.share_cores(1)
@@ -31,20 +34,31 @@ class CodecThreads:
         self._later = ThreadPoolExecutor(threads, "encode-later")
 
     def submit(self, deadline: float, work: Callable[[], Result]) -> Future[Result]:
-        if deadline == FIRST_AUDIO:
-            return self._first.submit(work)
         future: Future[Result] = Future()
-        self._waiting.put((deadline, next(self._order), future, work))
-        self._later.submit(self._run_most_urgent)
+        if deadline == FIRST_AUDIO:
+            self._newcomers.append((future, work))
+            self._first.submit(self._serve_newcomer)
+            if len(self._newcomers) > 1:  # a burst is for every core
+                self._later.submit(self._serve_newcomer)
+        else:
+            self._waiting.put((deadline, next(self._order), future, work))
+            self._later.submit(self._serve_most_urgent)
         return future
 
-    def _run_most_urgent(self) -> None:
-        _, _, future, work = self._waiting.get()
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
+    def _serve_newcomer(self) -> None:
+        with suppress(IndexError):  # another thread has served them all
+            _run(*self._newcomers.popleft())
+
+    def _serve_most_urgent(self) -> None:
+        _run(*self._waiting.get()[2:])
+
+
+def _run(future: Future[Result], work: Callable[[], Result]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
 
 
 CODEC_THREADS = CodecThreads()
