@@ -25,10 +25,13 @@ class Buckets:
         return self.sizes[-1]
 
     def fit(self, size: int) -> int:
-        """The smallest bucket that holds `size`."""
-        return self.sizes[bisect_left(self.sizes, size)]
+        """The smallest bucket that holds `size`, or `size` itself beyond the largest."""
+        return size if size > self.largest else self.sizes[bisect_left(self.sizes, size)]
 
     def cost(self, size: int) -> float:
+        """Beyond the largest bucket, in proportion."""
+        if size > self.largest:
+            return self.seconds[-1] * size / self.largest
         return self.seconds[bisect_left(self.sizes, size)]
 
     def within(self, seconds: float, at_least: int) -> "Buckets":

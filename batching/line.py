@@ -12,13 +12,16 @@ Job = TypeVar("Job")
 
 # Work that nobody is waiting for yet may make a batch that somebody is waiting for this many times longer.
 RIDE_ALONG_COST = 1.5
+# However many listeners there are, whole files get about one batch in this many.
+FILES_TURN_EVERY = 32
 
 
 class Urgency(IntEnum):
     UNDERRUN = 0  # what a PLAYING task becomes at its deadline
-    FIRST_AUDIO = 1
-    PLAYING = 2
-    WHOLE_FILE = 3
+    FILES_TURN = 1  # what a WHOLE_FILE task becomes when listeners have kept them all waiting
+    FIRST_AUDIO = 2
+    PLAYING = 3
+    WHOLE_FILE = 4
 
 
 @dataclass(slots=True, eq=False)
@@ -29,14 +32,11 @@ class Task(Generic[Job]):
     size: int
     urgency: Urgency
     due: float
-    """The deadline of a playing job; for the others, when they arrived."""
+    """The deadline of a playing job; for the others, their place in the order of arrival."""
     waiting: bool = False
 
     def __lt__(self, other: "Task[Job]") -> bool:
         return self.due < other.due
-
-    def urgency_at(self, now: float) -> Urgency:
-        return Urgency.UNDERRUN if self.urgency is Urgency.PLAYING and self.due <= now else self.urgency
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,7 @@ class Line(ABC, Generic[Job]):
         self.buckets = buckets
         self.backlog = 0
         """The positions that the waiting tasks would fill."""
+        self._files_served_until = 0.0
         self._max_jobs = max_jobs
         # Each list has its earliest task first.
         self._tasks: dict[Urgency, list[Task[Job]]] = {
@@ -79,21 +80,41 @@ class Line(ABC, Generic[Job]):
         """Whether a batch taken later could be a better one."""
         return not self.repeats and self.backlog < self.buckets.largest
 
+    @property
+    def owed_seconds(self) -> float:
+        """How long it would take to give each listener who is playing their next piece."""
+        return 0.0
+
     def rank(self, now: float) -> tuple[Urgency, bool, float]:
         """Orders non-empty lines by their most urgent task. One that repeats yields to those that feed it."""
-        task = self._head(now)
-        return task.urgency_at(now), self.repeats, task.due
+        urgency, task = self._head(now)
+        return urgency, self.repeats, task.due
 
-    def _head(self, now: float) -> Task[Job]:
+    def _head(self, now: float) -> tuple[Urgency, Task[Job]]:
         first_audio, playing, whole_file = self._tasks.values()
         if playing and playing[0].due <= now:
-            return playing[0]
-        return (first_audio or playing or whole_file)[0]
+            return Urgency.UNDERRUN, playing[0]
+        if self._is_files_turn(now):
+            return Urgency.FILES_TURN, whole_file[0]
+        task = (first_audio or playing or whole_file)[0]
+        return task.urgency, task
+
+    def _is_files_turn(self, now: float) -> bool:
+        files, patience = self._tasks[Urgency.WHOLE_FILE], FILES_TURN_EVERY * self.buckets.seconds[-1]
+        return bool(files) and now >= max(self._files_served_until, files[0].due + patience)
+
+    def _served_files(self, size: int, now: float) -> None:
+        self._files_served_until = now + FILES_TURN_EVERY * self.buckets.cost(size)
 
     def _room_beside(self, awaited: int) -> int:
         """The size of a batch in which somebody is waiting for `awaited` positions."""
         awaited = min(awaited, self.buckets.largest)
         return self.buckets.within(RIDE_ALONG_COST * self.buckets.cost(awaited), at_least=awaited).largest
+
+
+def horizon(lines: Iterable[Line[Job]], now: float) -> float:
+    """The time to judge deadlines by. Each allows only for its own work, but may have to wait for all the rest."""
+    return now + sum(line.owed_seconds for line in lines)
 
 
 def next_line(lines: Iterable[Line[Job]], now: float, *, busy: bool = False) -> Line[Job] | None:

@@ -7,18 +7,29 @@ MAX_PASSED_OVER = 8
 
 
 class Queue(Line[Job]):
-    """For a stage that does each task in one batch. A task's size is the positions that it fills."""
+    """For a stage that does each task in one batch. A task's size is the positions that it fills.
+
+    One that is larger than every bucket has a batch to itself.
+    """
+
+    _playing_size = 0
+
+    @property
+    def owed_seconds(self) -> float:
+        return self._playing_size * self.buckets.seconds[-1] / self.buckets.largest
 
     def add(self, task: Task[Job]) -> None:
-        if not 0 < task.size <= self.buckets.largest:
-            raise ValueError(f"a task of size {task.size} fits no bucket; the largest holds {self.buckets.largest}")
+        if task.size < 1:
+            raise ValueError("a task must fill at least one position")
         task.waiting = True
         self.backlog += task.size
+        self._playing_size += task.size * (task.urgency is Urgency.PLAYING)
         heappush(self._tasks[task.urgency], task)
 
     def remove(self, task: Task[Job]) -> None:
         task.waiting = False
         self.backlog -= task.size
+        self._playing_size -= task.size * (task.urgency is Urgency.PLAYING)
         heap = self._tasks[task.urgency]
         while heap and not heap[0].waiting:  # an entry further down is dropped when it reaches the top
             heappop(heap)
@@ -26,19 +37,22 @@ class Queue(Line[Job]):
     def take(self, now: float) -> Batch[Job]:
         jobs: list[Job] = []
         passed_over: list[Task[Job]] = []
-        used, room, awaited = 0, self.buckets.largest, False
+        used, room, awaited, has_files = 0, self.buckets.largest, False, False
         while self.backlog and used < room and len(jobs) != self._max_jobs and len(passed_over) < MAX_PASSED_OVER:
-            task = self._head(now)
-            if task.urgency_at(now) <= Urgency.FIRST_AUDIO:
+            urgency, task = self._head(now)
+            if urgency <= Urgency.FIRST_AUDIO:
                 awaited = True
             elif awaited:
                 room, awaited = self._room_beside(used), False
             self.remove(task)
-            if used + task.size <= room:
+            if used + task.size <= room or not jobs:
                 jobs.append(task.job)
                 used += task.size
+                has_files |= task.urgency is Urgency.WHOLE_FILE
             else:
                 passed_over.append(task)
         for task in passed_over:
             self.add(task)
+        if has_files:
+            self._served_files(used, now)
         return Batch(jobs, jobs, used, self.buckets.fit(used))

@@ -1,7 +1,7 @@
 from bisect import bisect_left, bisect_right, insort
 from operator import attrgetter
 
-from evenvox.batching.line import Batch, Job, Line, Task
+from evenvox.batching.line import Batch, Job, Line, Task, Urgency
 
 _due = attrgetter("due")
 
@@ -30,9 +30,12 @@ class Roster(Line[Job]):
     def take(self, now: float) -> Batch[Job]:
         first_audio, playing, whole_file = self._tasks.values()
         underruns = bisect_right(playing, now, key=_due)
-        awaited = playing[:underruns] + first_audio
+        files_turn = self._is_files_turn(now)
+        awaited = playing[:underruns] + (whole_file if files_turn else []) + first_audio
         room = self._max_jobs or (self._room_beside(len(awaited)) if awaited else self.buckets.largest)
-        rows = (awaited + playing[underruns : underruns + room] + whole_file[:room])[:room]
+        rows = (awaited + playing[underruns : underruns + room] + ([] if files_turn else whole_file[:room]))[:room]
+        if whole_file and (files_turn or rows[-1].urgency is Urgency.WHOLE_FILE):
+            self._served_files(len(rows), now)
         leaving = []
         for task in rows:
             task.size -= 1

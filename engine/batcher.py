@@ -7,7 +7,20 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from evenvox.batching import Batch, Lease, Line, PagePool, Playback, Queue, Roster, Slack, Task, Urgency, next_line
+from evenvox.batching import (
+    Batch,
+    Lease,
+    Line,
+    PagePool,
+    Playback,
+    Queue,
+    Roster,
+    Slack,
+    Task,
+    Urgency,
+    horizon,
+    next_line,
+)
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Segment
 from evenvox.engine.metrics import QUEUE_SECONDS, StageMeter
@@ -18,6 +31,8 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 SMOOTHING = 0.1  # the weight of the latest batch in a stage's recent time
+PACE_MEMORY_SECONDS = 2.0  # of work, after which a change in the device's pace has mostly been taken in
+HICCUP = 5  # a batch that takes more times longer than this says nothing about the next
 
 
 @dataclass(slots=True, eq=False)
@@ -34,6 +49,7 @@ class Job:
     """How much more of its audio the listener already has."""
     queuing: bool
     """Whether it is a listener's first, and has yet to be in a batch."""
+    turn_seconds: float
     awaits: Any = None
     """The `Step` or `Claim` that it last yielded."""
     task: "Task[Job] | None" = None
@@ -41,7 +57,7 @@ class Job:
 
     def standing(self, work_seconds: float = 0.0) -> tuple[Urgency, float]:
         if self.playback is None:
-            return Urgency.WHOLE_FILE, self.arrived
+            return Urgency.WHOLE_FILE, self.arrived + self.turn_seconds
         if not self.playback.delivered_seconds:
             return Urgency.FIRST_AUDIO, self.arrived
         return Urgency.PLAYING, self.playback.deadline(work_seconds)
@@ -82,6 +98,9 @@ class Batcher:
         self._flights: dict[Lane, deque[Flight]] = {lane: deque() for lane in self._lanes}
         self._landed_at = dict.fromkeys(self._lanes, 0.0)
         self._pools: set[PagePool] = set()
+        self._busy_since = 0.0
+        self.slowdown = 1.0
+        """The device's busy time over what its batches took at warm-up. Below 1 where lanes overlap."""
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -98,8 +117,8 @@ class Batcher:
         now = time.monotonic()
         model, lead = self._models[segment.model], segment.lead_seconds
         playback = None if lead is None else Playback(now + lead, lead)
-        unsent_bytes, queuing = 2 * segment.heard_samples, lead == 0
-        job = Job(key, model.speak(segment), 0.5 / model.sample_rate, now, playback, unsent_bytes, queuing)
+        place = 2 * segment.heard_samples, lead == 0, segment.turn_seconds
+        job = Job(key, model.speak(segment), 0.5 / model.sample_rate, now, playback, *place)
         self._jobs[key] = job
         self._resume(job)
 
@@ -112,8 +131,10 @@ class Batcher:
         """Start the most urgent batch on each lane that has room."""
         for lane, stages in self._lanes.items():
             flights, now = self._flights[lane], time.monotonic()
-            if len(flights) < lane.depth and (line := next_line(stages, now, busy=bool(flights))):
-                self._launch(stages[line], line.take(now), now)
+            if len(flights) < lane.depth:
+                soon = horizon(stages, now)
+                if line := next_line(stages, soon, busy=bool(flights)):
+                    self._launch(stages[line], line.take(soon), now)
 
     def collect(self) -> None:
         """Resume the jobs whose batch has landed or whose pages are free. Never waits for the device."""
@@ -125,6 +146,8 @@ class Batcher:
                 self._on_settled(lease)
 
     def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
+        if not any(self._flights.values()):
+            self._busy_since = now
         with stage.lane.active():
             outputs = _attempt(stage, stage.launch, [job.awaits.input for job in batch.jobs], batch.bucket)
         self._flights[stage.lane].append(Flight(stage, batch, now, stage.lane.mark(), outputs))
@@ -144,6 +167,7 @@ class Batcher:
         seconds = now - max(flight.launched, self._landed_at[stage.lane])  # not its wait behind the one before
         self._landed_at[stage.lane] = now
         stage.recent_seconds += SMOOTHING * (seconds - stage.recent_seconds)
+        self._note_pace(stage.buckets.cost(batch.bucket), now)
         self._meters[stage].record(batch, stage.buckets.largest, seconds)
         if stage.repeats:
             for row in outputs:
@@ -151,6 +175,12 @@ class Batcher:
             outputs = [None] * len(batch.leaving)
         for job, output in zip(batch.leaving, outputs, strict=True):
             self._resume(job, output)
+
+    def _note_pace(self, usual_seconds: float, now: float) -> None:
+        expected_seconds = self.slowdown * usual_seconds
+        busy_seconds = min(now - self._busy_since, HICCUP * expected_seconds)
+        self.slowdown += (busy_seconds - expected_seconds) / (PACE_MEMORY_SECONDS + usual_seconds)
+        self._busy_since = now
 
     def _recover(self, flight: Flight, failure: Failed) -> None:
         """This is rare, so it waits for the device, which leaves no batch of the stage to keep track of."""

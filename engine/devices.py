@@ -8,6 +8,9 @@ from dataclasses import replace
 from evenvox.engine.errors import SetupError
 from evenvox.engine.tuning import Tuning
 
+GIB = 2**30
+DEFAULT_GPU_MEMORY_BYTES = 22 * GIB  # what a 24 GB card has to spare
+
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0))
@@ -16,10 +19,35 @@ def usable_cores() -> int:
 def plan_workers(devices: Sequence[str], workers_per_device: int, common: Tuning) -> list[Tuning]:
     chosen = list(dict.fromkeys(device for name in devices for device in _resolve(name)))
     return [
-        replace(common, device=device, sharers=workers_per_device, threads=_threads(device, workers_per_device))
+        replace(
+            common,
+            device=device,
+            sharers=workers_per_device,
+            threads=_threads(device, workers_per_device),
+            # Settled now, so that a worker's replacement gets the same share beside its live siblings.
+            gpu_memory_bytes=None if device == "cpu" else gpu_allowance(device, common.gpu_memory_bytes),
+        )
         for device in chosen
         for _ in range(workers_per_device)
     ]
+
+
+def gpu_allowance(device: str, asked_bytes: int | None) -> int:
+    """What the workers on a card may use together."""
+    free_bytes = _free_bytes(device)
+    if asked_bytes and asked_bytes > free_bytes:
+        raise SetupError(f"{device} has only {free_bytes / GIB:.1f} GiB free: lower --gpu-memory or free the card")
+    return asked_bytes or min(int(0.9 * free_bytes), DEFAULT_GPU_MEMORY_BYTES)
+
+
+def _free_bytes(device: str) -> int:
+    """From NVML, since asking CUDA would leave a context of half a GiB on the card."""
+    import pynvml
+    import torch
+
+    pynvml.nvmlInit()
+    card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(device).uuid}")
+    return int(pynvml.nvmlDeviceGetMemoryInfo(card).free)
 
 
 def _threads(device: str, sharers: int) -> int:

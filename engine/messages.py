@@ -6,6 +6,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from evenvox.batching import Capacity
+
 
 class Message(Struct, tag=True, array_like=True, gc=False):
     pass
@@ -37,6 +39,8 @@ class Segment(Message):
     """From the model's `Narrator`."""
     heard_samples: int = 0
     """Delivered by a worker that was since lost. They are made again, but not sent."""
+    turn_seconds: float = 0.0
+    """For a whole file, how long the work ahead of it from its own connection takes. Others may go first till then."""
 
 
 class Cancel(Message):
@@ -46,6 +50,12 @@ class Cancel(Message):
 class Ready(Message):
     resumable: list[str]
     """The models whose audio follows from a segment's seed, so that one worker can go on where another stopped."""
+
+
+class Able(Message):
+    """Comes before `Ready`, and again whenever the worker's pace changes."""
+
+    capacities: dict[str, Capacity]
 
 
 class Timing(Message):
@@ -80,6 +90,6 @@ class Failed(Message):
 
 
 Command = Hello | Segment | Cancel
-Event = Ready | Timing | Audio | Memory | Done | Failed
+Event = Ready | Able | Timing | Audio | Memory | Done | Failed
 Report = list[tuple[int, Event]]
 """Everything a worker has for one front end after a batch, by segment id."""

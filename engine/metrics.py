@@ -21,9 +21,7 @@ REFUSALS = Counter("evenvox_refusals", "Requests and connections turned away", [
 
 WORKERS_READY = Gauge("evenvox_workers_ready", "Workers that can speak", multiprocess_mode="livesum")
 RESTARTS = Counter("evenvox_restarts", "Processes replaced", ["role"])
-LOAD = Gauge(
-    "evenvox_load", "Share of a worker's time that its listeners need", ["worker"], multiprocess_mode="livemax"
-)
+LOAD = Gauge("evenvox_load", "Admitted work as a share of its limit", ["kind"], multiprocess_mode="livemostrecent")
 QUEUE_SECONDS = Histogram(
     "evenvox_queue_seconds",
     "From a live utterance's first sentence reaching a worker to its first batch",

@@ -11,10 +11,12 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
+from evenvox.batching import Capacity
 from evenvox.engine import metrics
+from evenvox.engine.admission import Ledger
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.link import Link
-from evenvox.engine.messages import Audio, Cancel, Done, Event, Failed, Ready, Report, Segment, Timing
+from evenvox.engine.messages import Able, Audio, Cancel, Done, Event, Failed, Ready, Report, Segment, Timing
 
 # How long a segment waits while there is no worker. A listener is better served by an error than by a long silence.
 LIVE_WAIT_SECONDS = 10.0
@@ -50,17 +52,21 @@ class WorkerPool:
     `loads` is [front ends, workers], in memory that all front ends share. Each counts its own segments in its `row`.
     """
 
-    def __init__(self, addresses: Sequence[str], loads: NDArray[np.int64], row: int = 0) -> None:
+    def __init__(self, addresses: Sequence[str], ledger: Ledger, loads: NDArray[np.int64], row: int = 0) -> None:
         self.ready = asyncio.Event()
         """Set while at least one worker can speak."""
+        self.ledger = ledger
         self.draining = False
         self.streams: WeakSet[Stream] = WeakSet()
-        """Those admitted. Each removes itself when it ends."""
+        """Those admitted. Each adds itself, and removes itself when it ends."""
         self._loads, self._own_load = loads, loads[row]
         self._ids = itertools.count(1)
         self._orders: dict[int, _Order] = {}
         self._speaking: list[int] = []
+        self._capacities: dict[int, dict[str, Capacity]] = {}
         self._warmed_up = False
+        for status in REFUSALS:
+            metrics.REFUSALS.labels(status)  # shown at zero
         self._resumable: Collection[str] = ()
         self._links = [
             Link(address, partial(self._on_report, worker), partial(self._on_loss, worker))
@@ -73,11 +79,11 @@ class WorkerPool:
             return "draining"
         return "ok" if self._speaking else "no_worker" if self._warmed_up else "warming_up"
 
-    def admit(self, stream: Stream) -> None:
+    def check_status(self) -> None:
+        """Raises `overloaded` unless it takes new work."""
         if (status := self.status) != "ok":
             metrics.REFUSALS.labels(status).inc()
             raise SpeechError("overloaded", REFUSALS[status])
-        self.streams.add(stream)
 
     def fail_streams(self, error: SpeechError) -> None:
         for stream in list(self.streams):
@@ -136,6 +142,9 @@ class WorkerPool:
                 elif isinstance(event, (Done, Failed)):
                     self._unplace(self._orders.pop(segment_id))
                 order.listener(event)
+            elif isinstance(event, Able):
+                self._capacities[worker] = event.capacities
+                self.ledger.set_workers(self._capacities.values())
             elif isinstance(event, Ready):
                 self._on_ready(worker, event)
 
@@ -150,6 +159,8 @@ class WorkerPool:
 
     def _on_loss(self, worker: int) -> None:
         self._speaking = [each for each in self._speaking if each != worker]
+        self._capacities.pop(worker, None)
+        self.ledger.set_workers(self._capacities.values())
         if not self._speaking:
             self.ready.clear()
         lost = [order for order in self._orders.values() if order.worker == worker]

@@ -11,16 +11,19 @@ from functools import partial
 
 from evenvox.batching import Playback
 from evenvox.engine import metrics
+from evenvox.engine.admission import Account, Ticket
 from evenvox.engine.catalog import Catalog, next_sentence
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Memory, Segment
 from evenvox.engine.models.card import Phrase
 from evenvox.engine.options import Options
 from evenvox.engine.pool import WorkerPool
+from evenvox.engine.text import Sentence
 
 # How many phrases may be requested and not yet taken by the consumer. This bounds a stalled client's memory.
 LIVE_PHRASES = 2
-WHOLE_FILE_PHRASES = 48
+# A listener with more than this left to play does not need its next phrase soon.
+AMPLE_LEAD_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -40,15 +43,23 @@ class Requester:
     It holds no reference to its consumer, so that both are freed without a garbage collection.
     """
 
-    def __init__(self, catalog: Catalog, pool: WorkerPool, options: Options) -> None:
+    def __init__(self, catalog: Catalog, pool: WorkerPool, options: Options, account: Account) -> None:
+        model_id = catalog.find_voice(options)[0].id
+        self._ticket = Ticket(pool.ledger, model_id, options.stream, account)
+        pool.check_status()
+        self._ticket.check()  # before any costly set-up; the check that counts comes with the first phrase
         card, self._narrator, self._text = catalog.open(options)
+        self._usual_seconds = card.usual_seconds
+        self._most_parts = LIVE_PHRASES
+        self._starting_seconds = 0.0
+        self._next_sentence: Sentence | None = None
         self.sample_rate = card.sample_rate
         self.parts: deque[Part] = deque()
         self.news = asyncio.Event()
         self.exhausted = False
         """No more parts will come."""
         self.error: Exception | None = None
-        self._model_id, self._pool, self._options = card.id, pool, options
+        self._model_id, self._pool, self._options = model_id, pool, options
         self._seed = random.getrandbits(64) if options.seed is None else options.seed
         self._loop = asyncio.get_running_loop()
         self._unrequested: deque[Part] = deque()
@@ -60,6 +71,7 @@ class Requester:
         self._playing = False  # if so, a gap is our doing, and not that of late text or a stalled reader
         self._text_ended = self._feed_is_due = False
         self._idle_timer: asyncio.TimerHandle | None = None
+        self._dry_timer: asyncio.TimerHandle | None = None
 
     def add_text(self, text: str, end: bool) -> None:
         if self._text_ended and text:
@@ -94,6 +106,9 @@ class Requester:
         self._stop_idle_timer()
         while self.parts:
             self._pool.cancel(self.parts.pop().segment_id)
+        self._in_progress, self._next_sentence = 0, None
+        self._unrequested.clear()
+        self._update_ticket()
         self.news.set()
 
     def _write(self, write: Callable[[], None]) -> None:
@@ -106,21 +121,27 @@ class Requester:
     def _feed(self) -> None:
         """Request the next phrase if there is room. One a turn, so that a long text delays no other connection."""
         self._feed_is_due = False
-        live = self._options.stream
-        full = len(self.parts) >= (LIVE_PHRASES if live else WHOLE_FILE_PHRASES)
-        awaits_previous = self._in_progress and (live or self._narrator.awaits_memory)
-        if full or awaits_previous or self.exhausted:
+        if self.exhausted:
             return
+        live = self._options.stream
+        awaits_previous = self._in_progress and (live or self._narrator.awaits_memory)
         try:
-            if self._unrequested or self._read_sentence() or self._pass_mark():
-                if self._unrequested:
-                    self._request(self._unrequested.popleft())
-                self._feed_soon()
-            elif self._text_ended:
-                self.exhausted = True
-                self.news.set()
+            if len(self.parts) < self._most_parts and not awaits_previous:
+                self._advance()
+            if live and self.parts and not (self._unrequested or self._next_sentence):
+                self._next_sentence = next_sentence(self._text)  # so that admission knows whether more will come
+            self._update_ticket()
         except Exception as error:  # this runs from the event loop, where nobody would catch it
             self.stop(error)
+
+    def _advance(self) -> None:
+        if self._unrequested or self._read_sentence() or self._pass_mark():
+            if self._unrequested:
+                self._request(self._unrequested.popleft())
+            self._feed_soon()
+        elif self._text_ended:
+            self.exhausted = True
+            self.news.set()
 
     def _feed_soon(self) -> None:
         if not self._feed_is_due and not self.exhausted:
@@ -128,7 +149,8 @@ class Requester:
             self._loop.call_soon(self._feed)
 
     def _read_sentence(self) -> bool:
-        if (sentence := next_sentence(self._text)) is None:
+        sentence, self._next_sentence = self._next_sentence or next_sentence(self._text), None
+        if sentence is None:
             return False
         parts = [Part(0, phrase) for phrase in self._narrator.phrases(sentence)]
         if pause_samples := round(sentence.pause_seconds * self.sample_rate):
@@ -147,6 +169,8 @@ class Requester:
 
     def _request(self, part: Part) -> None:
         now, options = time.monotonic(), self._options
+        if part.phrase and not self._segments:
+            self._ticket.check()
         self.parts.append(part)
         self._playing = options.stream and self._playback.dry_at > now
         if part.pause_samples:
@@ -158,6 +182,11 @@ class Requester:
         if not self._segments and options.stream:
             self._first_requested_at = now
         seed = hashlib.blake2b(f"{self._seed} {self._segments}".encode(), digest_size=8).digest()
+        lead_seconds = self._playback.lead_seconds(now)
+        needed_soon = options.stream and lead_seconds < AMPLE_LEAD_SECONDS
+        self._starting_seconds = self._usual_seconds(part.phrase) / options.speed if needed_soon else 0.0
+        if not options.stream:
+            self._most_parts = self._ticket.file_phrases()
         segment = Segment(
             id=0,
             model=self._model_id,
@@ -165,9 +194,10 @@ class Requester:
             speaker=self._narrator.speaker,
             speed=options.speed,
             seed=int.from_bytes(seed) >> 2,
-            lead_seconds=self._playback.lead_seconds(now) if options.stream else None,
+            lead_seconds=lead_seconds if options.stream else None,
             timed=options.timestamps,
             details=self._narrator.details(part.phrase),
+            turn_seconds=0.0 if options.stream else self._ticket.turn_seconds(self._in_progress),
         )
         part.segment_id = self._pool.submit(segment, partial(self._on_event, part))
         self._segments += 1
@@ -188,11 +218,29 @@ class Requester:
             return
         elif isinstance(event, Done):
             self._in_progress -= 1
+            self._update_ticket()  # now, or the next request of a client that hears this one end could find no room
             self._feed_soon()
         elif isinstance(event, Failed):
             self.stop(SpeechError("internal", event.reason))
         part.events.append(event)
         self.news.set()
+
+    def _update_ticket(self) -> None:
+        if self._dry_timer:
+            self._dry_timer.cancel()
+            self._dry_timer = None
+        has_more = bool(self._unrequested or self._next_sentence)
+        if not self._options.stream:
+            self._ticket.hold(filing=bool(self._in_progress))
+        elif self._in_progress:
+            goes_on = has_more or not self._text_ended or not self._starting_seconds
+            self._ticket.hold(listening=goes_on, starting_seconds=self._starting_seconds)
+        else:
+            self._ticket.hold(listening=has_more)
+            if has_more:  # a reader that has not asked for more by the time it runs dry has stopped listening
+                self._dry_timer = self._loop.call_later(
+                    self._playback.lead_seconds(time.monotonic()), self._ticket.hold
+                )
 
     def _on_idle(self) -> None:
         self._write(self._text.idle)

@@ -10,6 +10,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from evenvox.engine.admission import COLUMNS, Ledger
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.devices import plan_workers
 from evenvox.engine.errors import SpeechError
@@ -47,7 +48,7 @@ class Synthesizer:
         self._loop = asyncio.new_event_loop()
         self._front_end = threading.Thread(target=self._run_front_end, name="evenvox-front-end", daemon=True)
         self._front_end.start()
-        self._pool = self._call(_connect(address))
+        self._pool = self._call(_connect(address, list(self._catalog.cards)))
         self._worker = threading.Thread(
             target=self._run_worker, args=(cards, tuning, address), name="evenvox-worker", daemon=True
         )
@@ -155,8 +156,9 @@ class Synthesizer:
         self._loop.stop()
 
 
-async def _connect(address: str) -> WorkerPool:
-    return WorkerPool([address], np.zeros((1, 1), np.int64))
+async def _connect(address: str, models: Sequence[str]) -> WorkerPool:
+    ledger = Ledger(models, np.zeros((1, len(models), COLUMNS), np.int64), row=0, refusing=False)  # callers wait
+    return WorkerPool([address], ledger, np.zeros((1, 1), np.int64))
 
 
 async def _add_text(utterance: Utterance, text: str, *, end: bool) -> bool:

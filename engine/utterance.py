@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 
 from evenvox.engine import metrics
+from evenvox.engine.admission import Account
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.delivery import paced, resampled
 from evenvox.engine.errors import SpeechError
@@ -31,9 +32,15 @@ class Utterance:
     """
 
     def __init__(
-        self, catalog: Catalog, pool: WorkerPool, options: Options, choose_rate: ChooseRate = _as_asked
+        self,
+        catalog: Catalog,
+        pool: WorkerPool,
+        options: Options,
+        choose_rate: ChooseRate = _as_asked,
+        account: Account | None = None,
     ) -> None:
-        self._requester = Requester(catalog, pool, options)
+        """Utterances of one connection share an `account`."""
+        self._requester = Requester(catalog, pool, options, Account() if account is None else account)
         self.sample_rate = choose_rate(options.sample_rate, self._requester.sample_rate)
         self.audio_seconds = 0.0
         self.cancelled = False
@@ -42,7 +49,7 @@ class Utterance:
         self._error: SpeechError | None = None
         self._closed = asyncio.Event()
         self._pool = pool
-        pool.admit(self)
+        pool.streams.add(self)
         metrics.ACTIVE_STREAMS.inc()
 
     @property

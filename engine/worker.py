@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -13,8 +13,9 @@ import zmq
 
 from evenvox.engine import metrics
 from evenvox.engine.batcher import Batcher, Flight
+from evenvox.engine.capacity import capacity_of
 from evenvox.engine.errors import SetupError
-from evenvox.engine.messages import Cancel, Command, Event, Hello, Ready, Report, Segment
+from evenvox.engine.messages import Able, Cancel, Command, Event, Hello, Ready, Report, Segment
 from evenvox.engine.models.card import Card
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.2
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
+NOTABLE_SLOWDOWN = 0.05
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
 
 
@@ -36,6 +38,9 @@ class Worker:
             runtime.end_warm_up()
         log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
         self._batcher = Batcher(models, self._emit, tuning.batching)
+        self._loaded = [(card, models[card.id]) for card in cards]
+        self._front_ends: set[bytes] = set()
+        self._told_slowdown = 1.0
         self._on_gpu = runtime.on_gpu
         # A repeating stage samples from its own output, so one rounding can change all that follows.
         self._ready = Ready([name for name in models if not any(stage.repeats for stage in models[name].stages)])
@@ -58,6 +63,9 @@ class Worker:
                 if (now := time.monotonic()) >= beat_at:
                     beat_at = now + BEAT_SECONDS
                     self._check_device()
+                    if abs(batcher.slowdown / self._told_slowdown - 1) > NOTABLE_SLOWDOWN:
+                        self._told_slowdown = batcher.slowdown
+                        self._tell_capacities(self._front_ends)
                     beat()
                 # While a GPU is busy this spins: a sleep would be longer than a batch.
                 if not held:
@@ -91,7 +99,14 @@ class Worker:
                 case Cancel(id=segment_id):
                     self._batcher.cancel((front_end, segment_id))
                 case Hello():
+                    self._front_ends.add(front_end)
+                    self._tell_capacities([front_end])
                     self._emit((front_end, 0), self._ready)
+
+    def _tell_capacities(self, front_ends: Iterable[bytes]) -> None:
+        able = Able({card.id: capacity_of(card, model, self._told_slowdown) for card, model in self._loaded})
+        for front_end in front_ends:
+            self._emit((front_end, 0), able)
 
     def _emit(self, key: tuple[bytes, int], event: Event) -> None:
         front_end, segment_id = key
@@ -105,6 +120,7 @@ class Worker:
             except zmq.ZMQError as error:
                 if error.errno != zmq.EHOSTUNREACH:
                     raise
+                self._front_ends.discard(front_end)
                 for key in [key for key in self._batcher if key[0] == front_end]:  # the front end has gone
                     self._batcher.cancel(key)
             else:

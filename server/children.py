@@ -98,7 +98,7 @@ class Child:
         self._plan.last_words(self.post).unlink(missing_ok=True)
         self._beats[self.post.index] = 0
         if self.post.role == "front-end":
-            self._plan.loads()[self.post.index] = 0
+            self._plan.loads()[self.post.index] = self._plan.demands()[self.post.index] = 0
 
 
 class Children:

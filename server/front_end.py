@@ -6,14 +6,17 @@ import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import uvicorn
 from fastapi import FastAPI
 
 from evenvox.server.app import create_app
+from evenvox.server.formats import CODEC_THREADS
 from evenvox.server.lifespan import connected, drain
 from evenvox.server.plan import BACKLOG, Plan
+from evenvox.server.protocols import BoundedHttp, BoundedWebSocket
 from evenvox.server.routes import wyoming
 from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES
 
@@ -47,6 +50,7 @@ async def _beat(plan: Plan, index: int) -> None:
 
 def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: socket.socket | None = None) -> None:
     """Until SIGTERM, and the drain that follows."""
+    CODEC_THREADS.share_cores(plan.front_ends)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
@@ -60,6 +64,8 @@ def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: soc
 
     config = uvicorn.Config(
         create_app(plan.settings, lifespan),
+        http=cast(type[BoundedHttp], partial(BoundedHttp, plan.settings.limits.idle_seconds)),
+        ws=BoundedWebSocket,
         log_config=None,
         access_log=False,
         backlog=BACKLOG,

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
+from evenvox.engine.admission import Ledger
 from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models import open_card
@@ -27,7 +28,8 @@ COLLECTION_POLL_SECONDS = 0.5
 async def connected(plan: Plan, index: int = 0) -> AsyncIterator[Service]:
     """The service of the plan's front end `index`."""
     catalog = Catalog([open_card(source) for source in plan.settings.models], plan.settings.lexicon)
-    pool = WorkerPool(plan.addresses, plan.loads(), index)
+    ledger = Ledger(list(catalog.cards), plan.demands(), index, plan.settings.admission)
+    pool = WorkerPool(plan.addresses, ledger, plan.loads(), index)
     service = Service(catalog, pool)
     collecting = asyncio.create_task(_collect_garbage(service))
     try:

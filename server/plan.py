@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from evenvox.batching import Load
 from evenvox.engine.errors import SetupError
 from evenvox.server.settings import Settings
 
@@ -56,6 +57,10 @@ class Plan(msgspec.Struct, frozen=True):
         """[front ends, workers]: the segments that each has given to each."""
         return self._map("loads")
 
+    def demands(self) -> NDArray[np.int64]:
+        """[front ends, models, columns], for the `Ledger`."""
+        return self._map("demands")
+
     def beats(self, role: str) -> NDArray[np.int64]:
         """The heartbeats of each process in that role. 0 until it is ready, and once it has ended."""
         return self._map(f"{role}-beats")
@@ -75,7 +80,12 @@ class Plan(msgspec.Struct, frozen=True):
     @property
     def _tables(self) -> dict[str, tuple[int, ...]]:
         workers = len(self.settings.workers)
-        return {"loads": (self.front_ends, workers), "worker-beats": (workers,), "front-end-beats": (self.front_ends,)}
+        return {
+            "loads": (self.front_ends, workers),
+            "demands": (self.front_ends, len(self.settings.models), len(Load._fields)),
+            "worker-beats": (workers,),
+            "front-end-beats": (self.front_ends,),
+        }
 
     def _map(self, name: str) -> NDArray[np.int64]:
         return np.asarray(np.memmap(Path(self.folder, name), np.int64, shape=self._tables[name]))

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-import psutil  # type: ignore[import-untyped]
+import psutil
 
 # How long a heartbeat may be missing. A long batch or a compilation silences it too, but uses the CPU meanwhile.
 STILL_SECONDS = 10.0

@@ -32,6 +32,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     wyoming_port: int | None = None
     access: Access = Access()
     limits: Limits = Limits()
+    admission: bool = True
     drain_seconds: float = 25.0
     """How long running streams may go on after SIGTERM."""
     json_logs: bool = False

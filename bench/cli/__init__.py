@@ -5,7 +5,22 @@ import typer
 from evenvox.bench.cli.comparisons import ablation, chattts, kokoro, piper_tts
 from evenvox.bench.cli.loads import arrivals, burst, chart, listeners, saturate
 from evenvox.bench.cli.matrix import matrix
+from evenvox.bench.cli.soak import soak
+from evenvox.bench.cli.tokens import tokens
 
 app = typer.Typer(help="Measure a speech server under load.", no_args_is_help=True)
-for command in (burst, listeners, arrivals, saturate, chart, matrix, ablation, piper_tts, chattts, kokoro):
+for command in (
+    burst,
+    listeners,
+    arrivals,
+    saturate,
+    chart,
+    matrix,
+    soak,
+    tokens,
+    ablation,
+    piper_tts,
+    chattts,
+    kokoro,
+):
     app.command()(command)

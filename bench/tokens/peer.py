@@ -17,10 +17,10 @@ class Transformers:
         config = transformers.LlamaConfig(**checkpoint.config)
         with torch.device(device):
             kind = torch.float32 if device == "cpu" else torch.float16
-            self._model: Any = transformers.AutoModelForCausalLM.from_config(config, dtype=kind).eval()
+            self._model: Any = transformers.AutoModelForCausalLM.from_config(config, dtype=kind)  # type: ignore[no-untyped-call]
         for name, tensor in self._model.state_dict().items():
             tensor.copy_(checkpoint.tensors[name])
-        self._model.generation_config.eos_token_id = None
+        self._model.eval().generation_config.eos_token_id = None
         self._times: list[float] = []
 
     def run(self, work: Work, prompts: list[list[int]]) -> list[list[float]]:

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from evenvox.batching import PagePool
 from evenvox.engine.attention import Paged
 from evenvox.engine.autoregressive.llama import Llama
+from evenvox.engine.devices import GIB
 from evenvox.engine.errors import SetupError
-from evenvox.engine.runtime.runtime import GIB, Runtime
+from evenvox.engine.runtime import Runtime
 
 log = logging.getLogger(__name__)
 

@@ -55,7 +55,7 @@ class Int4:
     def __init__(self, weight: Tensor) -> None:
         self._outputs, self._inputs = weight.shape
         # A column of large weights would coarsen the step for its whole group, so its size moves to the activations.
-        sizes = functional.normalize(weight.float(), dim=1).norm(dim=0)
+        sizes = functional.normalize(weight.float(), dim=1).abs().mean(0)
         self.gains = (sizes / sizes.max().clamp(min=TINY)).clamp(min=1 / 64)
         even = functional.pad(
             weight[None] / self.gains, (0, -self._inputs % GROUP, 0, -len(weight) % GROUP), "replicate"

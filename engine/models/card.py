@@ -1,7 +1,7 @@
 """The part of a model that front ends use. It needs neither torch nor the weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,6 +54,8 @@ class Card(ABC):
     """The default voice's, as a tag such as `en-us`."""
     max_chars: int
     """The longest sentence to hand to a narrator."""
+    positions_per_second: Mapping[str, float]
+    """What a second of usual speech fills in each stage's batches, by the stage's name."""
     tags: Collection[str] = ()
     """The model's own tags, such as `[laugh]`, which the text front end leaves alone."""
     takes_spare_memory = False
@@ -67,6 +69,10 @@ class Card(ABC):
 
     def language_of(self, voice: str) -> str:
         return self.language
+
+    @abstractmethod
+    def usual_seconds(self, phrase: Phrase) -> float:
+        """A rough length at speed 1, for admission."""
 
     @abstractmethod
     def narrator(self, voice: str, options: Options) -> Narrator:

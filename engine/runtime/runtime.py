@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 
 from evenvox.engine import metrics
+from evenvox.engine.devices import GIB, gpu_allowance
 from evenvox.engine.errors import SetupError
 from evenvox.engine.paths import cache_dir
 from evenvox.engine.runtime.lanes import CudaLane, Lane
@@ -21,8 +22,6 @@ Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
-GIB = 2**30
-DEFAULT_GPU_MEMORY_BYTES = 22 * GIB  # what a 24 GB card has to spare
 OUTSIDE_ALLOCATOR_BYTES = GIB  # the CUDA context, loaded kernels and graphs
 
 
@@ -125,9 +124,9 @@ class Runtime:
         # TF32 would change phoneme durations, and with them the length of the audio.
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False
-        free_bytes, total_bytes = torch.cuda.mem_get_info()
-        card_bytes = self.tuning.gpu_memory_bytes or min(0.9 * free_bytes, DEFAULT_GPU_MEMORY_BYTES)
-        own_bytes = min(card_bytes, total_bytes) / self.tuning.sharers - OUTSIDE_ALLOCATOR_BYTES
+        _, total_bytes = torch.cuda.mem_get_info()
+        card_bytes = self.tuning.gpu_memory_bytes or gpu_allowance(self.tuning.device, None)
+        own_bytes = card_bytes / self.tuning.sharers - OUTSIDE_ALLOCATOR_BYTES
         if own_bytes <= 0:
             raise SetupError(
                 f"{card_bytes / GIB:.1f} GiB of {self.device} is too little for {self.tuning.sharers} worker(s): "

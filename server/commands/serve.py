@@ -87,6 +87,9 @@ def read_settings(
     weights: Annotated[
         WeightFormat, typer.Option(envvar="EVENVOX_WEIGHTS", help="How ChatTTS stores its layers' weights.")
     ] = "full",
+    admission: Annotated[
+        bool, typer.Option(envvar="EVENVOX_ADMISSION", help="Refuse what the workers cannot serve in time.")
+    ] = True,
     drain_seconds: Annotated[
         float, typer.Option(envvar="EVENVOX_DRAIN_SECONDS", min=0, help="How long streams may go on after SIGTERM.")
     ] = 25.0,
@@ -100,7 +103,7 @@ def read_settings(
     ] = False,
 ) -> Settings:
     """Checks every option before it fetches a model."""
-    from evenvox.engine.devices import plan_workers
+    from evenvox.engine.devices import parse_gpu_memory, plan_workers
     from evenvox.server.guard.options import check_exposure, read_access
     from evenvox.server.logs import configure_logging
 
@@ -112,7 +115,7 @@ def read_settings(
     )
     _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
     common = Tuning(
-        gpu_memory_bytes=_size(gpu_memory),
+        gpu_memory_bytes=parse_gpu_memory(gpu_memory),
         kv_cache=kv_cache,
         weights=weights,
         batching=batching,
@@ -130,6 +133,7 @@ def read_settings(
         wyoming_port=wyoming_port,
         access=access,
         limits=Limits(connections=max_connections, idle_seconds=idle_seconds),
+        admission=admission,
         drain_seconds=drain_seconds,
         json_logs=log_format == "json",
         log_requests=log_requests,
@@ -160,12 +164,3 @@ def _check_quantisation(specs: list[str], formats: dict[str, str]) -> None:
     for option, value in formats.items():
         if value != "full" and AUTOREGRESSIVE not in (spec.partition(":")[0] for spec in specs):
             raise SetupError(f"{option} {value} is for autoregressive models, and none is served: add --model chattts")
-
-
-def _size(text: str | None) -> int | None:
-    from pydantic import ByteSize, TypeAdapter
-
-    try:
-        return None if text is None else max(int(TypeAdapter(ByteSize).validate_python(text)), 1)
-    except ValueError:
-        raise SetupError(f"--gpu-memory takes a size such as 22GiB or 8000MB, not {text!r}") from None

@@ -8,6 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.multiprocess import MultiProcessCollector
 from pydantic import BaseModel
 
+from evenvox.engine.metrics import LOAD
 from evenvox.engine.pool import Status
 from evenvox.server.routes.common.service import Service
 
@@ -54,8 +55,10 @@ async def health(request: Request) -> Response:
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-async def metrics() -> Response:
+async def metrics(request: Request) -> Response:
     """Prometheus metrics, added up over all processes."""
+    for kind, share in Service.of(request).pool.ledger.load().shares_of_limits().items():
+        LOAD.labels(kind).set(share)
     registry = CollectorRegistry()
     MultiProcessCollector(registry)
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenvox.batching import Buckets, Queue, Roster, Task, Urgency, next_line
+from evenvox.batching import Buckets, Queue, Roster, Task, Urgency, horizon, next_line
 
 FIRST, PLAYING, WHOLE = Urgency.FIRST_AUDIO, Urgency.PLAYING, Urgency.WHOLE_FILE
 BUCKETS = Buckets((4, 8, 16, 32), (1.0, 1.4, 2.0, 4.0))
@@ -13,6 +13,10 @@ tasks = st.lists(
     st.tuples(st.integers(1, 32), st.sampled_from([FIRST, PLAYING, WHOLE]), st.integers(95, 105), st.booleans()),
     max_size=60,
 )
+
+
+def place(task):
+    return Urgency.UNDERRUN if task.urgency is PLAYING and task.due <= NOW else task.urgency, task.due
 
 
 def line(kind, *specs, max_jobs=None):
@@ -88,9 +92,24 @@ def test_batching_can_be_turned_off(kind):
     assert line(kind, ("a", 1, FIRST, 1), ("b", 1, FIRST, 2), max_jobs=1).take(NOW).jobs == ["a"]
 
 
-def test_a_task_that_fits_no_bucket_is_refused():
-    with pytest.raises(ValueError, match="fits no bucket"):
-        line(Queue, ("huge", 33, FIRST, NOW))
+def test_a_task_that_fits_no_bucket_has_a_batch_to_itself():
+    queue = line(Queue, ("huge", 40, FIRST, 1), ("small", 1, FIRST, 2))
+    batch = queue.take(NOW)
+    assert (batch.jobs, BUCKETS.cost(batch.bucket)) == (["huge"], 5.0)
+
+
+@pytest.mark.parametrize("kind", [Queue, Roster])
+def test_whole_files_get_a_batch_now_and_then_however_many_newcomers_wait(kind):
+    size = {Queue: 32, Roster: 1}[kind]
+    waiting = line(kind, *[("file", size, WHOLE, NOW)] * 400, *[("new", size, FIRST, NOW)] * 9000)
+    leaders = [waiting.take(NOW + 4 * turn).jobs[0] for turn in range(200)]
+    assert leaders.count("file") == 6
+
+
+def test_a_listener_is_urgent_once_the_work_owed_to_all_listeners_would_make_it_late():
+    few, many = (line(Queue, ("new", 32, FIRST, 99), *[("playing", 32, PLAYING, 110)] * count) for count in (2, 3))
+    assert few.take(horizon([few], NOW)).jobs == ["new"]
+    assert many.take(horizon([many], NOW)).jobs == ["playing"]
 
 
 @seeded
@@ -106,10 +125,10 @@ def test_every_task_gets_exactly_its_work_and_a_withdrawn_one_gets_none(kind, sp
 
     work, left = [0] * len(specs), []
     while waiting.backlog:
-        most_urgent = min((task.urgency_at(NOW), task.due) for task in made if task.waiting)
+        most_urgent = min(place(task) for task in made if task.waiting)
         batch = waiting.take(NOW)
         head = made[batch.jobs[0]]
-        assert (head.urgency_at(NOW), head.due) == most_urgent
+        assert place(head) == most_urgent
         assert batch.bucket == min(size for size in BUCKETS.sizes if size >= batch.used)
         left += batch.leaving
         for job in batch.jobs:

@@ -146,9 +146,9 @@ def test_a_resent_segment_sends_only_what_was_not_heard(heard, sent):
     assert [event for _, event in toy.events] == [*map(Audio, sent), Done()]
 
 
-def test_a_step_that_fits_no_bucket_fails_only_its_segment():
+def test_a_step_that_cannot_be_queued_fails_only_its_segment():
     toy = Toy(repeats=False)
-    toy.submit(1, 9)
+    toy.submit(1, 0)
     toy.submit(2, 8)
     assert [(key, type(event)) for key, event in toy.events] == [(1, Failed)]
     assert (toy.closed, len(toy.batcher)) == ([1], 1)

@@ -1,9 +1,14 @@
 import pytest
 import torch
 
-from evenvox.engine.devices import plan_workers
+from evenvox.engine.devices import GIB, plan_workers
 from evenvox.engine.errors import SetupError
 from evenvox.engine.tuning import Tuning
+
+
+@pytest.fixture(autouse=True)
+def _cards(monkeypatch):
+    monkeypatch.setattr("evenvox.engine.devices._free_bytes", {"cuda:0": 80 * GIB, "cuda:1": 10 * GIB}.get)
 
 
 def devices_of(names, workers=1):
@@ -24,3 +29,10 @@ def test_only_auto_falls_back_to_the_cpu(monkeypatch):
         devices_of(["cuda"])
     with pytest.raises(SetupError, match="use auto, cpu or cuda:N"):
         devices_of(["gpu"])
+
+
+def test_each_cards_allowance_is_settled_once_and_must_be_free(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    assert [tuning.gpu_memory_bytes / GIB for tuning in plan_workers(["auto"], 2, Tuning())] == [22, 22, 9, 9]
+    with pytest.raises(SetupError, match=r"cuda:1 has only 10\.0 GiB free"):
+        plan_workers(["auto"], 1, Tuning(gpu_memory_bytes=12 * GIB))

@@ -16,7 +16,7 @@ class Mute(Narrator):
 
 class Polyglot(Card):
     max_chars = 200
-    load = None
+    load = usual_seconds = None
 
     def __init__(self, model_id, **languages):
         self.id, self.voices = model_id, languages

@@ -12,6 +12,7 @@ from wyoming.event import read_event
 
 from evenvox.bench.launch import launch
 from evenvox.engine.options import MAX_TEXT_CHARS
+from evenvox.server.protocols import MAX_HEAD_BYTES, PINGS_PER_SECOND
 from evenvox.server.routes.common.limits import BURST_SECONDS, MESSAGES_PER_SECOND
 from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES
 from support.guarded import HOST, RAW, open_socket, open_wyoming
@@ -139,3 +140,26 @@ def test_readers_that_have_stalled_are_dropped(strict):
             lambda: strict.log.read_text().count("outcome=failed code=invalid_request reason=idle") == before + 3
         )
         wait_until_idle(strict)
+
+
+def test_a_head_that_never_ends_or_never_comes_is_closed(server, strict):
+    def connect(to):
+        return socket.create_connection((HOST, int(to.url.rpartition(":")[2])), PATIENCE_SECONDS)
+
+    with connect(strict) as silent, connect(strict) as unfinished, connect(server) as endless:
+        unfinished.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        assert status_on(unfinished) == 200
+        unfinished.sendall(b"GET /health HT")
+        endless.sendall(b"GET /health HTTP/1.1\r\nX-Long: ".ljust(MAX_HEAD_BYTES + 1, b"a"))
+        assert status_on(endless) == 400
+        assert silent.recv(1) == b""
+        while unfinished.recv(1024):
+            pass
+
+
+def test_a_flood_of_pings_drops_its_socket(server):
+    with open_socket(server, "/v1/stream") as connection:
+        assert connection.ping().wait(PATIENCE_SECONDS)
+        connection.socket.sendall(b"\x89\x80\0\0\0\0" * 10 * PINGS_PER_SECOND)
+        with pytest.raises(ConnectionClosed):
+            connection.recv(PATIENCE_SECONDS)

@@ -10,7 +10,7 @@ from evenvox.engine.models import prepare
 from evenvox.engine.models.chattts.network import load_engine
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
-from support.probe import Probe, smol_engine, smol_folder
+from support.sequences import Probe, smol_engine, smol_folder
 from support.signals import snr_db
 
 # From chapters 2 and 3 of The Adventures of Tom Sawyer, by Mark Twain (1876), which is in the public domain.

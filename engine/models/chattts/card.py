@@ -2,15 +2,16 @@
 
 import re
 from functools import lru_cache
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models import Source
-from evenvox.engine.models.card import Card, Narrator
+from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.chattts import speakers
 from evenvox.engine.models.chattts.details import SAMPLE_RATE
 from evenvox.engine.models.chattts.narrator import ChatTtsNarrator
-from evenvox.engine.models.chattts.tokenizer import Tokenizer
+from evenvox.engine.models.chattts.tokenizer import CODES_PER_SECOND, Tokenizer
 from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS
 from evenvox.engine.models.chattts.voice import Voice
 from evenvox.engine.models.chattts.voice_files import read_voices
@@ -30,6 +31,7 @@ class ChatTtsCard(Card):
     sample_rate = SAMPLE_RATE
     language = "en"
     max_chars = 200  # about 13 seconds of English; the narrator divides Chinese further
+    positions_per_second = MappingProxyType({"prefill": 30, "decode": 47, "refine": 0, "vocoder": 120})
     tags = PROSODY_TAGS
     takes_spare_memory = True
 
@@ -45,6 +47,9 @@ class ChatTtsCard(Card):
 
     def has_voice(self, name: str) -> bool:
         return name in self._named or name.startswith("seed:") or bool(speakers.SPEAKER_STRING.match(name.lstrip()))
+
+    def usual_seconds(self, phrase: Phrase) -> float:
+        return self.tokenizer.expected_codes(phrase.tokens) / CODES_PER_SECOND
 
     def narrator(self, voice: str, options: Options) -> Narrator:
         if options.language and find_language(options.language).code not in LANGUAGES:

@@ -1,6 +1,7 @@
 """Kokoro as front ends see it: its voices, and text to token ids."""
 
 import re
+from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from evenvox.engine.models import Source
@@ -20,6 +21,7 @@ SLOWEST_FRAMES_PER_PHONEME = 4
 # No audio comes before a whole phrase is decoded, so a listener's first is cut short if it is longer than this.
 LONG_PHONEMES = 100
 _FIRST_CLAUSE = re.compile(r".{15,}?[,;:] (?=.{20})")
+TOKENS_PER_SECOND = 16
 
 
 class KokoroCard(Card):
@@ -27,6 +29,7 @@ class KokoroCard(Card):
     sample_rate = SAMPLE_RATE
     language = AMERICAN.tag
     max_chars = 350  # nearer its limit, the model rushes
+    positions_per_second = MappingProxyType({"text": 17, "prosody": 42, "audio": 42})
 
     def __init__(self, source: Source) -> None:
         self._source, self._voices = source, Voices(source)
@@ -37,6 +40,9 @@ class KokoroCard(Card):
 
     def language_of(self, voice: str) -> str:
         return self._voices.blend(voice).language.tag
+
+    def usual_seconds(self, phrase: Phrase) -> float:
+        return len(phrase.tokens) / TOKENS_PER_SECOND
 
     def narrator(self, voice: str, options: Options) -> Narrator:
         refuse_sampling(options, self.id)

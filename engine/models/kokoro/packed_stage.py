@@ -86,7 +86,7 @@ class PackedStage(Stage[Piece, Output]):
 
     def step(self, piece: Piece, later_seconds: float = 0.0) -> Step:
         """A piece that is too long for the quick buckets has a batch to itself."""
-        return Step(self, piece, min(piece.size, self.buckets.largest), later_seconds)
+        return Step(self, piece, piece.size, later_seconds)
 
     def launch(self, inputs: list[Piece], bucket: int) -> Callable[[], list[Output]]:
         size = self._program.fit(sum(piece.size for piece in inputs))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from evenvox.engine.runtime import Model, Runtime
 
 MAX_TOKENS = 759  # about 20 seconds of speech
+TOKENS_PER_SECOND = 37
 
 
 class Tokenizer:
@@ -58,10 +59,15 @@ class PiperCard(Card):
         self.config = read_config(self._path)
         self.id = self._path.stem
         self.sample_rate = self.config.sample_rate
+        frames_per_second = self.sample_rate / self.config.samples_per_frame
+        self.positions_per_second = {"text": 40, "audio": 1.15 * frames_per_second}  # with gaps and context
         self.language = self.config.espeak_voice
         self.tokenizer = Tokenizer(self.config)
         speakers = {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
         self.voices = self._speakers = {self.id: self.config.default_speaker} | speakers
+
+    def usual_seconds(self, phrase: Phrase) -> float:
+        return len(phrase.tokens) / TOKENS_PER_SECOND
 
     def narrator(self, voice: str, options: Options) -> Narrator:
         refuse_sampling(options, self.id)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, ParamSpec, Self
 from starlette.requests import HTTPConnection
 
 from evenvox.engine import metrics
+from evenvox.engine.admission import Account
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options
 from evenvox.engine.utterance import Utterance
@@ -83,6 +84,7 @@ class Caller:
         self.activity = 0
         """Goes up with any progress other than an utterance's audio."""
         self.utterances: set[ServedUtterance] = set()
+        self.account = Account()
         self.held_chars = 0
         self._route, self._pace, self._stillness = route, Pace(), Stillness()
         self._is_logged = False
@@ -166,7 +168,7 @@ class ServedUtterance(Utterance):
         self._failure: SpeechError | None = None
         self._text_chars = self.held_chars = 0
         self.stillness = Stillness()
-        super().__init__(caller.catalog, caller.service.pool, options, KINDS[audio_format].rate_for)
+        super().__init__(caller.catalog, caller.service.pool, options, KINDS[audio_format].rate_for, caller.account)
 
     def __enter__(self) -> Self:
         return self

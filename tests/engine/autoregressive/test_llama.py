@@ -11,7 +11,7 @@ from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment, Timing
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
-from support.probe import Probe, smol_engine, smol_folder
+from support.sequences import Probe, smol_engine, smol_folder
 from support.signals import snr_db
 
 END_TOKEN = 2

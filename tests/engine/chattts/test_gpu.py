@@ -13,7 +13,7 @@ from evenvox.engine.runtime import Runtime
 from evenvox.engine.tuning import Tuning
 from support.batches import audio_of
 from support.chattts_requests import codes_of, request
-from support.probe import Probe
+from support.sequences import Probe
 from support.signals import snr_db
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
