@@ -5,26 +5,16 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-import numpy as np
-import soxr
-
 from evenvox.batching import Playback
+from evenvox.engine.resampling import resampler
 from evenvox.engine.speech import Speech
 
 
 async def resampled(chunks: AsyncIterator[Speech], from_rate: int, to_rate: int) -> AsyncIterator[Speech]:
     """One resampler for the whole utterance, so that chunks join without clicks."""
-    # In floating point, because soxr dithers integers at random and a seed would no longer repeat.
-    resampler = soxr.ResampleStream(from_rate, to_rate, 1, dtype="float32")
-
-    def convert(pcm: bytes, last: bool = False) -> bytes:
-        samples = resampler.resample_chunk(np.frombuffer(pcm, np.int16).astype(np.float32), last)
-        return bytes(samples.round(out=samples).clip(-32767, 32767, out=samples).astype(np.int16))
-
+    convert = resampler(from_rate, to_rate).convert
     async for chunk in chunks:
         yield Speech(convert(chunk.pcm, last=chunk.at_mark), to_rate, chunk.words, chunk.at_mark)
-        if chunk.at_mark:
-            resampler.clear()
     yield Speech(convert(b"", last=True), to_rate)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import openai
 import pytest
 import soundfile
-import soxr
 
+from evenvox.engine.resampling import resampler
 from support.served import events_of, post_speech, sound_alike
 from support.signals import samples
 from support.voices import JOHN, MEDIUM
@@ -41,7 +41,8 @@ def test_a_seed_gives_the_same_audio_on_both_interfaces_and_another_seed_does_no
 def test_streamed_pcm_equals_the_whole_audio_resampled_so_it_has_no_clicks(server, native, asked, rate):
     response = post_speech(server, TEXT, seed=1, sample_rate=asked)
     assert (response.headers["content-type"], response.headers["x-sample-rate"]) == ("audio/pcm", str(rate))
-    assert np.abs(samples(response.content) - soxr.resample(samples(native), 22050, rate)).max() < 1e-3
+    whole = resampler(22050, rate).convert(native, last=True)
+    assert np.abs(samples(response.content) - samples(whole)).max() < 1e-3
 
 
 def test_streamed_wav_has_the_models_rate_and_an_open_ended_header(server, native):
