@@ -19,7 +19,7 @@ _MAX_DATA_PATH_BYTES = 128  # espeak keeps the path in a buffer of 160
 # espeak drops punctuation, which the models need for their pauses and melody. So the text goes in clause by clause.
 # A full stop after an initial or before a lower-case word ends no clause.
 _CLAUSE_END = re.compile(
-    r"""(
+    r"""(?=\W)(  # the look-ahead only saves time
         (?:[,;:!?]|(?<!\b[A-Z])\.(?![.\s]*[a-z]))[.,;:!?]*(?=["'”’»)\]]*(?:\s|$))
         | (?<=\b[A-Z])\.$
         | \.{3,} | […—。，、；：！？،؛؟।]+ | \s[-–]+\s

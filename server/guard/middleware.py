@@ -8,6 +8,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evenvox.server.guard.keys import has_key
+from evenvox.server.guard.shortcut import Shortcut
 from evenvox.server.guard.sites import is_allowed_host, is_allowed_page
 from evenvox.server.routes.common.callers import Caller
 from evenvox.server.routes.common.errors import refusal
@@ -26,7 +27,7 @@ class Guard:
     """Refuses, or gives the route a `Caller`. It wraps neither `receive` nor `send`, so frames cost nothing more."""
 
     def __init__(self, app: ASGIApp, access: Access, routes: Collection[str]) -> None:
-        self._app, self._access, self._routes = app, access, routes
+        self._app, self._access, self._routes = Shortcut(app), access, routes
         # A page that rebinds a name still lacks the key, so with one, a proxy's name needs no setting.
         self._checks_host = bool(access.hosts) or not access.key_digest
 

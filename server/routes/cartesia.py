@@ -32,6 +32,7 @@ from evenvox.server.routes.common.responses import SpeechResponse, documented_sp
 from evenvox.server.routes.common.senders import Sender, Senders
 from evenvox.server.routes.common.sockets import JsonSocket
 
+BYTES_PATH = "/tts/bytes"
 CARTESIA_VOICE = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
 ENCODINGS: dict[str, Format] = {"pcm_s16le": "pcm", "pcm_f32le": "pcm_f32le", "pcm_mulaw": "mulaw", "pcm_alaw": "alaw"}
 NAMED_SPEEDS = {"slow": 0.8, "normal": 1.0, "fast": 1.25}
@@ -126,7 +127,7 @@ def _error_fields(error: SpeechError) -> dict[str, Any]:
 
 
 @router.post(
-    "/tts/bytes",
+    BYTES_PATH,
     openapi_extra=documented_body(BytesRequest),
     response_class=Response,
     responses=documented_speech(formats=("wav", "mp3", *ENCODINGS.values())) | documented_errors(CartesiaError),

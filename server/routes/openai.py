@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from typing import Any, Literal
 
-import msgspec
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
@@ -12,9 +11,11 @@ from evenvox.engine.utterance import Utterance
 from evenvox.server.formats import Format, encoded
 from evenvox.server.routes.common.callers import Caller
 from evenvox.server.routes.common.errors import documented_errors, error_body
+from evenvox.server.routes.common.events import event_json
 from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
 from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
 
+PATH = "/v1/audio/speech"
 PCM_SAMPLE_RATE = 24_000  # raw samples carry no rate, and OpenAI's clients assume this one
 
 router = APIRouter()
@@ -48,7 +49,7 @@ class EventsResponse(SpeechResponse):
 
 
 @router.post(
-    "/v1/audio/speech",
+    PATH,
     openapi_extra=documented_body(SpeechRequest),
     response_class=Response,
     responses=documented_speech(EventsResponse.media_type) | documented_errors(),
@@ -65,4 +66,4 @@ async def create_speech(request: Request) -> Response:
 
 
 def _event(kind: str, **fields: Any) -> bytes:
-    return b"data: " + msgspec.json.encode({"type": kind, **fields}) + b"\n\n"  # bytes become base64
+    return b"data: %b\n\n" % event_json(kind, **fields)

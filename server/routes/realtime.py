@@ -3,6 +3,7 @@
 from collections.abc import Awaitable
 from contextlib import closing, suppress
 from functools import partial
+from itertools import count
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, WebSocket
@@ -110,8 +111,12 @@ def _new_id(prefix: str) -> str:
 
 
 class EventSocket(JsonSocket):
+    def __init__(self, socket: WebSocket) -> None:
+        super().__init__(socket)
+        self._event_ids = map(f"{_new_id('event')}_{{}}".format, count())
+
     def send(self, kind: str, **fields: Any) -> Awaitable[None]:
-        return super().send(kind, event_id=_new_id("event"), **fields)
+        return super().send(kind, event_id=next(self._event_ids), **fields)
 
 
 class Response(Sender):

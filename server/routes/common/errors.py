@@ -78,11 +78,20 @@ def refusal(caller: Caller, error: SpeechError, body: dict[str, Any] | None = No
     return JSONResponse(body or {"error": error_body(error)}, status, headers)
 
 
+async def refuse(request: Request, error: SpeechError) -> Response:
+    body = error_body(error, getattr(request.state, "field_names", FIELD_NAMES))
+    return refusal(Caller.of(request), error, {"error": body})
+
+
+async def nobody_to_answer(request: Request, _: ClientDisconnect) -> Response:
+    caller = Caller.of(request)
+    caller.log(caller.id, "cancelled")
+    return Response(status_code=499)
+
+
 def install(app: FastAPI) -> None:
-    @app.exception_handler(SpeechError)
-    async def refuse(request: Request, error: SpeechError) -> Response:
-        body = error_body(error, getattr(request.state, "field_names", FIELD_NAMES))
-        return refusal(Caller.of(request), error, {"error": body})
+    app.exception_handler(SpeechError)(refuse)
+    app.exception_handler(ClientDisconnect)(nobody_to_answer)
 
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:
@@ -94,9 +103,3 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(Exception)
     async def own_fault(request: Request, error: Exception) -> Response:
         return await refuse(request, SpeechError("internal", f"the request failed with {type(error).__name__}"))
-
-    @app.exception_handler(ClientDisconnect)
-    async def nobody_to_answer(request: Request, _: ClientDisconnect) -> Response:
-        caller = Caller.of(request)
-        caller.log(caller.id, "cancelled")
-        return Response(status_code=499)

@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator, Awaitable
 from typing import Any, Self
 
-import msgspec
 from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from evenvox.engine.errors import SpeechError
 from evenvox.server.routes.common.callers import Caller
+from evenvox.server.routes.common.events import event_json
 from evenvox.server.routes.common.requests import parse_object
 
 _GONE = WebSocketState.DISCONNECTED
@@ -42,7 +42,7 @@ class JsonSocket:
         return parse_object(frame)
 
     def send(self, kind: str, **fields: Any) -> Awaitable[None]:
-        return self._send("text", msgspec.json.encode({"type": kind, **fields}).decode())  # bytes become base64
+        return self._send("text", event_json(kind, **fields).decode())
 
     def send_bytes(self, audio: bytes) -> Awaitable[None]:
         return self._send("bytes", audio)
