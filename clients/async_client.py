@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
 from typing import Self, Unpack
 
 import httpx
@@ -93,7 +93,7 @@ async def _send_all(socket: ClientConnection, utterance: Utterance, text: Iterab
         return False
 
     try:
-        async for piece in text if isinstance(text, AsyncIterable) else _without_blocking(iter(text)):
+        async for piece in text if isinstance(text, AsyncIterable) else _without_blocking(text):
             if not await send(text_frame(piece)):
                 return
             await asyncio.sleep(0)  # A source that never waits must not keep the audio waiting.
@@ -103,7 +103,12 @@ async def _send_all(socket: ClientConnection, utterance: Utterance, text: Iterab
         await send(END_FRAME)
 
 
-async def _without_blocking(pieces: Iterator[str]) -> AsyncIterator[str]:
+async def _without_blocking(text: Iterable[str]) -> AsyncIterator[str]:
+    if isinstance(text, list | tuple):  # These cannot block, and a trip to a thread costs more than sending a piece.
+        for piece in text:
+            yield piece
+        return
+    pieces = iter(text)
     while batch := await asyncio.to_thread(list, itertools.islice(pieces, 1)):
         yield batch[0]
 

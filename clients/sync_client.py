@@ -18,6 +18,10 @@ from evenvox.clients.pool import Pool
 from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Utterance, text_frame
 
 
+class _Connection(ClientConnection):
+    recv_bufsize = 2**18  # Seconds of audio come at once, and each read hands the interpreter to another thread.
+
+
 class Client:
     """Talks to an Evenvox server. Any number of threads can share one client."""
 
@@ -71,8 +75,10 @@ class Client:
 
     def _connect(self) -> ClientConnection:
         with self._endpoint.connecting():
-            # Entered by hand, because the socket outlives this call.
-            socket: ClientConnection = connect(self._endpoint.stream_url, **self._endpoint.socket_settings).__enter__()
+            opening = connect(
+                self._endpoint.stream_url, create_connection=_Connection, **self._endpoint.socket_settings
+            )
+            socket: ClientConnection = opening.__enter__()  # By hand, because the socket outlives this call.
         return socket
 
 
