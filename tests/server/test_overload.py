@@ -1,4 +1,4 @@
-"""Admission in the real server. A suspended worker stands for a busy one, so nothing depends on this machine's speed."""
+"""Admission in the real server. A suspended worker stands for a busy one, whatever the speed of this machine."""
 
 from contextlib import ExitStack
 
