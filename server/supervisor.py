@@ -33,17 +33,15 @@ def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
 def run(settings: Settings) -> None:
     """Serve until SIGTERM or SIGINT, then drain. A second signal cuts the drain short."""
     workers, host, wyoming_port = settings.workers, settings.host, settings.wyoming_port
-    signals: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.put(number))
+    signals = catch_signals()
     # Each listener is a descriptor, and the usual soft limit is 1,024.
     _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
 
     front_ends = settings.front_ends or default_front_ends(workers, usable_cores())
     # These stay open here too, so that connections queue for a front end's replacement and are not reset.
-    http = _bind(host, settings.port, front_ends, "--port")
-    wyoming = [] if wyoming_port is None else _bind(host, wyoming_port, front_ends, "--wyoming-port")
+    http = bind(host, settings.port, front_ends, "--port")
+    wyoming = [] if wyoming_port is None else bind(host, wyoming_port, front_ends, "--wyoming-port")
     descriptors = [[each[index].fileno() for each in (http, wyoming) if each] for index in range(front_ends)]
     # Its faults are reported once, not by every child.
     catalog = Catalog([open_card(source) for source in settings.models], settings.lexicon)
@@ -55,8 +53,8 @@ def run(settings: Settings) -> None:
             if not announced and children.are_ready:
                 announced = True
                 if wyoming:
-                    log.info("Wyoming at %s", _url("tcp", host, wyoming[0]))
-                log.info("Ready at %s with %s", _url("http", host, http[0]), ", ".join(catalog.cards))
+                    log.info("Wyoming at %s", url_of("tcp", host, wyoming[0]))
+                log.info("Ready at %s with %s", url_of("http", host, http[0]), ", ".join(catalog.cards))
 
         log.info("Draining for up to %g s; signal again to stop at once", settings.drain_seconds)
         for listener in http + wyoming:
@@ -67,6 +65,13 @@ def run(settings: Settings) -> None:
         while any(child.process for child in children.front_ends) and time.monotonic() < give_up_at:
             if not _tend(children, signals):
                 break
+
+
+def catch_signals() -> SimpleQueue[int]:
+    signals: SimpleQueue[int] = SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.put(number))
+    return signals
 
 
 def _tend(children: Children, signals: SimpleQueue[int]) -> bool:
@@ -85,7 +90,7 @@ def _reap_orphans(own_pids: Sequence[int]) -> None:
         os.waitpid(ended.si_pid, 0)
 
 
-def _bind(host: str, port: int, count: int, option: str) -> list[socket.socket]:
+def bind(host: str, port: int, count: int, option: str) -> list[socket.socket]:
     """A socket for each front end. The kernel spreads connections evenly over them, as it does not on a shared one."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -100,5 +105,5 @@ def _bind(host: str, port: int, count: int, option: str) -> list[socket.socket]:
         raise SetupError(f"cannot listen on {host}:{port}: {reason}; choose another --host or {option}") from error
 
 
-def _url(scheme: str, host: str, listener: socket.socket) -> str:
+def url_of(scheme: str, host: str, listener: socket.socket) -> str:
     return f"{scheme}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
