@@ -14,6 +14,7 @@ class Transformers:
         import transformers
 
         self.name = f"transformers {transformers.__version__}"
+        torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each length, which would slow every step
         config = transformers.LlamaConfig(**checkpoint.config)
         with torch.device(device):
             kind = torch.float32 if device == "cpu" else torch.float16
