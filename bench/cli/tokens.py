@@ -48,6 +48,8 @@ def tokens(
             common = Tuning(gpu_memory_bytes=parse_gpu_memory(gpu_memory), kv_cache=kv_cache, weights=weights)
             tuning = plan_workers([device], 1, common)[0]
             checkpoint = checkpoints.seeded(shape, tuning.device) if shape else checkpoints.published(model or "")
+            if (longest := max(work.length for work in grid)) > checkpoint.max_length:
+                raise BenchError(f"{checkpoint.name} holds {checkpoint.max_length:,} tokens, not {longest:,}")
             peers = measure_peer(checkpoint, tuning.device, grid) if peer else ()
             for figures in itertools.chain(peers, measure_ours(checkpoint, tuning, grid)):
                 print_progress(f"{figures.engine}: {figures.output_tokens_per_second:,.0f} output tokens a second")

@@ -16,7 +16,7 @@ from evenvox.engine.models import hub
 from evenvox.engine.models.chattts.layout import GPT_CONFIG
 from evenvox.engine.models.llama_layout import llama_shapes
 
-TABLE, HEAD = "model.embed_tokens.weight", "lm_head.weight"
+TABLE, HEAD, LENGTH = "model.embed_tokens.weight", "lm_head.weight", "max_position_embeddings"
 
 _LARGE = {"hidden_size": 4096, "num_hidden_layers": 32, "num_attention_heads": 32, "max_position_embeddings": 4096}
 SHAPES: dict[str, dict[str, Any]] = {
@@ -31,10 +31,12 @@ class Checkpoint(NamedTuple):
     config: dict[str, Any]
     tensors: Mapping[str, Tensor]
     """Named as in a transformers `LlamaForCausalLM`."""
+    max_length: int
 
 
 def seeded(shape: str, device: str) -> Checkpoint:
-    return Checkpoint(f"{shape} (seeded weights)", SHAPES[shape], _Seeded(SHAPES[shape], device))
+    config = SHAPES[shape]
+    return Checkpoint(f"{shape} (seeded weights)", config, _Seeded(config, device), config[LENGTH])
 
 
 def published(spec: str) -> Checkpoint:
@@ -53,11 +55,11 @@ def published(spec: str) -> Checkpoint:
         for key, shape in _shapes(config).items():
             if tensors[key].shape != shape:
                 raise ValueError(f"{key} has the shape {tuple(tensors[key].shape)}, not {shape}")
+        return Checkpoint(name, config, tensors, config[LENGTH])
     except KeyError as error:
         raise BenchError(f"{name} is not a Llama in safetensors: it has no {error.args[0]}") from None
     except (OSError, ValueError, TypeError, SafetensorError) as error:
         raise BenchError(f"{name} is not a Llama in safetensors: {error}") from None
-    return Checkpoint(name, config, tensors)
 
 
 def _shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:

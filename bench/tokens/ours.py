@@ -26,8 +26,6 @@ class Generator(Model):
         runtime.max_batch_seconds = max(runtime.max_batch_seconds, MAX_BATCH_SECONDS)
         weights, longest = Weights(checkpoint.tensors, runtime.device, runtime.half), max(work.length for work in grid)
         llama = Llama(checkpoint.config, weights.under("model"), longest, runtime)
-        if llama.max_length < longest:
-            raise BenchError(f"{checkpoint.name} holds {llama.max_length:,} tokens, not {longest:,}")
         self._head = Head("decode", weights[HEAD][None], (0,), most_rows=max(8, *(work.batch for work in grid)))
         self.engine = Engine(llama, weights[TABLE], [self._head], runtime)
         self.stages = self.engine.stages

@@ -32,7 +32,7 @@ groups:
 
       - alert: EvenvoxRefusing
         # These reasons are the client's own doing.
-        expr: rate(evenvox_refusals_total{reason!~"key|origin|host|slow_body|idle|too_large"}[1m]) > 0
+        expr: rate(evenvox_refusals_total{reason!~"key|origin|host|slow_body|idle|too_large|flood|connection"}[1m]) > 0
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} is turning requests away ({{ $labels.reason }})"}

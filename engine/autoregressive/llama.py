@@ -14,7 +14,10 @@ from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
 from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.models.llama_layout import llama_heads
 from evenvox.engine.runtime import Runtime
+
+HEAD_WIDTHS = (16, 32, 64, 128, 256)  # what the attention kernels take
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]
 """(layer, queries, kv) to the attended values."""
@@ -68,11 +71,13 @@ class Llama:
         if runtime.on_gpu:
             card, capability = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
             check_formats(runtime.tuning, card, capability, runtime.compiled)
-        self.width, queries = config["hidden_size"], config["num_attention_heads"]
-        head_width = config.get("head_dim") or self.width // queries
-        self.heads = Heads(queries, config.get("num_key_value_heads") or queries, head_width)
+        self.width, self.heads = config["hidden_size"], Heads(*llama_heads(config))
+        if self.heads.width not in HEAD_WIDTHS:
+            raise SetupError(f"this Llama's heads are {self.heads.width} wide, which is not supported")
+        if runtime.tuning.weights == "fp8" and (self.width % 16 or config["intermediate_size"] % 16):
+            raise SetupError("--weights fp8 needs a Llama whose widths are multiples of 16: use --weights int4")
         self.max_length = min(max_length, config["max_position_embeddings"])
-        self._rotations = _rotations(config, head_width, self.max_length).to(runtime.device)
+        self._rotations = _rotations(config, self.heads.width, self.max_length).to(runtime.device)
         self._epsilon = config.get("rms_norm_eps", 1e-6)
         self.layers = [Layer(layer, self.heads, self._epsilon, runtime) for layer in weights.each("layers")]
         self._norm = weights["norm.weight"]

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from evenvox.engine.runtime import Runtime
 
-FP8_LARGEST = 448.0
+FP8_LARGEST = torch.finfo(torch.float8_e4m3fn).max
 FP8_SCALES_TRIED = 8
 GROUP = 128
 TINY = 1e-6

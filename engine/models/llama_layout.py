@@ -4,10 +4,20 @@ from collections.abc import Mapping
 from typing import Any
 
 
+def llama_heads(config: Mapping[str, Any]) -> tuple[int, int, int]:
+    """Query heads, kv heads, and their width."""
+    queries = config["num_attention_heads"]
+    return (
+        queries,
+        config.get("num_key_value_heads") or queries,
+        config.get("head_dim") or config["hidden_size"] // queries,
+    )
+
+
 def llama_shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
-    width, inner, heads = config["hidden_size"], config["intermediate_size"], config["num_attention_heads"]
-    head_width = config.get("head_dim") or width // heads
-    queries, keys = heads * head_width, (config.get("num_key_value_heads") or heads) * head_width
+    width, inner = config["hidden_size"], config["intermediate_size"]
+    query_heads, kv_heads, head_width = llama_heads(config)
+    queries, keys = query_heads * head_width, kv_heads * head_width
     layer: dict[str, tuple[int, ...]] = {
         "self_attn.q_proj": (queries, width),
         "self_attn.k_proj": (keys, width),

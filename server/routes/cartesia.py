@@ -19,6 +19,7 @@ from evenvox.server.formats import Format
 from evenvox.server.routes.common.callers import Caller, ServedUtterance
 from evenvox.server.routes.common.errors import documented_errors, refusal, status_of
 from evenvox.server.routes.common.languages import settle_language
+from evenvox.server.routes.common.limits import MAX_OPEN
 from evenvox.server.routes.common.requests import (
     VoiceObject,
     check_text,
@@ -221,6 +222,8 @@ class Connection:
     def __init__(self, socket: JsonSocket) -> None:
         self._socket, self._catalog = socket, socket.caller.catalog
         self._contexts: Senders[Context] = Senders(socket.caller)
+        self._continuing: dict[str, None] = {}
+        """The ids whose latest message promised more, oldest first."""
 
     async def run(self) -> None:
         with closing(self._contexts), suppress(ConnectionError):
@@ -233,11 +236,14 @@ class Connection:
             fields = self._socket.parse(frame)
             address = read_as(Address, fields)
             context_id, context = address.context_id, self._contexts.get(address.context_id)
+            continues = self._note(context_id, more=fields.get("continue") is True and not address.cancel)
             if address.cancel:
                 if context:
                     context.utterance.close()
                 return
             if not context or not context.utterance.is_open:
+                if continues:  # to open it anew would speak the end of a text without its beginning
+                    raise SpeechError("invalid_request", "this context has failed; send its whole text in a new one")
                 context = await self._open(context_id, read_as(Opening, fields))
             context.take(read_as(Input, fields))
         except SpeechError as error:
@@ -245,6 +251,16 @@ class Connection:
                 context.utterance.fail(error)
             else:
                 await _send_error(self._socket, context_id, self._socket.caller.refuse(error), error)
+
+    def _note(self, context_id: str, more: bool) -> bool:
+        """Returns whether the id's previous message promised more."""
+        promised = context_id in self._continuing
+        self._continuing.pop(context_id, None)
+        if more:
+            self._continuing[context_id] = None
+            if len(self._continuing) > 4 * MAX_OPEN:
+                del self._continuing[next(iter(self._continuing))]
+        return promised
 
     async def _open(self, context_id: str, opening: Opening) -> Context:
         if opening.output_format.container != "raw":

@@ -191,3 +191,12 @@ def test_bytes_gives_a_wav_file_at_the_speed_asked_for(client):
             return len(file.readframes(10**6))
 
     assert frames(0.6) > 1.5 * frames(1.5)
+
+
+def test_a_context_that_failed_does_not_speak_the_rest_of_its_text(cartesia):
+    cartesia.send(request("Do not ", more=True, output_format=raw(rate=1)))
+    cartesia.send(request("take the ", more=True))
+    cartesia.send(request("pills."))
+    assert [cartesia.receive()["type"] for _ in range(3)] == ["error"] * 3
+    cartesia.send(request("Hi."))
+    assert cartesia.until("done")[-1] == DONE | {"context_id": "a"}

@@ -65,11 +65,17 @@ def test_a_batch_gives_the_greedy_tokens_of_transformers(conversations):
 
 @pytest.mark.parametrize(
     "change",
-    [{"rope_scaling": {"type": "linear"}}, {"attention_bias": True}, {"mlp_bias": True}, {"hidden_act": "gelu"}],
+    [
+        {"rope_scaling": {"type": "linear"}},
+        {"attention_bias": True},
+        {"mlp_bias": True},
+        {"hidden_act": "gelu"},
+        {"head_dim": 100},
+    ],
 )
 def test_a_variant_that_would_be_computed_wrongly_is_refused(change):
     runtime = Runtime(Tuning())
-    config = {"hidden_size": 8, "num_attention_heads": 2, "max_position_embeddings": 8} | change
+    config = {"hidden_size": 32, "num_attention_heads": 2, "max_position_embeddings": 8} | change
     with pytest.raises(SetupError, match="not supported"):
         Llama(config, Weights({"norm.weight": torch.ones(8)}, runtime.device), 8, runtime)
 
