@@ -98,14 +98,13 @@ def _compare(
         (f"{name}, every core on one request", 1): partial(_through_peer, peer(cores), 1),
         (f"{name}, a request on each core", cores): partial(_through_peer, peer(1), cores),
     }
-    with launch([*arguments, "--device", "cpu"]) as server:
-        ours: dict[tuple[str, int], _Way] = {
-            (f"Evenvox, {kind}", requests): partial(_through_server, target, requests)
-            for kind, stream in (("streamed", True), ("whole files", False))
-            for target in [Target(server.url, options=options | {"stream": stream}, timeout_seconds=_TIMEOUT_SECONDS)]
-            for requests in (1, crowd)
-        }
-        ways = theirs | ours
+    serve = [*arguments, "--device", "cpu", "--no-admission"]
+    with launch(serve) as default, launch([*serve, "--workers", str(cores)]) as divided:
+        ways = dict(theirs)
+        for label, server, loads in (("", default, (1, crowd)), (f" --workers {cores}", divided, (crowd,))):
+            for kind, stream in (("streamed", True), ("whole files", False)):
+                target = Target(server.url, options=options | {"stream": stream}, timeout_seconds=_TIMEOUT_SECONDS)
+                ways |= {(f"Evenvox{label}, {kind}", load): partial(_through_server, target, load) for load in loads}
         for way in ways.values():
             way([sentence(number, seed=1) for number in range(cores)])
         # Longest first, so that the cores finish together.
