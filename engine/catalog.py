@@ -4,8 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from evenvox.engine.errors import SetupError, SpeechError, some_of
+from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.options import Options
+from evenvox.engine.scribes import Scribes
 from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
 
 # Clients made for OpenAI and Cartesia send these names, and some refuse to send others. A served name always wins.
@@ -18,8 +20,12 @@ OPENAI_VOICES: dict[str, tuple[str, ...]] = {
 
 
 class Catalog:
-    def __init__(self, cards: Sequence[Card], lexicon: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, cards: Sequence[Card], lexicon: Mapping[str, str] | None = None, sources: Sequence[Source] = ()
+    ) -> None:
+        """With the cards' `sources`, other processes can help with long texts."""
         self.cards: dict[str, Card] = {}
+        self.scribes = Scribes(sources)
         try:
             self._lexicon = Lexicon(lexicon) if lexicon else None
         except ValueError as error:

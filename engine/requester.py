@@ -12,13 +12,13 @@ from functools import partial
 from evenvox.batching import Playback
 from evenvox.engine import metrics
 from evenvox.engine.admission import Account, Ticket
-from evenvox.engine.catalog import Catalog, next_sentence
+from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Memory, Segment
 from evenvox.engine.models.card import Phrase
 from evenvox.engine.options import Options
 from evenvox.engine.pool import WorkerPool
-from evenvox.engine.text import Sentence
+from evenvox.engine.reading import Reading
 
 # How many phrases may be requested and not yet taken by the consumer. This bounds a stalled client's memory.
 LIVE_PHRASES = 2
@@ -48,11 +48,12 @@ class Requester:
         self._ticket = Ticket(pool.ledger, model_id, options.stream, account)
         pool.check_status()
         self._ticket.check()  # before any costly set-up; the check that counts comes with the first phrase
-        card, self._narrator, self._text = catalog.open(options)
+        speed = pool.ledger.capacities[pool.ledger.models[model_id]].speed
+        self._reading = Reading(catalog, options, speed)
+        card, self._narrator, self._text = self._reading.card, self._reading.narrator, self._reading.text
         self._usual_seconds = card.usual_seconds
         self._most_parts = LIVE_PHRASES
         self._starting_seconds = 0.0
-        self._next_sentence: Sentence | None = None
         self.sample_rate = card.sample_rate
         self.parts: deque[Part] = deque()
         self.news = asyncio.Event()
@@ -106,7 +107,8 @@ class Requester:
         self._stop_idle_timer()
         while self.parts:
             self._pool.cancel(self.parts.pop().segment_id)
-        self._in_progress, self._next_sentence = 0, None
+        self._in_progress = 0
+        self._reading.clear()
         self._unrequested.clear()
         self._update_ticket()
         self.news.set()
@@ -128,8 +130,8 @@ class Requester:
         try:
             if len(self.parts) < self._most_parts and not awaits_previous:
                 self._advance()
-            if live and self.parts and not (self._unrequested or self._next_sentence):
-                self._next_sentence = next_sentence(self._text)  # so that admission knows whether more will come
+            if live and self.parts and not self._unrequested:
+                self._reading.look_ahead()  # so that admission knows whether more will come
             self._update_ticket()
         except Exception as error:  # this runs from the event loop, where nobody would catch it
             self.stop(error)
@@ -139,7 +141,7 @@ class Requester:
             if self._unrequested:
                 self._request(self._unrequested.popleft())
             self._feed_soon()
-        elif self._text_ended:
+        elif self._text_ended and not self._reading.has_more:
             self.exhausted = True
             self.news.set()
 
@@ -149,18 +151,18 @@ class Requester:
             self._loop.call_soon(self._feed)
 
     def _read_sentence(self) -> bool:
-        sentence, self._next_sentence = self._next_sentence or next_sentence(self._text), None
-        if sentence is None:
+        if not (sentence := self._reading.take(self._feed_soon)):
             return False
-        parts = [Part(0, phrase) for phrase in self._narrator.phrases(sentence)]
-        if pause_samples := round(sentence.pause_seconds * self.sample_rate):
+        pause_seconds, phrases = sentence
+        parts = [Part(0, phrase) for phrase in phrases]
+        if pause_samples := round(pause_seconds * self.sample_rate):
             parts = parts or [Part(0, None, events=deque([Done()]))]
             parts[0].pause_samples = pause_samples
         self._unrequested.extend(parts)
         return True
 
     def _pass_mark(self) -> bool:
-        if not self._marks:
+        if not self._marks or self._reading.has_more:
             return False
         for write in self._marks.popleft():
             write()
@@ -229,7 +231,7 @@ class Requester:
         if self._dry_timer:
             self._dry_timer.cancel()
             self._dry_timer = None
-        has_more = bool(self._unrequested or self._next_sentence)
+        has_more = bool(self._unrequested) or self._reading.has_more
         if not self._options.stream:
             self._ticket.hold(filing=bool(self._in_progress))
         elif self._in_progress:

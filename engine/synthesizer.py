@@ -1,29 +1,34 @@
-"""The engine in the caller's process: one worker and one front end, each on a thread."""
+"""The engine without a server: a front end on a thread of the caller's process, and a worker in a child process."""
 
 import asyncio
+import io
+import os
 import threading
-import uuid
-from collections.abc import AsyncIterator, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 import numpy as np
+import uvloop
 
 from evenvox.engine.admission import COLUMNS, Ledger
 from evenvox.engine.catalog import Catalog
-from evenvox.engine.devices import plan_workers
-from evenvox.engine.errors import SpeechError
-from evenvox.engine.models import DEFAULT_SPEC, open_card, prepare
-from evenvox.engine.models.card import Card
+from evenvox.engine.errors import SetupError, SpeechError
+from evenvox.engine.models import DEFAULT_SPEC, Source, open_card, prepare
 from evenvox.engine.options import Options, validated
 from evenvox.engine.pool import WorkerPool
-from evenvox.engine.speech import Speech
-from evenvox.engine.tuning import Tuning
+from evenvox.engine.speech import Speech, TimedWord
+from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.utterance import Utterance
-from evenvox.engine.worker import Worker
+from evenvox.engine.worker_process import WorkerProcess
 
 Result = TypeVar("Result")
+Item = Speech | SpeechError | None
+"""A chunk, or how the utterance ended."""
+
+FILE_CHUNKS_AHEAD = 128
 
 
 class Synthesizer:
@@ -36,28 +41,32 @@ class Synthesizer:
         voices: str | None = None,
         lexicon: Mapping[str, str] | None = None,
         compile: bool = True,
+        kv_cache: CacheFormat = "full",
+        weights: WeightFormat = "full",
     ) -> None:
-        tuning = plan_workers([device], 1, Tuning(compile=compile))[0]
-        cards = [open_card(prepare(spec, voices)) for spec in models or [DEFAULT_SPEC]]
-        self._catalog = Catalog(cards, lexicon)
+        for name, value, formats in (("kv_cache", kv_cache, CacheFormat), ("weights", weights, WeightFormat)):
+            if value not in get_args(formats):
+                raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
+        sources = [prepared(spec, voices) for spec in models or [DEFAULT_SPEC]]
+        self._catalog = Catalog([open_card(source) for source in sources], lexicon, sources)
         self._stop = threading.Event()
         self._admitting = threading.Lock()
-        self._worker_error: Exception | None = None
-        address = f"inproc://evenvox-{uuid.uuid4()}"
+        self._failure = ""
 
-        self._loop = asyncio.new_event_loop()
+        self._worker = WorkerProcess(sources, Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights))
+        self._loop = uvloop.new_event_loop()
         self._front_end = threading.Thread(target=self._run_front_end, name="evenvox-front-end", daemon=True)
         self._front_end.start()
-        self._pool = self._call(_connect(address, list(self._catalog.cards)))
-        self._worker = threading.Thread(
-            target=self._run_worker, args=(cards, tuning, address), name="evenvox-worker", daemon=True
-        )
-        self._worker.start()
+        self._pool = self._call(_connect(self._worker.address, list(self._catalog.cards)))
+        self._watcher = threading.Thread(target=self._watch_worker, name="evenvox-worker", daemon=True)
+        self._watcher.start()
         try:
-            self._call(self._pool.ready.wait())
-        except BaseException as error:
+            self._call(self._warm_up())
+        except BaseException:
             self.close()
-            raise self._worker_error or error from None
+            if self._failure:
+                raise SetupError(self._failure) from None
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -66,9 +75,10 @@ class Synthesizer:
         self.close()
 
     def close(self) -> None:
-        """Stop the threads. Calls in progress, and any later ones, raise a `SpeechError`."""
+        """Stop its threads and processes. Calls in progress, and any later ones, raise a `SpeechError`."""
         self._stop.set()
-        self._worker.join()
+        self._worker.dismiss()
+        self._watcher.join()
         self._front_end.join()
 
     def voices(self) -> list[str]:
@@ -76,16 +86,20 @@ class Synthesizer:
 
     def speak(self, text: str | Iterable[str], **options: Any) -> Speech:
         """The whole audio. Its sentences are made side by side."""
-        utterance = self._call(self._open({"stream": False} | options))
-        chunks = list(self._chunks(utterance, text))
-        words = tuple(word for chunk in chunks for word in chunk.words)
-        return Speech(b"".join(chunk.pcm for chunk in chunks), utterance.sample_rate, words)
+        outbox = self._call(self._open({"stream": False} | options))
+        pcm = io.BytesIO()  # grows in place and gives up its buffer, where joining chunks would hold a book twice
+        words: list[TimedWord] = []
+        for chunk in self._chunks(outbox, text):
+            pcm.write(chunk.pcm)
+            words += chunk.words
+        return Speech(pcm.getvalue(), outbox.utterance.sample_rate, tuple(words))
 
     def stream(self, text: str | Iterable[str], **options: Any) -> Generator[Speech, None, None]:
         """Chunks as they are made. Pieces of text are read on another thread. Leaving early cancels the rest."""
         return self._chunks(self._call(self._open(options)), text)
 
-    def _chunks(self, utterance: Utterance, text: str | Iterable[str]) -> Generator[Speech, None, None]:
+    def _chunks(self, outbox: "_Outbox", text: str | Iterable[str]) -> Generator[Speech, None, None]:
+        utterance = outbox.utterance
         text_errors: list[BaseException] = []
 
         def feed(pieces: Iterator[str]) -> None:
@@ -96,28 +110,36 @@ class Synthesizer:
                 self._call(_add_text(utterance, "", end=True))
             except BaseException as error:
                 text_errors.append(error)
-                self._cancel(utterance)
+                self._soon(utterance.close)
 
         try:
             if isinstance(text, str):
                 self._call(_add_text(utterance, text, end=True))
             else:
                 threading.Thread(target=feed, args=(iter(text),), name="evenvox-text", daemon=True).start()
-            chunks = utterance.chunks()
-            while chunk := self._call(_next(chunks)):
-                yield chunk
+            items: deque[Item] = deque()
+            while item := (items := items or self._call(outbox.take())).popleft():
+                if isinstance(item, SpeechError):
+                    raise item
+                yield item
         finally:
-            self._cancel(utterance)
+            self._soon(outbox.close)
         if text_errors:
             raise text_errors[0]
 
-    async def _open(self, options: Mapping[str, Any]) -> Utterance:
-        return Utterance(self._catalog, self._pool, validated(Options, options))
+    async def _warm_up(self) -> None:
+        await self._pool.ready.wait()
+        self._catalog.scribes.start(max(capacity.speed for capacity in self._pool.ledger.capacities))
+        await self._catalog.scribes.wait_until_started()
 
-    def _cancel(self, utterance: Utterance) -> None:
+    async def _open(self, fields: Mapping[str, Any]) -> "_Outbox":
+        options = validated(Options, fields)
+        return _Outbox(Utterance(self._catalog, self._pool, options), 1 if options.stream else FILE_CHUNKS_AHEAD)
+
+    def _soon(self, close: Callable[[], None]) -> None:
         # Takes no lock and does not wait, since the garbage collector may end an abandoned stream on any thread.
         with suppress(RuntimeError):  # the loop is closed, and with it every utterance
-            self._loop.call_soon_threadsafe(utterance.close)
+            self._loop.call_soon_threadsafe(close)
 
     def _call(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
         """Run it on the front end's thread. The lock puts it ahead of the shutdown, so it always gets an answer."""
@@ -132,28 +154,58 @@ class Synthesizer:
             raise self._closed_error() from None
 
     def _closed_error(self) -> SpeechError:
-        cause = f": its worker failed with {self._worker_error!r}" if self._worker_error else ""
+        cause = f": {self._failure}" if self._failure else ""
         return SpeechError("internal", f"the Synthesizer is closed{cause}")
 
     def _run_front_end(self) -> None:
         with asyncio.Runner(loop_factory=lambda: self._loop):  # on the way out, cancels the calls still waiting
             self._loop.run_forever()
 
-    def _run_worker(self, cards: Sequence[Card], tuning: Tuning, address: str) -> None:
-        try:
-            # CUDA's current device and torch's thread pool belong to a thread, so loading happens here too.
-            Worker(cards, tuning).serve(address, self._stop)
-        except Exception as error:
-            self._worker_error = error
-        finally:
-            with self._admitting:
-                self._stop.set()
-                self._loop.call_soon_threadsafe(self._stop_front_end)
+    def _watch_worker(self) -> None:
+        cause = self._worker.wait()
+        with self._admitting:
+            self._failure = "" if self._stop.is_set() else cause
+            self._stop.set()
+            self._loop.call_soon_threadsafe(self._stop_front_end)
 
     def _stop_front_end(self) -> None:
         self._pool.fail_streams(self._closed_error())
         self._pool.close()
         self._loop.stop()
+
+
+class _Outbox:
+    """Takes an utterance's chunks on the event loop, so that one trip between threads carries all that are ready."""
+
+    def __init__(self, utterance: Utterance, most_chunks: int) -> None:
+        self.utterance = utterance
+        self._items: asyncio.Queue[Item] = asyncio.Queue(most_chunks)
+        self._filling: asyncio.Task[None] | None = None
+
+    async def take(self) -> deque[Item]:
+        self._filling = self._filling or asyncio.create_task(self._fill())
+        first = await self._items.get()
+        return deque([first, *(self._items.get_nowait() for _ in range(self._items.qsize()))])
+
+    def close(self) -> None:
+        self.utterance.close()
+        if self._filling:
+            self._filling.cancel()
+            self._filling = None
+
+    async def _fill(self) -> None:
+        try:
+            async for chunk in self.utterance.chunks():
+                await self._items.put(chunk)
+        except SpeechError as error:
+            await self._items.put(error)
+        else:
+            await self._items.put(None)
+
+
+def prepared(spec: str, voices: str | None = None) -> Source:
+    """With random weights if the server's variable for benchmarks asks for them."""
+    return prepare(spec, voices, seeded=os.environ.get("EVENVOX_SEEDED_WEIGHTS", "").lower() in ("1", "true"))
 
 
 async def _connect(address: str, models: Sequence[str]) -> WorkerPool:
@@ -168,7 +220,3 @@ async def _add_text(utterance: Utterance, text: str, *, end: bool) -> bool:
     if utterance.is_open:
         utterance.add_text(text, end=end)
     return utterance.is_open
-
-
-async def _next(chunks: AsyncIterator[Speech]) -> Speech | None:
-    return await anext(chunks, None)

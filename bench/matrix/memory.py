@@ -1,10 +1,10 @@
-"""The peak resident memory of a process and its children, sampled in the background."""
+"""The peak resident memory of a process and its descendants, sampled in the background."""
 
-import mmap
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import Self
+
+import psutil
 
 _SAMPLE_SECONDS = 0.05
 
@@ -12,7 +12,7 @@ _SAMPLE_SECONDS = 0.05
 class MemoryMonitor:
     def __init__(self, pid: int | None) -> None:
         self.peak_mib: float | None = None
-        self._pids = [pid, *_children(pid)] if pid else []
+        self._pid = pid
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._sample_until_stopped, daemon=True)
 
@@ -25,23 +25,17 @@ class MemoryMonitor:
         self._thread.join()
 
     def _sample_until_stopped(self) -> None:
-        while pages := sum(map(_resident_pages, self._pids)):
-            self.peak_mib = max(self.peak_mib or 0, pages * mmap.PAGESIZE / 2**20)
-            if self._stopped.wait(_SAMPLE_SECONDS):
-                return
+        with suppress(psutil.NoSuchProcess):
+            while self._pid:
+                root = psutil.Process(self._pid)
+                resident = sum(map(_resident_bytes, (root, *root.children(recursive=True))))
+                self.peak_mib = max(self.peak_mib or 0, resident / 2**20)
+                if self._stopped.wait(_SAMPLE_SECONDS):
+                    return
 
 
-def _children(pid: int) -> list[int]:
-    children = []
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with suppress(OSError):  # it has just ended
-            if b"\nPPid:\t%d\n" % pid in status.read_bytes():
-                children.append(int(status.parent.name))
-    return children
-
-
-def _resident_pages(pid: int) -> int:
+def _resident_bytes(process: psutil.Process) -> int:
     try:
-        return int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-    except OSError:
+        return int(process.memory_info().rss)
+    except psutil.NoSuchProcess:
         return 0

@@ -11,7 +11,8 @@ from evenvox.bench import scrape
 from evenvox.bench.errors import BenchError
 from evenvox.bench.target import Options, Target
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import open_card, prepare
+from evenvox.engine.models import open_card
+from evenvox.engine.synthesizer import prepared
 
 ALL = "all"
 _MOST_VOICES = 7
@@ -55,7 +56,7 @@ def find_models(target: Target, local_specs: Sequence[str]) -> dict[str, Model]:
         models[name] = Model(name, [voice for voice in own if voice.language[:2] == own[0].language[:2]][:_MOST_VOICES])
     for spec in local_specs:
         try:
-            name = open_card(prepare(spec)).id
+            name = open_card(prepared(spec)).id
         except SetupError as error:
             raise BenchError(str(error)) from None
         if name not in models:

@@ -94,6 +94,8 @@ class _ModelRun:
         settings, voice = self._settings, self._model.voices[0]
         target = settings.target
         local = ["--model", self._model.spec or "", "--device", target.device]
+        if cell.input.is_book:
+            local.append("--compile")  # or a book and its tenth would not be spoken by the same code
         arguments = ["--voice", voice.id, *(local if cell.interface == SAY else ["--url", target.url])]
         scrape.read_when_idle(target)
         said = say("".join(self._script(cell).text(0)), arguments, target.api_key, settings.book_seconds)

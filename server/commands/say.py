@@ -29,17 +29,21 @@ def say(
         typer.Option(
             "--output",
             "-o",
-            help="A .wav, .flac, .mp3, .ogg or .opus file, or - for WAV on standard output.",
+            help="A .wav, .flac, .mp3, .ogg, .opus, .aac or .pcm file, or - for WAV on standard output.",
             show_default="a new .wav file here",
         ),
     ] = None,
     subtitles: Annotated[Path | None, typer.Option(help="Also write this .srt or .vtt file.")] = None,
     encoding: Annotated[str, typer.Option(envvar="EVENVOX_ENCODING", help="The input's encoding.")] = "UTF-8",
     model: Annotated[
-        list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path, to run in this process.")
+        list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path, to run without a server.")
     ] = [DEFAULT_SPEC],  # noqa: B006
     voices: VoicesFolder = None,
     device: Annotated[str, typer.Option(envvar="EVENVOX_DEVICE", help="auto, cpu or cuda:N.")] = "auto",
+    compile: Annotated[
+        bool | None,
+        typer.Option(envvar="EVENVOX_COMPILE", help="Compile the model, on a GPU.", show_default="for a long text"),
+    ] = None,
     url: Annotated[str | None, typer.Option(envvar="EVENVOX_URL", help="Use a running server instead.")] = None,
     api_key: Annotated[str | None, typer.Option(envvar="EVENVOX_API_KEY", help="That server's key.")] = None,
     voice: Annotated[str | None, typer.Option(envvar="EVENVOX_VOICE", show_default="the first")] = None,
@@ -76,7 +80,7 @@ def say(
         else:
             from evenvox.engine import Synthesizer
 
-            compile = len(text) >= WORTH_COMPILING_CHARS
+            compile = len(text) >= WORTH_COMPILING_CHARS if compile is None else compile
             with Synthesizer(*model, device=device, voices=voices, lexicon=respellings, compile=compile) as synthesizer:
                 report = record(synthesizer, text, options, targets)
     for line in report:
@@ -92,7 +96,7 @@ def _server_to_use(context: typer.Context, url: str | None) -> str | None:
 
     local = next(filter(is_typed, ("model", "voices", "device")), None)
     if local and is_typed("url"):
-        raise SetupError(f"--{local} is for speaking in this process; with --url, choose a --voice of the server")
+        raise SetupError(f"--{local} is for speaking without a server; with --url, choose a --voice of the server")
     return None if local else url
 
 

@@ -2,7 +2,7 @@
 
 import gc
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
 import av
@@ -36,7 +36,9 @@ class Compressor:
         codec, self._pipe = CODECS[audio_format], _Pipe()
         options = {} if file else codec.live_container_options | {"flush_packets": "1"}
         options["fflags"] = "+bitexact"  # no random serial numbers, so that a seed repeats the bytes
-        self._container = av.open(file or self._pipe, "w", codec.container, container_options=options)
+        self._container = av.open(
+            _FailingOnce(file) if file else self._pipe, "w", codec.container, container_options=options
+        )
         stream = self._container.add_stream(codec.name, sample_rate, dict(codec.options), layout="mono")
         assert isinstance(stream, av.AudioStream)
         stream.codec_context.thread_count = 1  # or every reply would start a thread for each core
@@ -45,10 +47,8 @@ class Compressor:
         self._is_open = True
 
     def encode(self, pcm: bytes | memoryview) -> bytes:
-        frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, np.int16)[None], "s16", "mono")
-        frame.sample_rate, frame.pts = self._sample_rate, self._samples
-        self._samples += frame.samples
-        self._write(frame)
+        self._write(frame_of(pcm, self._sample_rate, self._samples))
+        self._samples += len(pcm) // 2
         return self._pipe.take()
 
     def finish(self) -> bytes:
@@ -60,11 +60,17 @@ class Compressor:
     def close(self) -> None:
         if self._is_open:
             self._is_open = False
-            _break_cycles(self._stream.codec_context)
+            break_cycles(self._stream.codec_context)
             self._container.close()
 
     def _write(self, frame: av.AudioFrame | None) -> None:
         self._container.mux(self._stream.encode(frame))
+
+
+def frame_of(pcm: bytes | memoryview, sample_rate: int, first_sample: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.frombuffer(pcm, np.int16)[None], "s16", "mono")
+    frame.sample_rate, frame.pts = sample_rate, first_sample
+    return frame
 
 
 class _Pipe(io.BytesIO):
@@ -80,7 +86,28 @@ class _Pipe(io.BytesIO):
         return written
 
 
-def _break_cycles(encoder: av.CodecContext) -> None:
+class _FailingOnce:
+    """FFmpeg goes on after a full disk's error, and PyAV would print a traceback for the next one."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._has_failed = file, False
+        self.tell = file.tell
+
+    def write(self, data: bytes) -> int:
+        return len(data) if self._has_failed else self._attempt(self._file.write, data)
+
+    def seek(self, offset: int, whence: int) -> int:
+        return offset if self._has_failed else self._attempt(self._file.seek, offset, whence)
+
+    def _attempt(self, call: Callable[..., int], *arguments: object) -> int:
+        try:
+            return call(*arguments)
+        except OSError:
+            self._has_failed = True
+            raise
+
+
+def break_cycles(encoder: av.CodecContext) -> None:
     """PyAV's private filter graph refers to itself and holds 130 kB, and front ends seldom collect garbage."""
     for resampler in _held_by(encoder, av.AudioResampler):
         for graph in _held_by(resampler, av.filter.Graph):

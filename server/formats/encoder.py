@@ -5,12 +5,11 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from evenvox.batching import Playback
-from evenvox.engine.errors import SpeechError
-from evenvox.server.formats.kinds import Format
-from evenvox.server.formats.threads import CODEC_THREADS, FIRST_AUDIO, WHOLE_FILE, Result
+from evenvox.server.formats.kinds import Format, require_pyav
+from evenvox.server.formats.threads import CODEC_THREADS, FIRST_AUDIO, Result
 
 if TYPE_CHECKING:
     from evenvox.server.formats.compressed import Compressor
@@ -25,14 +24,14 @@ class Encoder:
     _compressor: "Compressor"
     _latest: Future[Any]
 
-    def __init__(self, audio_format: Format, sample_rate: int, file: IO[bytes] | None) -> None:
-        self._format, self._sample_rate, self._file = audio_format, sample_rate, file
+    def __init__(self, audio_format: Format, sample_rate: int) -> None:
+        self._format, self._sample_rate = audio_format, sample_rate
         self._playback = Playback()
         self._has_spoken = False
 
     @property
     def slice_bytes(self) -> int:
-        seconds = MAX_SLICE_SECONDS if self._file else self._playback.delivered_seconds
+        seconds = self._playback.delivered_seconds
         return 2 * int(min(max(seconds, MIN_SLICE_SECONDS), MAX_SLICE_SECONDS) * self._sample_rate)
 
     async def open(self) -> None:
@@ -52,17 +51,15 @@ class Encoder:
         self._latest.add_done_callback(self._close)
 
     def _run(self, work: Callable[[], Result]) -> Awaitable[Result]:
-        deadline = WHOLE_FILE if self._file else self._playback.deadline(0.0) if self._has_spoken else FIRST_AUDIO
+        deadline = self._playback.deadline(0.0) if self._has_spoken else FIRST_AUDIO
         self._latest = future = CODEC_THREADS.submit(deadline, work)
         return asyncio.wrap_future(future)
 
     def _open(self) -> None:
-        try:
-            from evenvox.server.formats.compressed import Compressor
-        except ImportError as error:
-            message = f"{self._format} needs PyAV, which this server lacks: ask for wav or pcm, or install av"
-            raise SpeechError("invalid_request", message) from error
-        self._compressor = Compressor(self._format, self._sample_rate, self._file)
+        require_pyav(self._format)
+        from evenvox.server.formats.compressed import Compressor
+
+        self._compressor = Compressor(self._format, self._sample_rate)
 
     def _close(self, latest: Future[Any]) -> None:
         del self._latest  # it refers back to this object, and front ends seldom collect garbage

@@ -1,8 +1,11 @@
 """The formats on offer, and the sample rates that each can carry."""
 
+from importlib import import_module
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
+
+from evenvox.engine.errors import SpeechError
 
 Format = Annotated[
     Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "pcm_f32le", "mulaw", "alaw"],
@@ -16,6 +19,14 @@ OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
 def nearest_rate(rates: tuple[int, ...], wanted: int) -> int:
     """The lowest of a format's `rates` that loses nothing. With none given, any will do."""
     return next((rate for rate in rates if rate >= wanted), max(rates, default=wanted))
+
+
+def require_pyav(audio_format: Format) -> None:
+    try:
+        import_module("av")
+    except ImportError as error:
+        message = f"{audio_format} needs PyAV, which is not installed: ask for wav or pcm, or install av"
+        raise SpeechError("invalid_request", message) from error
 
 
 class Kind(NamedTuple):

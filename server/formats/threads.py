@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import os
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,9 +14,10 @@ from evenvox.engine.devices import usable_cores
 
 Result = TypeVar("Result")
 
-FIRST_AUDIO, WHOLE_FILE = -math.inf, math.inf
-"""Deadlines."""
+FIRST_AUDIO = -math.inf
+"""A deadline."""
 MAX_THREADS = 8  # PyAV takes the GIL around every frame, which leaves more of them little to gain
+FILE_THREADS = min(usable_cores(), MAX_THREADS)
 
 
 class CodecThreads:
@@ -59,6 +61,11 @@ def _run(future: Future[Result], work: Callable[[], Result]) -> None:
             future.set_result(work())
         except Exception as error:
             future.set_exception(error)
+
+
+def file_threads(name: str) -> ThreadPoolExecutor:
+    """For whole files, which may take any core that listeners and workers leave. Niceness belongs to a thread."""
+    return ThreadPoolExecutor(FILE_THREADS, name, os.nice, (10,))
 
 
 CODEC_THREADS = CodecThreads()

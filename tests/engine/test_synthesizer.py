@@ -1,14 +1,14 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import soundfile
 
 from evenvox.engine import Synthesizer
-from evenvox.engine.batcher import Batcher
 from evenvox.engine.errors import SetupError, SpeechError
-from evenvox.engine.models.piper.card import PiperCard
 from support.voices import MEDIUM, SENTENCES
 
 pytestmark = pytest.mark.timeout(120)
@@ -155,17 +155,19 @@ def test_closing_ends_every_call_with_an_error():
     assert [(type(error), str(error)) for error in errors] == 3 * [(SpeechError, "the Synthesizer is closed")]
 
 
-def test_a_model_that_cannot_load_raises_its_own_error(monkeypatch):
-    def load(*_):
-        raise SetupError("no room")
-
-    monkeypatch.setattr(PiperCard, "load", load)
-    with pytest.raises(SetupError, match="no room"):
-        Synthesizer(device="cpu")
+def test_a_worker_that_cannot_start_raises_its_own_error():
+    with pytest.raises(SetupError, match="unknown device 'abacus'"):
+        Synthesizer(device="abacus")
+    with pytest.raises(SetupError, match="kv_cache must be one of full, fp8, int8"):
+        Synthesizer(kv_cache="fp4")
 
 
-def test_a_worker_that_dies_fails_its_callers(monkeypatch):
-    with Synthesizer(device="cpu") as synthesizer:
-        monkeypatch.setattr(Batcher, "submit", lambda *_: 1 / 0)
-        with pytest.raises(SpeechError, match="ZeroDivisionError"):
-            synthesizer.speak("Yes.")
+def test_a_worker_that_dies_fails_its_callers_and_leaves_no_folder(synthesizer):
+    """Last, since it ends the shared one."""
+    stream = synthesizer.stream(HOURS_OF_TEXT)
+    next(stream)
+    (worker,) = (child for child in psutil.Process().children() if "evenvox.engine.worker_process" in child.cmdline())
+    worker.kill()
+    with pytest.raises(SpeechError, match="closed: the worker ended with status -9"):
+        list(stream)
+    assert not Path(synthesizer._worker.address.removeprefix("ipc://")).parent.exists()

@@ -18,10 +18,10 @@ from scipy.signal import correlate
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.speech import Speech
-from evenvox.server.formats import KINDS, encoded, encoding, header, plain, write_file
+from evenvox.server.formats import KINDS, encoded, files, header, plain, sections, write_file
 from evenvox.server.formats.compressed import Compressor
 from evenvox.server.formats.plain import CONVERTERS
-from evenvox.server.formats.threads import FIRST_AUDIO, WHOLE_FILE, CodecThreads
+from evenvox.server.formats.threads import FIRST_AUDIO, CodecThreads
 from support.served import ENDLESS_TEXT, events_of, post_speech
 from support.signals import samples, snr_db
 
@@ -190,27 +190,47 @@ def test_a_cancelled_reply_does_not_wait_for_its_codec_which_is_closed_afterward
     assert closed.wait(60)
 
 
-def test_codecs_serve_newcomers_at_once_then_the_earliest_deadline_then_whole_files():
+def test_codecs_serve_newcomers_at_once_then_the_earliest_deadline():
     threads, busy, may_end, served = CodecThreads(), threading.Event(), threading.Event(), []
     threads.share_cores(10_000)
     threads.submit(0, lambda: (busy.set(), may_end.wait(60)))
     busy.wait(60)
-    futures = [threads.submit(at, partial(served.append, at)) for at in (WHOLE_FILE, 2, 1, FIRST_AUDIO)]
+    futures = [threads.submit(at, partial(served.append, at)) for at in (3, 2, 1, FIRST_AUDIO)]
     futures[-1].result(60)
     may_end.set()
     futures[0].result(60)
-    assert served == [FIRST_AUDIO, 1, 2, WHOLE_FILE]
+    assert served == [FIRST_AUDIO, 1, 2, 3]
 
 
 @pytest.mark.parametrize(("seconds", "container"), [(1, "WAV"), (1.5, "RF64")])
 def test_a_whole_wav_becomes_rf64_only_once_it_must(monkeypatch, seconds, container):
     monkeypatch.setattr(plain, "MAX_RIFF_PCM_BYTES", 2 * RATE)
-    monkeypatch.setattr(encoding, "_MOVE_BYTES", 10_000)
+    monkeypatch.setattr(files, "BLOCK_BYTES", 10_000)
     pcm, file = sweep(RATE, seconds), io.BytesIO()
     asyncio.run(write_file(utterance_of([pcm[:100], pcm[100:]]), "wav", file))
     file.seek(0)
     with soundfile.SoundFile(file) as written:
         assert (written.format, written.read(dtype="int16").tobytes()) == (container, pcm)
+
+
+@pytest.mark.parametrize("audio_format", ["mp3", "opus", "aac"])
+def test_a_file_made_in_sections_is_as_long_and_as_true_as_one_encoders(monkeypatch, audio_format):
+    monkeypatch.setattr(sections, "SHORTEST_SECTION_SECONDS", 1)
+    monkeypatch.setattr(sections, "LONGEST_SECTION_SECONDS", 1.5)
+    monkeypatch.setattr(files, "BLOCK_BYTES", 30_000)
+    pcm, divided, whole = sweep(RATE, 6.01), io.BytesIO(), io.BytesIO()
+    asyncio.run(write_file(utterance_of([pcm[:50_000], pcm[50_000:]]), audio_format, divided))
+    compressor = Compressor(audio_format, RATE, whole)
+    compressor.encode(pcm)
+    compressor.finish()
+    heard, expected = (decode(file.getvalue(), audio_format, RATE) for file in (divided, whole))
+    assert len(heard) == len(expected)
+    inner = slice(RATE // 2, 5 * RATE)  # holds every cut
+    errors = [
+        np.abs(audio[1024 * (audio_format == "aac") :][inner] - samples(pcm)[inner]).max()
+        for audio in (heard, expected)
+    ]
+    assert errors[0] < max(2 * errors[1], 0.02)
 
 
 def test_a_header_states_a_length_past_4_gib(tmp_path):
@@ -241,7 +261,10 @@ def test_without_pyav_the_server_loads_and_only_compressed_formats_are_refused(m
     script = "import sys; sys.modules['av'] = None; import evenvox.server.app"
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
     monkeypatch.setitem(sys.modules, "av", None)
-    monkeypatch.delitem(sys.modules, "evenvox.server.formats.compressed")
     assert encode([sweep(RATE)], "pcm") == sweep(RATE)
     with pytest.raises(SpeechError, match="mp3 needs PyAV"):
         encode([sweep(RATE)], "mp3")
+    asyncio.run(write_file(utterance_of([sweep(RATE)]), "wav", file := io.BytesIO()))
+    assert file.getvalue().endswith(sweep(RATE))
+    with pytest.raises(SpeechError, match="mp3 needs PyAV"):
+        asyncio.run(write_file(utterance_of([sweep(RATE)]), "mp3", io.BytesIO()))

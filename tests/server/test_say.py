@@ -149,12 +149,14 @@ def test_the_default_output_is_a_new_file():
         ("wav", "PCM_16", 22050),
         ("flac", "PCM_16", 22050),
         ("MP3", "MPEG_LAYER_III", 22050),
-        ("ogg", "VORBIS", 22050),
+        ("ogg", "OPUS", 24000),
         ("opus", "OPUS", 24000),
     ],
 )
 def test_the_extension_chooses_the_format_even_with_nothing_to_say(extension, codec, rate):
-    assert len(spoken("... 🙂", to=f"empty.{extension}")) <= 1
+    empty = spoken("... 🙂", to=f"empty.{extension}")
+    assert len(empty) <= rate // 10
+    assert not empty.any()
     assert spoken("Yes.", to=f"yes.{extension}").max() > 1000
     info = soundfile.info(f"yes.{extension}")
     assert (info.subtype, info.samplerate) == (codec, rate)
@@ -204,7 +206,7 @@ def test_a_terminal_gets_a_progress_bar():
 
 @pytest.mark.parametrize(("number", "arguments"), [(signal.SIGINT, []), (signal.SIGTERM, ["--device", "cpu"])])
 def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
-    Path("book.txt").write_text("Please hold the line. " * 10_000)
+    Path("book.txt").write_text("Hold. [pause:30s] " * 10_000)
     Path("book.wav").write_text("the last edition")
     before = files()
     command = [*COMMAND, "-i", "book.txt", "-o", "book.wav", "--subtitles", "book.srt", *arguments]
@@ -213,7 +215,7 @@ def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         try:
-            while process.poll() is None and not any(path.stat().st_size > 1000 for path in Path().glob(".book.wav*")):
+            while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".book.wav*")):
                 time.sleep(0.05)
             process.send_signal(number)
             assert process.communicate(timeout=60)[1] == b""

@@ -14,6 +14,7 @@ from evenvox.engine.text import TextStream
 from evenvox.server.commands.longform import Targets, audio, record, subtitles
 from evenvox.server.commands.longform.blocks import blocks
 from evenvox.server.commands.longform.cues import CueMaker
+from evenvox.server.formats import plain
 from support.voices import SENTENCES
 
 CODE = "```python\nsecret = 1\n\nsecret += 2\n```"
@@ -127,7 +128,7 @@ def test_text_is_never_taken_for_subtitle_markup(tmp_path, name, expected):
 
 
 def test_a_wav_that_outgrows_its_size_field_becomes_rf64(tmp_path, monkeypatch):
-    monkeypatch.setattr(audio, "MAX_WAV_SAMPLES", 2500)
+    monkeypatch.setattr(plain, "MAX_RIFF_PCM_BYTES", 5000)
     samples = np.arange(5000, dtype=np.int16)
     with audio.to_file(tmp_path / "a.wav", audio.FORMATS[".wav"], 8000) as write:
         for chunk in np.split(samples, 5):
@@ -137,7 +138,7 @@ def test_a_wav_that_outgrows_its_size_field_becomes_rf64(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["a.wav"]
 
 
-def test_an_mp3_of_varying_bit_rate_reads_back_to_its_full_length(tmp_path):
+def test_an_mp3_of_many_sections_reads_back_to_its_full_length(tmp_path):
     noise = np.random.default_rng(0).integers(-9000, 9000, 8000, np.int16).tobytes()
     with audio.to_file(tmp_path / "a.mp3", audio.FORMATS[".mp3"], 8000) as write:
         for second in range(120):
@@ -145,6 +146,7 @@ def test_an_mp3_of_varying_bit_rate_reads_back_to_its_full_length(tmp_path):
     assert len(soundfile.read(tmp_path / "a.mp3")[0]) == 120 * 8000
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("extension", audio.FORMATS)
 def test_running_out_of_room_leaves_no_file(tmp_path, extension):
     noise = np.random.default_rng(0).integers(-9000, 9000, 20_000, np.int16).tobytes()
@@ -152,7 +154,7 @@ def test_running_out_of_room_leaves_no_file(tmp_path, extension):
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
     try:
         with (
-            pytest.raises(OSError, match="disk full"),
+            pytest.raises(OSError, match=r"cannot write .*: File too large"),
             audio.to_file(tmp_path / f"a{extension}", audio.FORMATS[extension], 24000) as write,
         ):
             write(noise)

@@ -14,7 +14,7 @@ from evenvox.server.commands.longform import audio, subtitles
 from evenvox.server.commands.longform.blocks import Block, blocks
 from evenvox.server.commands.longform.source import STANDARD_STREAM
 from evenvox.server.commands.longform.targets import Targets
-from evenvox.server.formats.kinds import nearest_rate
+from evenvox.server.formats.kinds import KINDS, nearest_rate
 
 if TYPE_CHECKING:
     from evenvox.clients import Client
@@ -26,7 +26,7 @@ Speaker: TypeAlias = "Client | Synthesizer"
 def record(speaker: Speaker, text: str, options: Mapping[str, Any], targets: Targets) -> list[str]:
     """Returns the lines to tell the user."""
     # Saying nothing costs nothing, and it checks the voice and tells its rate.
-    rate = nearest_rate(targets.audio_format.rates, speaker.speak("", **options).sample_rate)
+    rate = nearest_rate(KINDS[targets.audio_format].rates, speaker.speak("", **options).sample_rate)
     on_terminal = sys.stderr.isatty()
     # Timed words are what moves the bar. They slow the front end, so they are left out if nobody would see them.
     options = {**options, "sample_rate": rate, "timestamps": on_terminal or targets.subtitles_path is not None}
@@ -39,7 +39,7 @@ def record(speaker: Speaker, text: str, options: Mapping[str, Any], targets: Tar
             audio.to_standard_output(rate) if piped else audio.to_file(targets.audio_path, targets.audio_format, rate)
         )
         progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-        bar = progress.add_task("Speaking", total=_letters(text))
+        bar = progress.add_task("Speaking", total=_letters(text) if on_terminal else None)
         if on_terminal:
             stack.enter_context(progress)
         for chunk in stack.enter_context(closing(narrate(speaker, parts, options))):

@@ -11,12 +11,15 @@ from typing import Self
 from evenvox.engine.errors import SetupError
 from evenvox.server.commands.longform import audio, subtitles
 from evenvox.server.commands.longform.source import STANDARD_STREAM
+from evenvox.server.formats import KINDS, Format
+from evenvox.server.formats.kinds import require_pyav
+from evenvox.server.formats.plain import CONVERTERS
 
 
 @dataclass(frozen=True, slots=True)
 class Targets:
     audio_path: Path
-    audio_format: audio.Format
+    audio_format: Format
     subtitles_path: Path | None
 
     @classmethod
@@ -31,9 +34,10 @@ class Targets:
         if subtitles_path:
             _check(subtitles_path, subtitles.FORMATS, source)
         audio_format = audio.FORMATS[audio_path.suffix.lower() or ".wav"]
-        if sample_rate and audio_format.rates and sample_rate not in audio_format.rates:
-            rates = ", ".join(map(str, audio_format.rates))
-            raise SetupError(f"--sample-rate must be one of {rates} for {audio_path.suffix}")
+        if audio_format not in CONVERTERS:
+            require_pyav(audio_format)
+        if sample_rate and (rates := KINDS[audio_format].rates) and sample_rate not in rates:
+            raise SetupError(f"--sample-rate must be one of {', '.join(map(str, rates))} for {audio_path.suffix}")
         return cls(audio_path, audio_format, subtitles_path)
 
 

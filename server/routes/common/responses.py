@@ -76,14 +76,17 @@ class SpeechResponse(Response):
                 yield block
 
     async def _whole(self, utterance: Utterance) -> AsyncIterator[bytes]:
-        with SpooledTemporaryFile(SPOOL_BYTES) as spool:
+        spool = SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
+        try:
             await write_file(utterance, self._format, spool)
             self.headers["content-length"] = str(spool.seek(0, os.SEEK_END))
             spool.seek(0)
-            while block := spool.read(2**18):
+            while block := spool.read(2**20):
                 yield block
                 self._caller.activity += 1
                 await asyncio.sleep(0)
+        finally:  # freeing a book's pages would hold up every listener
+            asyncio.get_running_loop().run_in_executor(None, spool.close)
 
 
 async def _close_on_disconnect(receive: Receive, utterance: Utterance) -> None:
