@@ -38,8 +38,8 @@ class WorkerProcess:
         last_words = b""
         with suppress(ConnectionError), self._companion.socket as child, child.makefile("rb") as lines:
             last_words = lines.readline()
+        shutil.rmtree(self._folder, ignore_errors=True)  # first, while the worker would do it if we were killed
         status = self._companion.kill()
-        shutil.rmtree(self._folder, ignore_errors=True)
         return msgspec.json.decode(last_words, type=str) if last_words else f"the worker ended with status {status}"
 
 
