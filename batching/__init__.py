@@ -1,6 +1,6 @@
 """What runs next. Pure Python: no tensors, no sockets, and the time is always an argument."""
 
-from evenvox.batching.admission import SENTENCE_SECONDS, Capacity, Gate, Load, Reason
+from evenvox.batching.admission import SENTENCE_SECONDS, Capacity, Gate, Kind, Load, Reason
 from evenvox.batching.buckets import Buckets, ladder
 from evenvox.batching.line import Batch, Line, Task, Urgency, horizon, next_line
 from evenvox.batching.pages import Lease, PagePool, Slack
@@ -15,6 +15,7 @@ __all__ = [
     "Buckets",
     "Capacity",
     "Gate",
+    "Kind",
     "Lease",
     "Line",
     "Load",

@@ -15,6 +15,8 @@ CONNECTION_SHARE = 0.5
 TIGHT_ROOMS = 10  # after a refusal, bursts are not allowed for the time that this many take
 
 Reason = Literal["listeners", "queue", "files", "connection"]
+Kind = Literal["short", "open", "long", "file"]
+"""A request: live with all of a short text, live with a short text so far, live with a long text, or a whole file."""
 
 
 class Capacity(NamedTuple):
@@ -69,21 +71,22 @@ class Gate:
     def __init__(self) -> None:
         self._tight_until = 0.0
 
-    def refusal(self, live: bool, model: Capacity, load: Load, own: Load, now: float) -> Reason | None:
+    def refusal(self, kind: Kind, model: Capacity, load: Load, own: Load, now: float) -> Reason | None:
         """`own` is the part of `load` that the newcomer's connection already has."""
-        if not live:
+        if kind == "file":
             if load.filing > FILING_ROOMS:
                 return "files"
             return "connection" if own.filing > CONNECTION_SHARE * FILING_ROOMS else None
         if not (load.listening or load.starting):
             self._tight_until -= (self._tight_until - now) / 2  # one lull may be chance
             return None
-        if load.listening + 1 / model.speed > MAX_LISTENING:
+        share, rooms = 1 / model.speed, 1 if now < self._tight_until else model.burst_rooms
+        # A short text fits in the time that listeners leave, so only the queue limits it.
+        if kind != "short" and load.listening + (share if kind == "long" else 0) > MAX_LISTENING:
             return "listeners"
-        rooms = (1 if now < self._tight_until else model.burst_rooms) * (1 - load.listening)
-        if own.listening > CONNECTION_SHARE * MAX_LISTENING or own.starting > CONNECTION_SHARE * rooms:
+        if own.listening - share > CONNECTION_SHARE * MAX_LISTENING or own.starting > CONNECTION_SHARE * rooms:
             return "connection"
-        if load.starting > rooms:
+        if load.starting > rooms * max(1 - load.listening, 0):
             self._tight_until = now + TIGHT_ROOMS * model.room_seconds / model.speed
             return "queue"
         return None

@@ -9,7 +9,7 @@ __all__ = ["Synthesizer"]
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, because it brings torch, and front ends import this package too.
+    # Imported on first use, because the command line imports this package too, and must start quickly.
     if name not in __all__:
         raise AttributeError(name)
     from evenvox.engine.synthesizer import Synthesizer

@@ -1,22 +1,26 @@
 """The accounts behind admission: what each utterance, each connection and all front ends ask of the workers."""
 
+import asyncio
 import time
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.batching import SENTENCE_SECONDS, Capacity, Gate, Load, Reason
+from evenvox.batching import SENTENCE_SECONDS, Capacity, Gate, Kind, Load, Reason
 from evenvox.engine import metrics
 from evenvox.engine.errors import SpeechError
 
-COLUMNS = len(Load._fields)  # listeners, milliseconds of speech needed soon, whole files
+COLUMNS = len(Load._fields)  # in thousandths: listeners, seconds of speech needed soon, whole files
+
+SHORT_CHARS = 300  # about 20 seconds
+AMPLE_LEAD_SECONDS = 1.0  # a listener with more than this left to play does not need its next phrase soon
 
 # How many of a whole file's phrases may be requested and not yet taken by its consumer.
 LEAST_FILE_PHRASES, FILE_ROOMS = 8, 2
 
 REFUSALS: dict[Reason, str] = {
-    "listeners": 'the server has as many listeners as it can keep playing; try again, or ask for "stream": false',
+    "listeners": "the server has as many listeners as it can keep playing; try again",
     "queue": "the server has as many new requests as it can start in time; try again",
     "files": "the server has as many whole files waiting as it can take; try again",
     "connection": "this connection already has half of the server's capacity; let one of its utterances end",
@@ -49,11 +53,11 @@ class Ledger:
     def load(self) -> Load:
         return self._load_of(dict(enumerate(self._demands.sum(0).tolist()))) if self.capacities else Load()
 
-    def check(self, model: int, live: bool, account: Account) -> None:
+    def check(self, model: int, kind: Kind, account: Account) -> None:
         """Raises `overloaded` unless there is room."""
         if self._gate and (
             reason := self._gate.refusal(
-                live, self.capacities[model], self.load(), self._load_of(account), time.monotonic()
+                kind, self.capacities[model], self.load(), self._load_of(account), time.monotonic()
             )
         ):
             metrics.REFUSALS.labels(reason).inc()
@@ -64,8 +68,8 @@ class Ledger:
 
     def _load_of(self, demands: Mapping[int, list[int]]) -> Load:
         return Load.of(
-            (self.capacities[model], listeners, milliseconds / 1000, files)
-            for model, (listeners, milliseconds, files) in demands.items()
+            (self.capacities[model], listeners / 1000, seconds / 1000, files / 1000)
+            for model, (listeners, seconds, files) in demands.items()
         )
 
 
@@ -75,19 +79,47 @@ class Ticket:
     def __init__(self, ledger: Ledger, model: str, live: bool, account: Account) -> None:
         self._ledger, self._model, self._live, self._account = ledger, ledger.models[model], live, account
         self._connection = account.setdefault(self._model, [0] * COLUMNS)
-        self._held = (0, 0, 0)
+        self._held = [0] * COLUMNS
+        self._chars, self._text_ended = 0, False
+        self._speech_seconds = self._pause_seconds = self._starting_seconds = 0.0
+        self._dry_timer: asyncio.TimerHandle | None = None
+
+    @property
+    def speed(self) -> float:
+        """The workers' with its model, in times real time."""
+        return self._ledger.capacities[self._model].speed
 
     def check(self) -> None:
-        self._ledger.check(self._model, self._live, self._account)
+        """Raises `overloaded` unless there is room. Before any text, it judges as if the text were short."""
+        self._ledger.check(self._model, self._kind, self._account)
 
-    def hold(self, *, listening: bool = False, starting_seconds: float = 0.0, filing: bool = False) -> None:
-        """In place of what it held before."""
-        wanted = int(listening), round(1000 * starting_seconds), int(filing)
-        for column, (new, old) in enumerate(zip(wanted, self._held, strict=True)):
-            if new != old:
-                self._ledger.add(self._model, column, new - old)
-                self._connection[column] += new - old
-        self._held = wanted
+    def note_text(self, chars: int, end: bool) -> None:
+        self._chars += chars
+        self._text_ended |= end
+
+    def note_pause(self, seconds: float) -> None:
+        self._pause_seconds += seconds
+
+    def note_phrase(self, seconds: float, lead_seconds: float) -> None:
+        self._speech_seconds += seconds
+        self._starting_seconds = seconds if lead_seconds < AMPLE_LEAD_SECONDS or self._kind == "short" else 0.0
+
+    def update(self, *, in_progress: bool, has_more: bool, lead_seconds: float) -> None:
+        """Whether a worker has a phrase of it, and whether more text waits to be spoken."""
+        if self._dry_timer:
+            self._dry_timer.cancel()
+            self._dry_timer = None
+        kind, spoken = self._kind, self._speech_seconds
+        listener = spoken / (spoken + self._pause_seconds) if spoken and kind != "short" else 0.0
+        if kind == "file":
+            self._hold(0, 0, in_progress)
+        elif in_progress:
+            self._hold(listener, self._starting_seconds, 0)
+        elif has_more and listener:  # a reader that has not asked for more by the time it runs dry has gone
+            self._hold(listener, 0, 0)
+            self._dry_timer = asyncio.get_running_loop().call_later(lead_seconds, self._hold, 0, 0, 0)
+        else:
+            self._hold(0, 0, 0)
 
     def file_phrases(self) -> int:
         """Enough for all whole files together to fill the workers' batches."""
@@ -97,4 +129,18 @@ class Ticket:
     def turn_seconds(self, phrases_ahead: int) -> float:
         """When a whole file's next phrase would be reached if its connection had the workers to itself."""
         _, _, files = self._connection
-        return phrases_ahead * files * SENTENCE_SECONDS / self._ledger.capacities[self._model].speed
+        return phrases_ahead * files / 1000 * SENTENCE_SECONDS / self.speed
+
+    @property
+    def _kind(self) -> Kind:
+        if not self._live:
+            return "file"
+        return "long" if self._chars > SHORT_CHARS else "open" if self._chars and not self._text_ended else "short"
+
+    def _hold(self, *amounts: float) -> None:
+        """In place of what it held before."""
+        for column, amount in enumerate(amounts):
+            if change := round(1000 * amount) - self._held[column]:
+                self._ledger.add(self._model, column, change)
+                self._connection[column] += change
+                self._held[column] += change

@@ -22,8 +22,6 @@ from evenvox.engine.reading import Reading
 
 # How many phrases may be requested and not yet taken by the consumer. This bounds a stalled client's memory.
 LIVE_PHRASES = 2
-# A listener with more than this left to play does not need its next phrase soon.
-AMPLE_LEAD_SECONDS = 1.0
 
 
 @dataclass(slots=True)
@@ -48,12 +46,10 @@ class Requester:
         self._ticket = Ticket(pool.ledger, model_id, options.stream, account)
         pool.check_status()
         self._ticket.check()  # before any costly set-up; the check that counts comes with the first phrase
-        speed = pool.ledger.capacities[pool.ledger.models[model_id]].speed
-        self._reading = Reading(catalog, options, speed)
+        self._reading = Reading(catalog, options, self._ticket.speed)
         card, self._narrator, self._text = self._reading.card, self._reading.narrator, self._reading.text
         self._usual_seconds = card.usual_seconds
         self._most_parts = LIVE_PHRASES
-        self._starting_seconds = 0.0
         self.sample_rate = card.sample_rate
         self.parts: deque[Part] = deque()
         self.news = asyncio.Event()
@@ -72,11 +68,11 @@ class Requester:
         self._playing = False  # if so, a gap is our doing, and not that of late text or a stalled reader
         self._text_ended = self._feed_is_due = False
         self._idle_timer: asyncio.TimerHandle | None = None
-        self._dry_timer: asyncio.TimerHandle | None = None
 
     def add_text(self, text: str, end: bool) -> None:
         if self._text_ended and text:
             raise SpeechError("invalid_request", "text came after the utterance's end", "text")
+        self._ticket.note_text(len(text), end)
         self._write(partial(self._text.push, text))
         self._stop_idle_timer()
         if end:
@@ -177,6 +173,7 @@ class Requester:
         self._playing = options.stream and self._playback.dry_at > now
         if part.pause_samples:
             self._playback.deliver(part.pause_samples / self.sample_rate, now)
+            self._ticket.note_pause(part.pause_samples / self.sample_rate)
         if part.pause_samples or part.is_mark:
             self.news.set()
         if part.phrase is None:
@@ -185,8 +182,7 @@ class Requester:
             self._first_requested_at = now
         seed = hashlib.blake2b(f"{self._seed} {self._segments}".encode(), digest_size=8).digest()
         lead_seconds = self._playback.lead_seconds(now)
-        needed_soon = options.stream and lead_seconds < AMPLE_LEAD_SECONDS
-        self._starting_seconds = self._usual_seconds(part.phrase) / options.speed if needed_soon else 0.0
+        self._ticket.note_phrase(self._usual_seconds(part.phrase) / options.speed, lead_seconds)
         if not options.stream:
             self._most_parts = self._ticket.file_phrases()
         segment = Segment(
@@ -228,21 +224,11 @@ class Requester:
         self.news.set()
 
     def _update_ticket(self) -> None:
-        if self._dry_timer:
-            self._dry_timer.cancel()
-            self._dry_timer = None
-        has_more = bool(self._unrequested) or self._reading.has_more
-        if not self._options.stream:
-            self._ticket.hold(filing=bool(self._in_progress))
-        elif self._in_progress:
-            goes_on = has_more or not self._text_ended or not self._starting_seconds
-            self._ticket.hold(listening=goes_on, starting_seconds=self._starting_seconds)
-        else:
-            self._ticket.hold(listening=has_more)
-            if has_more:  # a reader that has not asked for more by the time it runs dry has stopped listening
-                self._dry_timer = self._loop.call_later(
-                    self._playback.lead_seconds(time.monotonic()), self._ticket.hold
-                )
+        has_more, lead_seconds = (
+            bool(self._unrequested) or self._reading.has_more,
+            self._playback.lead_seconds(time.monotonic()),
+        )
+        self._ticket.update(in_progress=bool(self._in_progress), has_more=has_more, lead_seconds=lead_seconds)
 
     def _on_idle(self) -> None:
         self._write(self._text.idle)

@@ -32,4 +32,7 @@ class Speech:
         import numpy as np
         import soundfile
 
-        soundfile.write(path, np.frombuffer(self.pcm, np.int16), self.sample_rate)
+        samples = np.frombuffer(self.pcm, np.int16)
+        with soundfile.SoundFile(path, "w", self.sample_rate, channels=1) as file:
+            for start in range(0, len(samples), 2**16):  # Vorbis puts a whole block on the stack
+                file.write(samples[start : start + 2**16])

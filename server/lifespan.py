@@ -27,7 +27,9 @@ COLLECTION_POLL_SECONDS = 0.5
 @asynccontextmanager
 async def connected(plan: Plan, index: int = 0) -> AsyncIterator[Service]:
     """The service of the plan's front end `index`."""
-    catalog = Catalog([open_card(source) for source in plan.settings.models], plan.settings.lexicon)
+    catalog = Catalog(
+        [open_card(source) for source in plan.settings.models], plan.settings.lexicon, plan.settings.models
+    )
     ledger = Ledger(list(catalog.cards), plan.demands(), index, plan.settings.admission)
     pool = WorkerPool(plan.addresses, ledger, plan.loads(), index)
     service = Service(catalog, pool)

@@ -8,8 +8,8 @@ def load(capacity, listeners=0, sentences=0, files=0):
     return Load.of([(capacity, listeners, 5 * sentences, files)])
 
 
-def refusal(capacity, *, live=True, own=NOTHING, gate=None, now=0.0, **demand):
-    return (gate or Gate()).refusal(live, capacity, load(capacity, **demand), own, now)
+def refusal(capacity, *, kind="long", own=NOTHING, gate=None, now=0.0, **demand):
+    return (gate or Gate()).refusal(kind, capacity, load(capacity, **demand), own, now)
 
 
 def test_an_idle_server_admits_even_if_it_is_slower_than_real_time():
@@ -21,9 +21,17 @@ def test_listeners_with_more_to_come_are_admitted_while_all_can_be_kept_playing(
     assert [refusal(CPU, listeners=count) for count in (12, 13)] == [None, "listeners"]
 
 
+def test_a_short_text_is_limited_only_by_the_queue_and_an_open_one_is_not_presumed_long():
+    twice_real_time = Capacity.of(2, 2)
+    kinds = ("short", "open", "long")
+    assert [refusal(twice_real_time, kind=kind, listeners=1) for kind in kinds] == [None, None, "listeners"]
+    assert [refusal(twice_real_time, kind=kind, listeners=3) for kind in kinds] == [None, "listeners", "listeners"]
+    assert [refusal(SLOW, kind="short", sentences=count) for count in (3, 4)] == [None, "queue"]
+
+
 def test_models_share_the_workers():
     both = Load.of([(GPU, 7000, 0, 0), (CPU, 6, 0, 0)])
-    assert Gate().refusal(True, GPU, both, NOTHING, 0.0) == "listeners"
+    assert Gate().refusal("long", GPU, both, NOTHING, 0.0) == "listeners"
 
 
 def test_a_burst_may_queue_but_once_the_queue_overflows_it_is_kept_short_for_a_while():
@@ -46,11 +54,11 @@ def test_listeners_leave_less_room_for_a_queue():
 
 def test_one_connection_gets_half_and_its_refusal_costs_the_others_nothing():
     gate = Gate()
-    for demand in ({"sentences": 7}, {"listeners": 7}):
+    for demand in ({"sentences": 7}, {"listeners": 8}):
         assert refusal(CPU, gate=gate, own=load(CPU, **demand), **demand) == "connection"
         assert refusal(CPU, gate=gate, **demand) is None
 
 
 def test_whole_files_ignore_listeners_and_have_a_long_queue_of_their_own():
-    assert refusal(SLOW, live=False, listeners=5, sentences=50, files=240) is None
-    assert refusal(SLOW, live=False, files=450) == "files"
+    assert refusal(SLOW, kind="file", listeners=5, sentences=50, files=240) is None
+    assert refusal(SLOW, kind="file", files=450) == "files"

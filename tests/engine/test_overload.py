@@ -1,5 +1,6 @@
 """The real gate and batcher under Poisson arrivals, on stages with measured cost curves, in simulated time."""
 
+import asyncio
 import itertools
 import random
 from collections import Counter
@@ -8,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from evenvox.batching import Buckets, Playback, Ramp, ladder
+from evenvox.batching import Buckets, Capacity, Playback, Ramp, ladder
 from evenvox.engine.admission import COLUMNS, Account, Ledger, Ticket
 from evenvox.engine.batcher import Batcher
 from evenvox.engine.capacity import capacity_of
@@ -73,13 +74,14 @@ class Simulation:
         seconds, key = self.chance.uniform(2.5, 7.5), next(self.keys)
         lead = caller.playback.lead_seconds(self.device.now) if caller.live else None
         caller.left -= 1
-        if caller.live:
-            caller.ticket.hold(listening=caller.left > 0 or lead >= 1, starting_seconds=seconds * (lead < 1))
+        caller.ticket.note_phrase(seconds, lead or 0.0)
+        caller.ticket.update(in_progress=True, has_more=caller.left > 0, lead_seconds=0.0)
         self.callers[key] = caller
         self.batcher.submit(key, Segment(key, "model", [int(seconds * FRAMES_PER_SECOND)], lead_seconds=lead))
 
     def arrive(self, sentences, live=True):
         ticket = Ticket(self.ledger, "model", live, Account())
+        ticket.note_text(80 * sentences, end=True)
         try:
             ticket.check()
         except SpeechError:
@@ -112,7 +114,9 @@ class Simulation:
             self.ledger.set_workers([{"model": capacity_of(CARD, self, self.batcher.slowdown)}])
             while self.ended:
                 caller = self.ended.pop()
-                self.request(caller) if caller.left else caller.ticket.hold()
+                caller.ticket.update(in_progress=False, has_more=False, lead_seconds=0.0)
+                if caller.left:
+                    self.request(caller)
             while next_at <= device.now:
                 self.arrive(sentences)
                 next_at += self.chance.expovariate(rate)
@@ -149,3 +153,18 @@ def test_books_make_progress_in_overload_and_cost_listeners_little(costs, arriva
     assert beside.counts["underruns"] == 0
     assert beside.throughput > 0.9 * alone.throughput
     assert beside.p95 < 1.3 * alone.p95
+
+
+def test_a_reader_that_has_stopped_gives_its_share_back_once_it_would_have_run_dry():
+    async def stall():
+        ledger = Ledger(["model"], np.zeros((1, 1, COLUMNS), np.int64), 0, refusing=True)
+        ledger.set_workers([{"model": Capacity.of(10, 0.5)}])
+        ticket = Ticket(ledger, "model", True, Account())
+        ticket.note_text(1000, end=True)
+        ticket.note_phrase(5.0, lead_seconds=0.0)
+        ticket.update(in_progress=False, has_more=True, lead_seconds=0.01)
+        before = ledger.load().listening
+        await asyncio.sleep(0.02)
+        return before, ledger.load().listening
+
+    assert asyncio.run(stall()) == (0.1, 0)

@@ -4,7 +4,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from support.faults import children, suspended
+from evenvox.bench.launch import launch
+from support.faults import Faults, children, suspended
 from support.json_socket import json_socket
 from support.served import ENDLESS_TEXT, Socket, http, metric, post_speech, wait_until, wait_until_idle
 
@@ -75,6 +76,17 @@ def test_a_paced_listener_keeps_its_share_while_the_worker_is_idle(server, socke
     socket.send("cancel")
 
 
+def test_pauses_take_no_share(server):
+    with Socket(server) as paced, Socket(server) as meditating:
+        paced.send("start", text="Breathe in. " * 40, end=True, max_lead_seconds=1)
+        paced.hear(until="audio")
+        whole_share = load(server, "listeners")
+        paced.send("cancel")
+        paced.hear()
+        meditating.send("start", text="Breathe in. [pause:30s] " * 40, end=True, max_lead_seconds=1)
+        wait_until(lambda: 0 < load(server, "listeners") < whole_share / 5)
+
+
 def test_one_connection_cannot_take_the_whole_server(server, socket):
     with json_socket(server, "/tts/websocket") as greedy, suspended(children(server, "worker")):
         for context in range(100):
@@ -94,3 +106,13 @@ def test_a_short_file_and_a_listener_do_not_wait_for_a_books_sentences(server, s
         assert socket.say("Hi.").last["reason"] == "finished"
         assert socket.say("Hi.", stream=False).last["reason"] == "finished"
         assert metric(server, "segments_total") - segments < 2 + 6
+
+
+def test_a_server_slower_than_real_time_takes_one_long_stream_and_still_serves_whole_files(tmp_path):
+    faults = Faults(tmp_path)  # a frame lasts 12 ms
+    with faults.ordered("seconds_per_position", "0.013"), launch(["--device=cpu"], faults.env) as slow:
+        with Socket(slow) as listener:
+            listener.send("start", text="Hi. " * 100, end=True)
+            assert listener.hear(until="audio").kinds == ["started", "audio"]
+            assert post_speech(slow, "Hi. " * 100).status_code == 503
+        assert post_speech(slow, "Hi. Bye.", stream=False).status_code == 200

@@ -66,6 +66,7 @@ def plant(stage_class, is_marked, is_mid_sentence):
             strike(stage)
         if marked and order("fail") == "launch":
             run_out_of_memory()
+        time.sleep(bucket * float(order("seconds_per_position") or 0))
         outputs = launch(stage, inputs, bucket)
         return run_out_of_memory if marked and order("fail") == "outputs" else outputs
 
