@@ -44,7 +44,7 @@ class Step:
 
 def ablate(server_arguments: Sequence[str], seconds: float, in_flight: int) -> Iterator[Step]:
     for name, switches in CONFIGURATIONS.items():
-        arguments = [*server_arguments, *switches]
+        arguments = [*server_arguments, *switches, "--no-admission"]  # the slow ones would refuse most of the load
         level = min(in_flight, _MOST_IN_FLIGHT_UNBATCHED) if name == _UNBATCHED else in_flight
         with launch(arguments) as server:
             patterns = [Listeners(1, seconds / 2, min_requests=1), Saturate(level, seconds)]
