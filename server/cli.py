@@ -3,6 +3,7 @@
 import typer
 
 from evenvox.bench.cli import app as bench
+from evenvox.server.commands.ray import ray
 from evenvox.server.commands.say import say
 from evenvox.server.commands.serve import serve
 from evenvox.server.commands.voices import voices
@@ -15,6 +16,6 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (serve, say, voices):
+for command in (serve, ray, say, voices):
     app.command()(command)
 app.add_typer(bench, name="bench")
