@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple, Self
 
 SENTENCE_SECONDS = 4.0
 # A room is the largest of these.
-PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.5, 0.1, 4
+PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.8, 0.1, 4
 # A burst may add this many sentences, or what can be made in a time within these bounds.
-BURST_SENTENCES, SHORTEST_BURST_SECONDS, LONGEST_BURST_SECONDS = 15, 0.3, 3.0
+BURST_SENTENCES, SHORTEST_BURST_SECONDS, LONGEST_BURST_SECONDS = 15, 0.2, 3.0
 
 MAX_LISTENING = 0.9
 FILING_ROOMS = 100

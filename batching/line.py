@@ -85,6 +85,15 @@ class Line(ABC, Generic[Job]):
         """How long it would take to give each listener who is playing their next piece."""
         return 0.0
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether it owes its listeners several batches."""
+        return False
+
+    def is_late(self, now: float) -> bool:
+        """Whether it is behind and past a deadline, so that other lanes should start nobody new."""
+        return self.is_behind and self._head(now)[0] is Urgency.UNDERRUN
+
     def rank(self, now: float) -> tuple[Urgency, bool, float]:
         """Orders non-empty lines by their most urgent task. One that repeats yields to those that feed it."""
         urgency, task = self._head(now)

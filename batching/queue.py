@@ -4,6 +4,8 @@ from evenvox.batching.line import Batch, Job, Line, Task, Urgency
 
 # How many tasks that are too big for a bucket's spare room are passed over in search of one that fits.
 MAX_PASSED_OVER = 8
+# With more full batches than this owed to listeners, throughput matters more than a newcomer's last milliseconds.
+BEHIND_BATCHES = 2
 
 
 class Queue(Line[Job]):
@@ -17,6 +19,10 @@ class Queue(Line[Job]):
     @property
     def owed_seconds(self) -> float:
         return self._playing_size * self.buckets.seconds[-1] / self.buckets.largest
+
+    @property
+    def is_behind(self) -> bool:
+        return self._playing_size > BEHIND_BATCHES * self.buckets.largest
 
     def add(self, task: Task[Job]) -> None:
         if task.size < 1:
@@ -42,7 +48,7 @@ class Queue(Line[Job]):
             urgency, task = self._head(now)
             if urgency <= Urgency.FIRST_AUDIO:
                 awaited = True
-            elif awaited:
+            elif awaited and not self.is_behind:
                 room, awaited = self._room_beside(used), False
             self.remove(task)
             if used + task.size <= room or not jobs:

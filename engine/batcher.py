@@ -133,7 +133,7 @@ class Batcher:
             flights, now = self._flights[lane], time.monotonic()
             if len(flights) < lane.depth:
                 soon = horizon(stages, now)
-                if line := next_line(stages, soon, busy=bool(flights)):
+                if (line := next_line(stages, soon, busy=bool(flights))) and not self._must_yield(line, soon, now):
                     self._launch(stages[line], line.take(soon), now)
 
     def collect(self) -> None:
@@ -144,6 +144,10 @@ class Batcher:
         for pool in tuple(self._pools):
             for lease in pool.settle():
                 self._on_settled(lease)
+
+    def _must_yield(self, line: Line[Job], soon: float, now: float) -> bool:
+        """Lanes share the device, so a rush of newcomers on one could starve the listeners on another."""
+        return line.rank(soon)[0] is not Urgency.UNDERRUN and any(other.is_late(now) for other in self._lines.values())
 
     def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
         if not any(self._flights.values()):

@@ -36,10 +36,10 @@ def test_models_share_the_workers():
 
 def test_a_burst_may_queue_but_once_the_queue_overflows_it_is_kept_short_for_a_while():
     gate = Gate()
-    assert refusal(GPU, gate=gate, sentences=1000) is None
-    assert refusal(GPU, gate=gate, sentences=1200) == "queue"
+    assert refusal(GPU, gate=gate, sentences=800) is None
+    assert refusal(GPU, gate=gate, sentences=900) == "queue"
     assert [refusal(GPU, gate=gate, now=0.5, sentences=count) for count in (270, 290)] == [None, "queue"]
-    assert refusal(GPU, gate=gate, now=1.6, sentences=1000) is None
+    assert refusal(GPU, gate=gate, now=1.6, sentences=800) is None
 
 
 def test_lulls_bring_the_next_burst_forward():
