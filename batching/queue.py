@@ -44,11 +44,12 @@ class Queue(Line[Job]):
         jobs: list[Job] = []
         passed_over: list[Task[Job]] = []
         used, room, awaited, has_files = 0, self.buckets.largest, False, False
+        is_behind = self.is_behind
         while self.backlog and used < room and len(jobs) != self._max_jobs and len(passed_over) < MAX_PASSED_OVER:
             urgency, task = self._head(now)
             if urgency <= Urgency.FIRST_AUDIO:
                 awaited = True
-            elif awaited and not self.is_behind:
+            elif awaited and not is_behind:
                 room, awaited = self._room_beside(used), False
             self.remove(task)
             if used + task.size <= room or not jobs:
