@@ -6,6 +6,7 @@ from evenvox.batching.line import Batch, Job, Line, Task, Urgency
 MAX_PASSED_OVER = 8
 # With more full batches than this owed to listeners, throughput matters more than a newcomer's last milliseconds.
 BEHIND_BATCHES = 2
+QUICK_BATCH_SECONDS = 0.02  # a slower batch, as on a CPU, would cost more than milliseconds and gain nothing
 
 
 class Queue(Line[Job]):
@@ -44,12 +45,12 @@ class Queue(Line[Job]):
         jobs: list[Job] = []
         passed_over: list[Task[Job]] = []
         used, room, awaited, has_files = 0, self.buckets.largest, False, False
-        is_behind = self.is_behind
+        fills_up = self.is_behind and self.buckets.seconds[-1] <= QUICK_BATCH_SECONDS
         while self.backlog and used < room and len(jobs) != self._max_jobs and len(passed_over) < MAX_PASSED_OVER:
             urgency, task = self._head(now)
             if urgency <= Urgency.FIRST_AUDIO:
                 awaited = True
-            elif awaited and not is_behind:
+            elif awaited and not fills_up:
                 room, awaited = self._room_beside(used), False
             self.remove(task)
             if used + task.size <= room or not jobs:

@@ -140,4 +140,5 @@ def test_every_task_gets_exactly_its_work_and_a_withdrawn_one_gets_none(kind, sp
 def test_a_line_that_is_behind_fills_its_batches_and_is_late_once_past_a_deadline():
     calm, behind = (line(Queue, ("new", 2, FIRST, 99), *[("playing", 6, PLAYING, 101)] * count) for count in (10, 11))
     assert [calm.is_late(102), behind.is_late(100), behind.is_late(102)] == [False, False, True]
+    calm.buckets = behind.buckets = Buckets(BUCKETS.sizes, tuple(seconds / 1000 for seconds in BUCKETS.seconds))
     assert [each.take(NOW).used for each in (calm, behind)] == [8, 32]
