@@ -6,7 +6,6 @@ no state. Windows are packed end to end; where a sentence ends, masked frames st
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,15 +20,13 @@ from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.decoder import Decoder
 from evenvox.engine.models.piper.flow import Flow
 from evenvox.engine.runtime import Program, Runtime, Stage
-from evenvox.engine.runtime.halves import Halves
 
 # The flow needs more context than the decoder, so its buckets go this many times higher.
 FLOW_ROOM = 2
 # At the highest speed most tokens get no frame, and a window takes its priors as one slice with those in it.
 MAX_TOKENS_PER_FRAME = 4
 # Longer than other stages' batches, because each cut in a sentence costs a CPU as much as 25 more frames.
-CPU_BATCH_SECONDS = 0.2
-HALVED_FRAMES = 96  # the fewest that are worth one more cut
+CPU_BATCH_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +58,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
 
     def __init__(self, weights: Weights, config: VoiceConfig, runtime: Runtime) -> None:
         self.lane = runtime.lane("audio")
-        self._halves = None if runtime.on_gpu else Halves()
+        self._on_gpu = runtime.on_gpu
         weights = weights.as_type(runtime.half)
         self._flow = Flow(weights.each("flow"), config.frame_noise, runtime)
         self._decoder = Decoder(weights.under("decoder"), config.upsamplings, runtime)
@@ -116,42 +113,27 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         torch.cat(priors, out=self._priors[:prior_count])
         self.lane.upload(self._flow_table[:flow_bucket], table)
         self.lane.upload(self._decoded_rows[:bucket], decoded_rows)
-        if self._halves:
-            frames = torch.from_numpy(np.r_[tuple(heard)])
-            run = partial(self._run_on_cpu, flowed_count, decoded_count)
-            if self._halves.even and len(frames) >= HALVED_FRAMES:
-                self._halves.run(run, frames.chunk(2))
-            else:
-                run(frames)
-        else:
-            self._flow_program(flow_bucket)
+        self._flow_program(flow_bucket)
+        if self._on_gpu:
             self._decoder_program(bucket)
+        else:
+            self._run_decoder(decoded_count, torch.from_numpy(np.r_[tuple(heard)]))
         pcm = self.lane.download(self._pcm[:decoded_count])
         return lambda: [pcm[frames].ravel() for frames in heard]
 
     def _run_flow(self, size: int) -> None:
-        self._latents[:size] = self._flowed(self._flow_table[:size])
+        prior_rows, keys, speakers, spoken = self._flow_table[:size].T
+        mask = spoken.to(self._priors.dtype)[:, None]
+        self._latents[:size] = self._flow(self._priors[prior_rows], keys, speakers, mask)
 
-    def _run_decoder(self, size: int) -> None:
+    def _run_decoder(self, size: int, heard: Tensor | None = None) -> None:
         rows = self._decoded_rows[:size]
         _, _, speakers, spoken = self._flow_table[rows].T
-        waveform = self._decoder(self._latents[rows], speakers, spoken.bool())
-        self._pcm[:size] = self._to_pcm(waveform, self._gains[speakers])
-
-    def _run_on_cpu(self, flowed_count: int, decoded_count: int, heard: Tensor) -> None:
-        """Only what the `heard` frames of a batch depend on. It writes nothing but their samples."""
-        first = max(int(heard[0]) - self.context, 0)
-        rows = self._decoded_rows[first : min(int(heard[-1]) + 1 + self.context, decoded_count)]
-        first_row = max(int(rows[0]) - self._flow.context, 0)
-        latents = self._flowed(self._flow_table[first_row : min(int(rows[-1]) + 1 + self._flow.context, flowed_count)])
-        _, _, speakers, spoken = self._flow_table[rows].T
-        waveform = self._decoder.only(heard - first, latents[rows - first_row], speakers, spoken.bool())
-        self._pcm[heard] = self._to_pcm(waveform, self._gains[speakers[heard - first]])
-
-    def _flowed(self, table: Tensor) -> Tensor:
-        prior_rows, keys, speakers, spoken = table.T
-        mask = spoken.to(self._priors.dtype)[:, None]
-        return self._flow(self._priors[prior_rows], keys, speakers, mask)
+        inputs = self._latents[rows], speakers, spoken.bool()
+        if heard is None:
+            self._pcm[:size] = self._to_pcm(self._decoder(*inputs), self._gains[speakers])
+        else:
+            self._pcm[heard] = self._to_pcm(self._decoder.only(heard, *inputs), self._gains[speakers[heard]])
 
     def example(self, size: int) -> list[Window]:
         sentence = Aligned(self._priors[:1].clone(), np.zeros(size, np.int64), speaker=0, seed=0)

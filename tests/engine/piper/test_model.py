@@ -8,7 +8,7 @@ import torch
 
 from evenvox.batching import Buckets, Ramp
 from evenvox.engine.messages import Timing
-from evenvox.engine.models.piper import audio_stage, decoder
+from evenvox.engine.models.piper import decoder
 from support.batches import events_of, spoken, spoken_together
 from support.signals import level_db, snr_db
 from support.voices import (
@@ -84,16 +84,6 @@ def test_decoding_only_some_frames_gives_the_samples_of_decoding_all_as_a_gpu_do
     latents = torch.randn(30, 192, generator=torch.Generator().manual_seed(0)) * mask[:, None]
     inputs = latents, torch.zeros(30, dtype=torch.int64), mask
     assert snr_db(network.only(wanted, *inputs), network(*inputs)[wanted]) > 100
-
-
-def test_a_batch_sounds_the_same_when_two_threads_take_half_each(monkeypatch):
-    model = unhurried(MEDIUM)
-    requests = [segment(MEDIUM, SENTENCES[number], seed=number, lead_seconds=0.0) for number in (1, 2, 4)]
-    monkeypatch.setattr(audio_stage, "HALVED_FRAMES", 2)
-    monkeypatch.setattr(model.audio._halves, "even", False)
-    whole = np.concatenate(spoken_together(model, requests))
-    model.audio._halves.even = True
-    assert snr_db(np.concatenate(spoken_together(model, requests)), whole) >= 80
 
 
 def test_another_seed_gives_other_audio():
