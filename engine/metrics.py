@@ -46,6 +46,6 @@ class StageMeter:
         self._counters = [counter.labels(model, stage) for counter in counters]
 
     def record(self, batch: Batch[Any], capacity: int, seconds: float) -> None:
-        amounts = (1, len(batch.jobs), batch.used, batch.bucket, capacity, seconds)
+        amounts = (1, len(batch.jobs), batch.used, batch.bucket, max(capacity, batch.bucket), seconds)
         for counter, amount in zip(self._counters, amounts, strict=True):
             counter.inc(amount)

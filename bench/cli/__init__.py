@@ -2,7 +2,7 @@
 
 import typer
 
-from evenvox.bench.cli.comparisons import ablation, chattts, kokoro, piper_tts
+from evenvox.bench.cli.comparisons import ablation, chattts, cpu, kokoro, piper_tts
 from evenvox.bench.cli.loads import arrivals, burst, chart, listeners, saturate
 from evenvox.bench.cli.matrix import matrix
 from evenvox.bench.cli.soak import soak
@@ -20,6 +20,7 @@ for command in (
     tokens,
     ablation,
     piper_tts,
+    cpu,
     chattts,
     kokoro,
 ):

@@ -10,6 +10,7 @@ import typer
 from typer import Option
 
 from evenvox.bench.errors import BenchError
+from evenvox.engine.errors import SetupError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -27,7 +28,7 @@ JsonFile = Annotated[Path | None, Option("--json", dir_okay=False, help="Save ev
 def errors_as_messages() -> Iterator[None]:
     try:
         yield
-    except (BenchError, OSError) as error:
+    except (BenchError, SetupError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
 

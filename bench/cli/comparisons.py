@@ -1,7 +1,7 @@
 """The commands that set Evenvox beside a model's own package, or beside itself with parts turned off."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
@@ -41,6 +41,25 @@ def piper_tts(
         comparison = compare(sentences, seed)
         output.print_table(f"{sentences} sentences, {comparison.voice}", comparison.rows())
         output.save_json(comparison, json_file)
+
+
+def cpu(
+    model: Annotated[Literal["piper", "kokoro"], Argument()],
+    sentences: Annotated[int, Option(min=1, help="Sentences that each side speaks in a round.")] = 20,
+    rounds: Annotated[int, Option(min=1)] = 3,
+    voices: Annotated[
+        Path | None, Option(exists=True, file_okay=False, help="Kokoro's voices, if not the hub's.")
+    ] = None,
+    json_file: JsonFile = None,
+) -> None:
+    """Compare a server's throughput on the CPU with the same model's in onnxruntime."""
+    from evenvox.bench import output
+    from evenvox.bench.cpu import compare_kokoro, compare_piper
+
+    with errors_as_messages():
+        runs = compare_piper(sentences, rounds) if model == "piper" else compare_kokoro(sentences, rounds, voices)
+        output.print_table(f"{sentences} sentences", [run.row() for run in runs])
+        output.save_json(runs, json_file)
 
 
 def chattts(

@@ -8,7 +8,6 @@ from typer import Option
 
 from evenvox.bench.cli.common import JsonFile, errors_as_messages
 from evenvox.bench.errors import BenchError
-from evenvox.engine.errors import SetupError
 from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
 
 
@@ -55,8 +54,6 @@ def tokens(
                 print_progress(f"{figures.engine}: {figures.output_tokens_per_second:,.0f} output tokens a second")
                 results.append(figures)
                 save_json(results, json_file)
-        except SetupError as error:
-            raise BenchError(str(error)) from None
         except torch.OutOfMemoryError as error:
             raise BenchError("this does not fit the GPU: try a smaller batch, or --weights fp8 or int4") from error
     print_table(checkpoint.name, [figures.row() for figures in results])

@@ -1,4 +1,4 @@
 """Tensor operations that models share. Sequences are packed end to end as `[positions, channels]`.
 
-Each `triton_*` module is the fused twin of a plain PyTorch function here, which CPUs run and tests compare it with.
+Each `triton_*` and `cpu_*` module is the quicker twin of a plain PyTorch function here, which tests compare it with.
 """
