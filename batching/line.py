@@ -82,7 +82,7 @@ class Line(ABC, Generic[Job]):
 
     @property
     def owed_seconds(self) -> float:
-        """How long it would take to give each listener who is playing their next piece."""
+        """How long it may take to give each listener who is playing their next piece."""
         return 0.0
 
     @property

@@ -1,12 +1,12 @@
 from heapq import heappop, heappush
 
+from evenvox.batching.buckets import Buckets
 from evenvox.batching.line import Batch, Job, Line, Task, Urgency
 
 # How many tasks that are too big for a bucket's spare room are passed over in search of one that fits.
 MAX_PASSED_OVER = 8
 # With more full batches than this owed to listeners, throughput matters more than a newcomer's last milliseconds.
 BEHIND_BATCHES = 2
-QUICK_BATCH_SECONDS = 0.02  # a slower batch, as on a CPU, would cost more than milliseconds and gain nothing
 
 
 class Queue(Line[Job]):
@@ -15,11 +15,16 @@ class Queue(Line[Job]):
     One that is larger than every bucket has a batch to itself.
     """
 
-    _playing_size = 0
+    def __init__(self, buckets: Buckets, max_jobs: int | None = None, parallel: bool = True) -> None:
+        """Unless the device is `parallel`, a larger batch saves little, and only makes its first task late."""
+        super().__init__(buckets, max_jobs)
+        self._parallel, self._playing_size = parallel, 0
 
     @property
     def owed_seconds(self) -> float:
-        return self._playing_size * self.buckets.seconds[-1] / self.buckets.largest
+        # On a CPU, one batch of something else can outlast the margin in a deadline.
+        batches = self._playing_size / self.buckets.largest + (0 if self._parallel else 1)
+        return batches * self.buckets.seconds[-1]
 
     @property
     def is_behind(self) -> bool:
@@ -45,13 +50,15 @@ class Queue(Line[Job]):
         jobs: list[Job] = []
         passed_over: list[Task[Job]] = []
         used, room, awaited, has_files = 0, self.buckets.largest, False, False
-        fills_up = self.is_behind and self.buckets.seconds[-1] <= QUICK_BATCH_SECONDS
+        fills_up = self.is_behind and self._parallel
         while self.backlog and used < room and len(jobs) != self._max_jobs and len(passed_over) < MAX_PASSED_OVER:
             urgency, task = self._head(now)
             if urgency <= Urgency.FIRST_AUDIO:
                 awaited = True
+                if not (self._parallel or jobs or task.urgency is Urgency.WHOLE_FILE):
+                    room = self._room_beside(task.size)
             elif awaited and not fills_up:
-                room, awaited = self._room_beside(used), False
+                room, awaited = min(self._room_beside(used), room), False
             self.remove(task)
             if used + task.size <= room or not jobs:
                 jobs.append(task.job)

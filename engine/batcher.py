@@ -93,7 +93,8 @@ class Batcher:
         self._lines: dict[Stage[Any, Any], Line[Job]] = {}
         self._lanes: defaultdict[Lane, dict[Line[Job], Stage[Any, Any]]] = defaultdict(dict)
         for stage in self._meters:
-            line = self._lines[stage] = (Roster if stage.repeats else Queue)(stage.buckets, None if batching else 1)
+            shape = stage.buckets, None if batching else 1
+            line = self._lines[stage] = Roster(*shape) if stage.repeats else Queue(*shape, stage.lane.parallel)
             self._lanes[stage.lane][line] = stage
         self._flights: dict[Lane, deque[Flight]] = {lane: deque() for lane in self._lanes}
         self._landed_at = dict.fromkeys(self._lanes, 0.0)

@@ -15,6 +15,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # importing Rich would take a third of the time of `--help`
 )
 for command in (serve, ray, say, voices):
     app.command()(command)

@@ -68,7 +68,7 @@ def test_spare_room_is_filled_with_whatever_fits():
 
 @pytest.mark.parametrize("kind", [Queue, Roster])
 def test_work_with_slack_does_not_make_a_newcomers_batch_much_slower(kind):
-    waiting = line(kind, *((number, 1, PLAYING, 200 + number) for number in range(80)), ("new", 1, FIRST, NOW))
+    waiting = line(kind, *((number, 1, PLAYING, 200 + number) for number in range(60)), ("new", 1, FIRST, NOW))
     assert waiting.take(NOW).jobs == ["new", *range(7)]
     assert waiting.take(NOW).bucket == 32
 
@@ -140,5 +140,11 @@ def test_every_task_gets_exactly_its_work_and_a_withdrawn_one_gets_none(kind, sp
 def test_a_line_that_is_behind_fills_its_batches_and_is_late_once_past_a_deadline():
     calm, behind = (line(Queue, ("new", 2, FIRST, 99), *[("playing", 6, PLAYING, 101)] * count) for count in (10, 11))
     assert [calm.is_late(102), behind.is_late(100), behind.is_late(102)] == [False, False, True]
-    calm.buckets = behind.buckets = Buckets(BUCKETS.sizes, tuple(seconds / 1000 for seconds in BUCKETS.seconds))
     assert [each.take(NOW).used for each in (calm, behind)] == [8, 32]
+
+
+def test_on_a_device_that_gains_little_from_batches_an_awaited_task_has_little_company():
+    queue = Queue(BUCKETS, parallel=False)
+    for number in range(8):
+        queue.add(Task(number, 4, FIRST, number))
+    assert queue.take(NOW).jobs == [0, 1]

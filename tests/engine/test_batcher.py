@@ -11,7 +11,7 @@ from evenvox.engine.runtime import Lane, Stage, Step
 
 
 class SlowLane(Lane):
-    depth = 2
+    depth, parallel = 2, True
     launched = landed = 0
 
     def mark(self):

@@ -20,7 +20,7 @@ from evenvox.engine.runtime import Lane, Stage, Step
 FRAMES_PER_SECOND, CONTEXT = 86, 22
 CARD = SimpleNamespace(positions_per_second={"text": 40, "audio": 99})
 # For the text and audio stages: the largest bucket, then seconds for a batch and for each position.
-CPU = (512, 8e-3, 1.5e-4), (192, 6e-3, 5e-4)
+CPU = (512, 8e-3, 1.5e-4), (512, 6e-3, 4.7e-4)
 SMALL_GPU = (1024, 1.3e-3, 4e-6), (2048, 0.8e-3, 2e-6)
 
 
@@ -54,7 +54,7 @@ class Simulation:
 
     def __init__(self, costs, monkeypatch, slowdown=1.0, refusing=True):
         self.device, self.chance = Device(), random.Random(0)
-        self.device.slowdown = slowdown
+        self.device.slowdown, self.device.parallel = slowdown, costs is not CPU
         monkeypatch.setattr("time.monotonic", lambda: self.device.now)
         self.stages = [Timed(name, self.device, *cost) for name, cost in zip(("text", "audio"), costs, strict=True)]
         limit, speed = min(costs[1][0] - CONTEXT, 689), capacity_of(CARD, self, 1.0).speed
@@ -146,7 +146,7 @@ def test_long_streams_never_run_dry_even_on_a_device_slower_than_at_warm_up(slow
     assert stormy.throughput > 0.8
 
 
-@pytest.mark.parametrize(("costs", "arrivals"), [(CPU, 400), (SMALL_GPU, 4000)])
+@pytest.mark.parametrize(("costs", "arrivals"), [(CPU, 2000), (SMALL_GPU, 4000)])
 def test_books_make_progress_in_overload_and_cost_listeners_little(costs, arrivals, monkeypatch):
     alone, beside = (Simulation(costs, monkeypatch).run(2, arrivals, books=books) for books in (0, 8))
     assert beside.counts["file seconds"] > 0.01 * beside.counts["live seconds"]
