@@ -72,7 +72,7 @@ def test_the_contexts_of_a_socket_share_a_limit_on_text_and_ending_one_frees_its
         assert (refusal["context_id"], refusal["error_code"]) == ("c", "too_large")
         cartesia.send({"context_id": "a", "continue": False})
         assert cartesia.receive()["type"] == "done"
-        cartesia.send(message("c", "[pause:1s]") | {"continue": False})
+        cartesia.send(message("d", "[pause:1s]") | {"continue": False})
         assert cartesia.until("done")[-1]["type"] == "done"
 
 

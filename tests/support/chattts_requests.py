@@ -6,7 +6,7 @@ from evenvox.engine.models.chattts.details import CODEBOOKS, Details
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 
-GREEDY = 1e-4
+GREEDY = 1e-5
 
 
 def request(card, text, codes=None, voice="default", seed=0, lead_seconds=0.0, refine_text=None, **changes):

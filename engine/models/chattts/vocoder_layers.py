@@ -14,9 +14,9 @@ from evenvox.engine.kernels import history
 from evenvox.engine.kernels.history import History, Remember
 from evenvox.engine.kernels.layers import LayerNorm, Linear, Weights
 from evenvox.engine.kernels.pcm import to_pcm
+from evenvox.engine.models.chattts.layout import FFT_SIZE
 from evenvox.engine.runtime import Runtime
 
-FFT_SIZE = 1024
 HOP = 256
 MAX_MAGNITUDE = 100.0
 NORM_EPSILON = 1e-6

@@ -59,6 +59,7 @@ def by_the_package(text, count, segment, **more):
         show_tqdm=False,
         **more,
     )
+    torch.manual_seed(0)  # it still draws, and two codes can all but tie
     result = next(oracle()._infer_code([text], False, torch.device("cpu"), True, settings))
     return result.ids[0].numpy(), result.hiddens[0].clone(), oracle()._decode_to_wavs(result.hiddens, True)[0]
 
