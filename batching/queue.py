@@ -56,7 +56,7 @@ class Queue(Line[Job]):
             if urgency <= Urgency.FIRST_AUDIO:
                 awaited = True
                 if not (self._parallel or jobs or task.urgency is Urgency.WHOLE_FILE):
-                    room = self._room_beside(task.size)
+                    room = self._room_with(task, now)
             elif awaited and not fills_up:
                 room, awaited = min(self._room_beside(used), room), False
             self.remove(task)
@@ -71,3 +71,9 @@ class Queue(Line[Job]):
         if has_files:
             self._served_files(used, now)
         return Batch(jobs, jobs, used, self.buckets.fit(used))
+
+    def _room_with(self, head: Task[Job], horizon: float) -> int:
+        """The size of a batch that does not make `head` late."""
+        slack = head.due - (horizon - self.owed_seconds) if head.urgency is Urgency.PLAYING else 0.0
+        size = min(head.size, self.buckets.largest)
+        return max(self.buckets.within(self.buckets.cost(size) + slack, size).largest, self._room_beside(size))

@@ -1,5 +1,6 @@
 """A worker owns one device and every model, and speaks the segments that front ends send it."""
 
+import ctypes
 import logging
 import threading
 import time
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.2
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
+SEGMENTS_PER_TRIM = 100  # seldom, because the next batches must fault their memory in again
 NOTABLE_SLOWDOWN = 0.05
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
 
@@ -40,7 +42,7 @@ class Worker:
         self._batcher = Batcher(models, self._emit, tuning.batching)
         self._loaded = [(card, models[card.id]) for card in cards]
         self._front_ends: set[bytes] = set()
-        self._told_slowdown = 1.0
+        self._told_slowdown, self._untrimmed_segments = 1.0, 0
         self._on_gpu = runtime.on_gpu
         # A repeating stage samples from its own output, so one rounding can change all that follows.
         self._ready = Ready([name for name in models if not any(stage.repeats for stage in models[name].stages)])
@@ -68,8 +70,8 @@ class Worker:
                         self._tell_capacities(self._front_ends)
                     beat()
                 # While a GPU is busy this spins: a sleep would be longer than a batch.
-                if not held:
-                    socket.poll(int(1000 * BEAT_SECONDS))
+                if not held and not socket.poll(int(1000 * BEAT_SECONDS)):
+                    self._return_memory()
                 self._receive(socket)
                 batcher.collect()
                 if not self._on_gpu:  # there a launch lasts the whole batch, so what is ready goes out first
@@ -87,6 +89,12 @@ class Worker:
             if beats > STUCK_BEATS:
                 raise TimeoutError(f"the device never finished a batch of stage {flight.stage.name}")
 
+    def _return_memory(self) -> None:
+        """A CPU's tensors leave holes in the heap, which would otherwise stay at the busiest moment's size."""
+        if not self._on_gpu and self._untrimmed_segments >= SEGMENTS_PER_TRIM:
+            self._untrimmed_segments = 0
+            ctypes.CDLL(None).malloc_trim(0)
+
     def _receive(self, socket: zmq.Socket[bytes]) -> None:
         for _ in range(MAX_COMMANDS_PER_TURN):
             if not int(socket.getsockopt(zmq.EVENTS)) & int(zmq.POLLIN):
@@ -95,6 +103,7 @@ class Worker:
             match self._decoder.decode(socket.recv()):
                 case Segment() as segment:
                     self._segments_taken.inc()
+                    self._untrimmed_segments += 1
                     self._batcher.submit((front_end, segment.id), segment)
                 case Cancel(id=segment_id):
                     self._batcher.cancel((front_end, segment_id))
