@@ -11,6 +11,9 @@ Code = Literal[
 class SpeechError(Exception):
     """Ends one request. `param` is the field at fault, if one is."""
 
+    retry_seconds = 1
+    """For `overloaded`: when there should be room."""
+
     def __init__(self, code: Code, message: str, param: str | None = None) -> None:
         super().__init__(message)
         self.code = code

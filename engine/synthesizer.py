@@ -5,24 +5,21 @@ import io
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, Self, TypeVar, get_args
 
-import numpy as np
 import uvloop
 
-from evenvox.engine.admission import COLUMNS, Ledger
-from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SetupError, SpeechError
-from evenvox.engine.models import DEFAULT_SPEC, Source, open_card, prepare
+from evenvox.engine.frontend.front_end import FrontEnd
+from evenvox.engine.frontend.utterance import Utterance
+from evenvox.engine.models import DEFAULT_SPEC, Source, prepare
 from evenvox.engine.options import Options, validated
-from evenvox.engine.pool import WorkerPool
+from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.speech import Speech, TimedWord
-from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
-from evenvox.engine.utterance import Utterance
-from evenvox.engine.worker_process import WorkerProcess
+from evenvox.engine.worker.process import WorkerProcess
 
 Result = TypeVar("Result")
 Item = Speech | SpeechError | None
@@ -48,20 +45,20 @@ class Synthesizer:
             if value not in get_args(formats):
                 raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
         sources = [prepared(spec, voices) for spec in models or [DEFAULT_SPEC]]
-        self._catalog = Catalog([open_card(source) for source in sources], lexicon, sources)
+        self._front_end = FrontEnd(sources, lexicon)
         self._stop = threading.Event()
         self._admitting = threading.Lock()
         self._failure = ""
 
         self._worker = WorkerProcess(sources, Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights))
         self._loop = uvloop.new_event_loop()
-        self._front_end = threading.Thread(target=self._run_front_end, name="evenvox-front-end", daemon=True)
-        self._front_end.start()
-        self._pool = self._call(_connect(self._worker.address, list(self._catalog.cards)))
+        self._thread = threading.Thread(target=self._run_front_end, name="evenvox-front-end", daemon=True)
+        self._thread.start()
+        self._call(self._connect())
         self._watcher = threading.Thread(target=self._watch_worker, name="evenvox-worker", daemon=True)
         self._watcher.start()
         try:
-            self._call(self._warm_up())
+            self._call(self._front_end.pool.ready.wait())
         except BaseException:
             self.close()
             if self._failure:
@@ -79,10 +76,10 @@ class Synthesizer:
         self._stop.set()
         self._worker.dismiss()
         self._watcher.join()
-        self._front_end.join()
+        self._thread.join()
 
     def voices(self) -> list[str]:
-        return [voice for voice, _ in self._catalog.voices()]
+        return [voice for voice, _ in self._front_end.catalog.voices()]
 
     def speak(self, text: str | Iterable[str], **options: Any) -> Speech:
         """The whole audio. Its sentences are made side by side."""
@@ -127,14 +124,12 @@ class Synthesizer:
         if text_errors:
             raise text_errors[0]
 
-    async def _warm_up(self) -> None:
-        await self._pool.ready.wait()
-        self._catalog.scribes.start(max(capacity.speed for capacity in self._pool.ledger.capacities))
-        await self._catalog.scribes.wait_until_started()
+    async def _connect(self) -> None:
+        self._front_end.connect([self._worker.address], refusing=False)  # callers wait
 
     async def _open(self, fields: Mapping[str, Any]) -> "_Outbox":
         options = validated(Options, fields)
-        return _Outbox(Utterance(self._catalog, self._pool, options), 1 if options.stream else FILE_CHUNKS_AHEAD)
+        return _Outbox(Utterance(self._front_end, options), 1 if options.stream else FILE_CHUNKS_AHEAD)
 
     def _soon(self, close: Callable[[], None]) -> None:
         # Takes no lock and does not wait, since the garbage collector may end an abandoned stream on any thread.
@@ -169,8 +164,8 @@ class Synthesizer:
             self._loop.call_soon_threadsafe(self._stop_front_end)
 
     def _stop_front_end(self) -> None:
-        self._pool.fail_streams(self._closed_error())
-        self._pool.close()
+        self._front_end.pool.fail_streams(self._closed_error())
+        self._front_end.close()
         self._loop.stop()
 
 
@@ -206,11 +201,6 @@ class _Outbox:
 def prepared(spec: str, voices: str | None = None) -> Source:
     """With random weights if the server's variable for benchmarks asks for them."""
     return prepare(spec, voices, seeded=os.environ.get("EVENVOX_SEEDED_WEIGHTS", "").lower() in ("1", "true"))
-
-
-async def _connect(address: str, models: Sequence[str]) -> WorkerPool:
-    ledger = Ledger(models, np.zeros((1, len(models), COLUMNS), np.int64), row=0, refusing=False)  # callers wait
-    return WorkerPool([address], ledger, np.zeros((1, 1), np.int64))
 
 
 async def _add_text(utterance: Utterance, text: str, *, end: bool) -> bool:

@@ -11,13 +11,13 @@ from collections import defaultdict
 
 import psutil
 
-from evenvox.bench.apis import Api
-from evenvox.bench.generator import Generator
-from evenvox.bench.inputs import Input, Script
-from evenvox.bench.patterns import Saturate
-from evenvox.bench.target import Target
-from evenvox.bench.trace import FINISHED
-from evenvox.bench.worker import Load
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.generator import Generator
+from evenvox.bench.load.inputs import Input, Script
+from evenvox.bench.load.patterns import Saturate
+from evenvox.bench.load.target import Target
+from evenvox.bench.load.trace import FINISHED
+from evenvox.bench.load.worker import Load
 
 SECONDS = 3.0
 CASES = [(api, callers) for api in (Api.WEBSOCKET, Api.OPENAI) for callers in (1, 32)]

@@ -3,11 +3,11 @@
 import typer
 
 from evenvox.bench.cli import app as bench
+from evenvox.engine.processes.environment import tune_environment
 from evenvox.server.commands.ray import ray
-from evenvox.server.commands.say import say
+from evenvox.server.commands.say.command import say
 from evenvox.server.commands.serve import serve
 from evenvox.server.commands.voices import voices
-from evenvox.server.environment import tune_environment
 
 app = typer.Typer(
     help="Streaming text to speech whose latency stays flat as concurrency grows.",

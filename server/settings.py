@@ -3,7 +3,7 @@
 import msgspec
 
 from evenvox.engine.models import Source
-from evenvox.engine.tuning import Tuning
+from evenvox.engine.processes.tuning import Tuning
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from evenvox.bench.launch import launch
-from evenvox.server.environment import tune_environment
+from evenvox.bench.load.launch import launch
+from evenvox.engine.processes.environment import tune_environment
 
 tune_environment()
 

@@ -16,8 +16,8 @@ def ablation(
     json_file: JsonFile = None,
 ) -> None:
     """Start a server four times, adding batching, CUDA graphs and compilation in turn."""
-    from evenvox.bench import output
-    from evenvox.bench.ablation import ablate
+    from evenvox.bench.peers.ablation import ablate
+    from evenvox.bench.report import output
 
     steps = []
     with errors_as_messages():
@@ -34,8 +34,8 @@ def piper_tts(
     json_file: JsonFile = None,
 ) -> None:
     """Compare a server on the CPU with the piper-tts package, sentence by sentence."""
-    from evenvox.bench import output
-    from evenvox.bench.piper_tts import compare
+    from evenvox.bench.peers.piper_tts import compare
+    from evenvox.bench.report import output
 
     with errors_as_messages():
         comparison = compare(sentences, seed)
@@ -53,8 +53,8 @@ def cpu(
     json_file: JsonFile = None,
 ) -> None:
     """Compare a server's throughput on the CPU with the same model's in onnxruntime."""
-    from evenvox.bench import output
-    from evenvox.bench.cpu import compare_kokoro, compare_piper
+    from evenvox.bench.peers.cpu import compare_kokoro, compare_piper
+    from evenvox.bench.report import output
 
     with errors_as_messages():
         runs = compare_piper(sentences, rounds) if model == "piper" else compare_kokoro(sentences, rounds, voices)
@@ -70,8 +70,8 @@ def chattts(
     json_file: JsonFile = None,
 ) -> None:
     """Time the chattts package, to set beside `burst` and `saturate` on the same machine."""
-    from evenvox.bench import output
-    from evenvox.bench.chattts import Peer
+    from evenvox.bench.peers.chattts import Peer
+    from evenvox.bench.report import output
 
     with errors_as_messages():
         bursts = [[int(level) for level in parse_levels(text)] for text in (threads, batches)]
@@ -86,8 +86,8 @@ def kokoro(
     json_file: JsonFile = None,
 ) -> None:
     """Time the kokoro package's model on random weights, to set beside a server with --seeded-weights."""
-    from evenvox.bench import output
-    from evenvox.bench.kokoro import Peer
+    from evenvox.bench.peers.kokoro import Peer
+    from evenvox.bench.report import output
 
     with errors_as_messages():
         counts = [int(level) for level in parse_levels(threads)]

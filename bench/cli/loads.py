@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from evenvox.bench.apis import Api
 from evenvox.bench.cli.common import (
     DEFAULT_URL,
     ApiKey,
@@ -25,11 +24,12 @@ from evenvox.bench.cli.common import (
     parse_levels,
 )
 from evenvox.bench.errors import BenchError
-from evenvox.bench.inputs import Input, Script
-from evenvox.bench.target import Options, Target
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.inputs import Input, Script
+from evenvox.bench.load.target import Options, Target
 
 if TYPE_CHECKING:
-    from evenvox.bench.patterns import Pattern
+    from evenvox.bench.load.patterns import Pattern
 
 Levels = Annotated[str, Option("--levels", "-n", help="Levels to run one after another, separated by commas.")]
 Seconds = Annotated[float, Option(min=0.1, help="How long each level sends requests.")]
@@ -91,10 +91,10 @@ def _pattern_command(make_plan: Callable[..., Plan]) -> Callable[..., None]:
 
 
 def _run(plan: Plan, shared: Shared) -> None:
-    from evenvox.bench import output
-    from evenvox.bench.generator import measure_levels
-    from evenvox.bench.results import Report
-    from evenvox.bench.worker import Load
+    from evenvox.bench.load.generator import measure_levels
+    from evenvox.bench.load.worker import Load
+    from evenvox.bench.report import output
+    from evenvox.bench.report.results import Report
 
     if shared.chart and len(plan[0]) > 1:
         raise BenchError("--chart draws one model at several levels, so it cannot draw a --mix")
@@ -110,7 +110,7 @@ def _run(plan: Plan, shared: Shared) -> None:
         output.save_json(report, shared.json_file)  # After each level, so that an interrupted run keeps what it has.
     output.print_report(report)
     if shared.chart:
-        from evenvox.bench.chart import draw
+        from evenvox.bench.report.chart import draw
 
         draw({report.url: report}, shared.chart)
 
@@ -121,7 +121,7 @@ def burst(
     seconds: Annotated[float, Option(min=0, help="Repeat each burst until this much time has passed.")] = 0.0,
 ) -> Plan:
     """N requests at one instant."""
-    from evenvox.bench.patterns import Burst
+    from evenvox.bench.load.patterns import Burst
 
     return [[(Burst(level, seconds), {})] for level in parse_levels(levels)]
 
@@ -139,7 +139,7 @@ def listeners(
     min_requests: Annotated[int, Option(min=0, help="Go on until this many requests are measured.")] = 200,
 ) -> Plan:
     """N listeners, who each play a sentence in real time and then ask for the next."""
-    from evenvox.bench.patterns import Listeners
+    from evenvox.bench.load.patterns import Listeners
 
     if mix and levels:
         raise BenchError("--mix gives each model's count, so leave out --levels")
@@ -157,7 +157,7 @@ def _parse_mix(text: str) -> tuple[float, Options]:
 @_pattern_command
 def arrivals(levels: Levels = "1,10", seconds: Seconds = 20.0) -> Plan:
     """Poisson arrivals at N requests a second, whatever the server does."""
-    from evenvox.bench.patterns import Arrivals
+    from evenvox.bench.load.patterns import Arrivals
 
     return [[(Arrivals(level, seconds), {})] for level in parse_levels(levels, float)]
 
@@ -165,7 +165,7 @@ def arrivals(levels: Levels = "1,10", seconds: Seconds = 20.0) -> Plan:
 @_pattern_command
 def saturate(levels: Levels = "64", seconds: Seconds = 10.0) -> Plan:
     """N requests in flight, each replaced as soon as it ends."""
-    from evenvox.bench.patterns import Saturate
+    from evenvox.bench.load.patterns import Saturate
 
     return [[(Saturate(level, seconds), {})] for level in parse_levels(levels)]
 
@@ -176,8 +176,8 @@ def chart(
     title: Annotated[str | None, Option(help="Replaces the default title.")] = None,
 ) -> None:
     """Draw latency against load from saved reports, each named after its file."""
-    from evenvox.bench.chart import draw
-    from evenvox.bench.output import load_report
+    from evenvox.bench.report.chart import draw
+    from evenvox.bench.report.output import load_report
 
     with errors_as_messages():
         draw({path.stem: load_report(path) for path in reports}, output, title)

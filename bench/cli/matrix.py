@@ -18,8 +18,8 @@ from evenvox.bench.cli.common import (
     errors_as_messages,
 )
 from evenvox.bench.errors import BenchError
-from evenvox.bench.inputs import BOOK_WORDS, Input
-from evenvox.bench.target import Target
+from evenvox.bench.load.inputs import BOOK_WORDS, Input
+from evenvox.bench.load.target import Target
 
 
 def matrix(
@@ -48,8 +48,8 @@ def matrix(
     json_file: JsonFile = None,
 ) -> None:
     """Every model through every interface, against the native socket. Lists are separated by commas."""
-    from evenvox.bench import output
     from evenvox.bench.matrix import INTERFACES, VOICES, Matrix, Settings, find_models, print_cells, progress_line
+    from evenvox.bench.report import output
 
     with errors_as_messages():
         target = Target(url, api_key=api_key, timeout_seconds=timeout, wyoming_port=wyoming_port, device=device)

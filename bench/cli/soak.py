@@ -17,9 +17,9 @@ def soak(
     json_file: JsonFile = None,
 ) -> None:
     """Start a server, send it callers who disconnect, cancel and stall, and check that it keeps nothing of them."""
-    from evenvox.bench import output
-    from evenvox.bench.launch import launch
-    from evenvox.bench.leaks import look_for_leaks
+    from evenvox.bench.load.launch import launch
+    from evenvox.bench.report import output
+    from evenvox.bench.soak.leaks import look_for_leaks
 
     with errors_as_messages():
         with launch(["--device", device, *(["--model", model] if model else [])]) as server:

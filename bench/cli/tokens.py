@@ -8,7 +8,7 @@ from typer import Option
 
 from evenvox.bench.cli.common import JsonFile, errors_as_messages
 from evenvox.bench.errors import BenchError
-from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
+from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 
 
 def tokens(
@@ -29,11 +29,11 @@ def tokens(
     """Measure the autoregressive engine in tokens a second, with sampling on."""
     import torch
 
-    from evenvox.bench.output import print_progress, print_table, save_json
+    from evenvox.bench.report.output import print_progress, print_table, save_json
     from evenvox.bench.tokens import checkpoints
     from evenvox.bench.tokens.figures import PUBLISHED, Figures, Work
     from evenvox.bench.tokens.grid import measure_ours, measure_peer
-    from evenvox.engine.devices import parse_gpu_memory, plan_workers
+    from evenvox.engine.processes.devices import parse_gpu_memory, plan_workers
 
     results: list[Figures] = []
     with errors_as_messages():

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from evenvox.bench.apis import Api
 from evenvox.bench.errors import BenchError
-from evenvox.bench.inputs import Input
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.inputs import Input
+from evenvox.bench.load.target import Target
 from evenvox.bench.matrix.models import ALL, Model
-from evenvox.bench.target import Target
 
 SAY, SAY_URL = "say", "say-url"
 INTERFACES: list[str] = [*Api, SAY, SAY_URL]

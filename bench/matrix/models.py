@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import httpx
 import msgspec
 
-from evenvox.bench import scrape
 from evenvox.bench.errors import BenchError
-from evenvox.bench.target import Options, Target
+from evenvox.bench.load.target import Options, Target
+from evenvox.bench.report import scrape
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import open_card
 from evenvox.engine.synthesizer import prepared

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from evenvox.bench.inputs import Input
+from evenvox.bench.load.inputs import Input
 from evenvox.bench.matrix.cells import Cell
-from evenvox.bench.output import Row, print_table
+from evenvox.bench.report.output import Row, print_table
 
 _WORST = 5
 

@@ -4,19 +4,19 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evenvox.bench import output, scrape
-from evenvox.bench.apis import Api
 from evenvox.bench.errors import BenchError
-from evenvox.bench.generator import Generator
-from evenvox.bench.inputs import Input, Script
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.generator import Generator
+from evenvox.bench.load.inputs import Input, Script
+from evenvox.bench.load.patterns import Listeners, Pattern, Recital, Saturate
+from evenvox.bench.load.trace import CUT_OFF, FINISHED
+from evenvox.bench.load.worker import Load
 from evenvox.bench.matrix.cells import MIXED, ONE, SAY, SAY_URL, Cell, Settings
 from evenvox.bench.matrix.memory import MemoryMonitor
 from evenvox.bench.matrix.models import Model
 from evenvox.bench.matrix.say import say
-from evenvox.bench.patterns import Listeners, Pattern, Recital, Saturate
-from evenvox.bench.results import Result, Round, summarize
-from evenvox.bench.trace import CUT_OFF, FINISHED
-from evenvox.bench.worker import Load
+from evenvox.bench.report import output, scrape
+from evenvox.bench.report.results import Result, Round, summarize
 
 # Their users cannot have a model's own rate, so they are measured at the one that they get.
 _OWN_RATE = (Api.REALTIME, Api.OPENAI_MULAW, Api.OPENAI_ALAW)

@@ -5,10 +5,10 @@ from functools import cache
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from evenvox.engine.devices import plan_workers
 from evenvox.engine.models import open_card, prepare
+from evenvox.engine.processes.devices import plan_workers
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Model, Runtime
-from evenvox.engine.tuning import Tuning
 
 STAGES = {"piper": ["text", "audio"], "chattts": ["prefill", "decode", "vocoder"]}
 

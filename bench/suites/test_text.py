@@ -1,4 +1,4 @@
-"""The text front end: time to a sentence, and growth with the length of awkward input."""
+"""The text reader: time to a sentence, and growth with the length of awkward input."""
 
 import time
 from collections.abc import Iterable

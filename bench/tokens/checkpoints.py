@@ -12,9 +12,9 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from evenvox.bench.errors import BenchError
-from evenvox.engine.models import hub
 from evenvox.engine.models.chattts.layout import GPT_CONFIG
-from evenvox.engine.models.llama_layout import llama_shapes
+from evenvox.engine.models.common import hub
+from evenvox.engine.models.common.llama_layout import llama_shapes
 
 TABLE, HEAD, LENGTH = "model.embed_tokens.weight", "lm_head.weight", "max_position_embeddings"
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenvox.bench.output import Row
+from evenvox.bench.report.output import Row
 
 SAMPLING: dict[str, Any] = {"temperature": 0.8, "top_p": 0.95, "top_k": 50}
 

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 
-from evenvox.bench.output import print_progress
+from evenvox.bench.report.output import print_progress
 from evenvox.bench.tokens.checkpoints import Checkpoint
 from evenvox.bench.tokens.figures import Figures, Work
 from evenvox.bench.tokens.ours import Generator, copy_rate
 from evenvox.bench.tokens.peer import Transformers
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
 
 Run = Callable[[Work, list[list[int]]], list[list[float]]]
 

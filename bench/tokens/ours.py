@@ -10,10 +10,10 @@ from evenvox.bench.errors import BenchError
 from evenvox.bench.tokens.checkpoints import HEAD, TABLE, Checkpoint
 from evenvox.bench.tokens.figures import SAMPLING, Work
 from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling
-from evenvox.engine.batcher import speak_together
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Failed, Segment
 from evenvox.engine.runtime import Model, Runtime, Speaking, Step
+from evenvox.engine.worker.batcher import speak_together
 
 # A server's 4 ms are less than one step of these models.
 MAX_BATCH_SECONDS = 0.05

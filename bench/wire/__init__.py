@@ -4,8 +4,8 @@ A general client would assemble, copy and queue each message before anyone could
 socket into one buffer, take the time at once and keep nothing of the audio but its length.
 """
 
-from evenvox.bench.apis import Api
-from evenvox.bench.target import Target
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.target import Target
 from evenvox.bench.wire.base import CONNECTION_LOST, Wire
 from evenvox.bench.wire.cartesia import CartesiaBytesWire, CartesiaWire
 from evenvox.bench.wire.libraries import AsyncClientWire, ClientWire, InProcessWire

@@ -9,8 +9,8 @@ from typing import cast
 import httptools
 import msgspec
 
-from evenvox.bench.target import Options, Target, Text
-from evenvox.bench.trace import FINISHED, Trace
+from evenvox.bench.load.target import Options, Target, Text
+from evenvox.bench.load.trace import FINISHED, Trace
 
 CONNECTION_FAILED = "connection_failed"
 CONNECTION_LOST = "connection_lost"

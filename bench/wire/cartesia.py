@@ -5,8 +5,8 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from evenvox.bench.target import Options, Text
-from evenvox.bench.trace import FINISHED
+from evenvox.bench.load.target import Options, Text
+from evenvox.bench.load.trace import FINISHED
 from evenvox.bench.wire.http import DEFAULT_SAMPLE_RATE, HttpWire
 from evenvox.bench.wire.websocket import WebSocketWire
 

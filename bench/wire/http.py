@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 import httptools
 import msgspec
 
-from evenvox.bench.target import Options, Target, Text
-from evenvox.bench.trace import FINISHED, REFUSED
+from evenvox.bench.load.target import Options, Target, Text
+from evenvox.bench.load.trace import FINISHED, REFUSED
 from evenvox.bench.wire.base import SocketWire
 from evenvox.bench.wire.meters import meter_for
 

@@ -9,8 +9,8 @@ from contextlib import aclosing, closing
 from functools import cache
 from typing import TYPE_CHECKING, ClassVar
 
-from evenvox.bench.target import Options, Target, Text
-from evenvox.bench.trace import FINISHED, Trace
+from evenvox.bench.load.target import Options, Target, Text
+from evenvox.bench.load.trace import FINISHED, Trace
 from evenvox.bench.wire.base import Wire
 from evenvox.clients import AsyncClient, Chunk, Client, EvenvoxError
 from evenvox.engine.errors import SetupError, SpeechError

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from evenvox.bench.target import Options, Text
+from evenvox.bench.load.target import Options, Text
 from evenvox.bench.wire.websocket import WebSocketWire
 
 

@@ -7,8 +7,8 @@ from typing import ClassVar
 
 import msgspec
 
-from evenvox.bench.target import Target
-from evenvox.bench.trace import FINISHED
+from evenvox.bench.load.target import Target
+from evenvox.bench.load.trace import FINISHED
 from evenvox.bench.wire.base import FramedWire
 from evenvox.bench.wire.http import outcome_of
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
-from evenvox.bench.target import Options, Text
-from evenvox.bench.trace import FINISHED
+from evenvox.bench.load.target import Options, Text
+from evenvox.bench.load.trace import FINISHED
 from evenvox.bench.wire.base import FramedWire
 
 _MAX_HEADER_BYTES = 1024

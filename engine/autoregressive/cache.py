@@ -7,10 +7,10 @@ import torch
 from numpy.typing import NDArray
 
 from evenvox.batching import PagePool
-from evenvox.engine.attention import Paged
 from evenvox.engine.autoregressive.llama import Llama
-from evenvox.engine.devices import GIB
 from evenvox.engine.errors import SetupError
+from evenvox.engine.kernels.attention import Paged
+from evenvox.engine.processes.devices import GIB
 from evenvox.engine.runtime import Runtime
 
 log = logging.getLogger(__name__)

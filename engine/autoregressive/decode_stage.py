@@ -12,12 +12,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.batching import ladder
-from evenvox.engine.attention import DecodeBackend
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, Head, sample
 from evenvox.engine.autoregressive.sequence import Sequence
+from evenvox.engine.kernels.attention import DecodeBackend
 from evenvox.engine.runtime import Program, Runtime, Stage
 
 # The columns of the table, all 32 bits wide.

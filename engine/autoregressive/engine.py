@@ -11,7 +11,6 @@ from torch import Tensor
 
 from evenvox.batching import Lease
 from evenvox.engine import metrics
-from evenvox.engine.attention import choose_decode, choose_prefill
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.decode_stage import DecodeStage
 from evenvox.engine.autoregressive.embedding import Embedding
@@ -19,6 +18,7 @@ from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.autoregressive.prefill_stage import MAX_CHUNK, MAX_SIZE, MIN_SIZE, Chunk, PrefillStage
 from evenvox.engine.autoregressive.sampling import Head, Sampling
 from evenvox.engine.autoregressive.sequence import Sequence
+from evenvox.engine.kernels.attention import choose_decode, choose_prefill
 from evenvox.engine.runtime import Claim, Runtime, Speaking, Stage, Step
 
 

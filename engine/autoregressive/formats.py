@@ -1,7 +1,7 @@
 """Which low-precision formats a device can run."""
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.tuning import Tuning
+from evenvox.engine.processes.tuning import Tuning
 
 FP8_CAPABILITY = (8, 9)
 

@@ -9,12 +9,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.attention import Heads
 from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
 from evenvox.engine.errors import SetupError
+from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.layers import Weights
-from evenvox.engine.models.llama_layout import llama_heads
+from evenvox.engine.models.common.llama_layout import llama_heads
 from evenvox.engine.runtime import Runtime
 
 HEAD_WIDTHS = (16, 32, 64, 128, 256)  # what the attention kernels take

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evenvox.batching import ladder
-from evenvox.engine.attention import Bounds, Paged, PrefillBackend
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.llama import Llama
+from evenvox.engine.kernels.attention import Bounds, Paged, PrefillBackend
 from evenvox.engine.runtime import Program, Runtime, Stage
 
 MAX_CHUNK = 512  # longer prompts go in turns, so that they hold up nobody

@@ -2,12 +2,20 @@
 
 from typing import NamedTuple
 
-from evenvox.engine.kernels import attention, conv, cpu_attention, cpu_conv, cpu_instance_norm, instance_norm, lstm
+from evenvox.engine.kernels import (
+    conv,
+    cpu_conv,
+    cpu_instance_norm,
+    cpu_relative_attention,
+    instance_norm,
+    lstm,
+    relative_attention,
+)
 from evenvox.engine.runtime import Runtime
 
 
 class Kernels(NamedTuple):
-    attend: attention.RelativeAttention = attention.relative_attention
+    attend: relative_attention.RelativeAttention = relative_attention.relative_attention
     recur: lstm.Recurrence = lstm.recurrence
     norm: instance_norm.StyledNorm = instance_norm.styled_norm
     convolve: conv.FusedConv = conv.fused_conv
@@ -23,7 +31,7 @@ class Kernels(NamedTuple):
     def _of_cpu(cls) -> "Kernels":
         convolver = cpu_conv.Convolver()
         return cls(
-            attend=cpu_attention.relative_attention,
+            attend=cpu_relative_attention.relative_attention,
             norm=cpu_instance_norm.styled_norm,
             convolve=convolver.fused,
             gate=convolver.gated,
@@ -31,10 +39,10 @@ class Kernels(NamedTuple):
 
     @classmethod
     def _of_triton(cls) -> "Kernels":
-        from evenvox.engine.kernels import triton_attention, triton_conv, triton_instance_norm, triton_lstm
+        from evenvox.engine.kernels import triton_conv, triton_instance_norm, triton_lstm, triton_relative_attention
 
         return cls(
-            attend=triton_attention.relative_attention,
+            attend=triton_relative_attention.relative_attention,
             recur=triton_lstm.recurrence,
             norm=triton_instance_norm.styled_norm,
             convolve=triton_conv.fused_conv,

@@ -57,7 +57,9 @@ class Card(ABC):
     positions_per_second: Mapping[str, float]
     """What a second of usual speech fills in each stage's batches, by the stage's name."""
     tags: Collection[str] = ()
-    """The model's own tags, such as `[laugh]`, which the text front end leaves alone."""
+    """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
+    speeds = (0.25, 4.0)
+    """The slowest and fastest that the model does well. The front end stretches its audio to reach the others."""
     takes_spare_memory = False
     """Whether it sizes a cache from what is left of the GPU, and so loads last."""
     voices: Collection[str]
@@ -66,6 +68,10 @@ class Card(ABC):
     def has_voice(self, name: str) -> bool:
         """A model may also know voices that cannot be listed, such as one for every number."""
         return name in self.voices
+
+    def own_speed(self, asked: float) -> float:
+        slowest, fastest = self.speeds
+        return min(max(asked, slowest), fastest)
 
     def language_of(self, voice: str) -> str:
         return self.language

@@ -11,11 +11,11 @@ from typing import Any, ParamSpec, TypeVar
 import torch
 
 from evenvox.engine import metrics
-from evenvox.engine.devices import GIB, gpu_allowance
 from evenvox.engine.errors import SetupError
 from evenvox.engine.paths import cache_dir
+from evenvox.engine.processes.devices import GIB, gpu_allowance
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime.lanes import CudaLane, Lane
-from evenvox.engine.tuning import Tuning
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

@@ -7,7 +7,7 @@ import typer
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC, prepare
-from evenvox.engine.tuning import CacheFormat, Tuning, WeightFormat
+from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.settings import Limits, Settings
 
@@ -103,9 +103,9 @@ def read_settings(
     ] = False,
 ) -> Settings:
     """Checks every option before it fetches a model."""
-    from evenvox.engine.devices import parse_gpu_memory, plan_workers
-    from evenvox.server.guard.options import check_exposure, read_access
+    from evenvox.engine.processes.devices import parse_gpu_memory, plan_workers
     from evenvox.server.logs import configure_logging
+    from evenvox.server.web.guard.options import check_exposure, read_access
 
     configure_logging(log_format == "json")
     os.environ.pop(KEY_VARIABLE, None)  # or every child would inherit it
@@ -155,9 +155,9 @@ def with_settings(run: Callable[[Settings], None]) -> Callable[..., None]:
 @with_settings
 def serve(settings: Settings) -> None:
     """Serve speech over WebSocket and REST."""
-    from evenvox.server import supervisor
+    from evenvox.server.supervisor.main import run
 
-    supervisor.run(settings)
+    run(settings)
 
 
 def _check_quantisation(specs: list[str], formats: dict[str, str]) -> None:

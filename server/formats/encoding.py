@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.speech import TimedWord
-from evenvox.engine.utterance import Utterance
 from evenvox.server.formats.encoder import Encoder
 from evenvox.server.formats.kinds import Format
 from evenvox.server.formats.plain import CONVERTERS, header

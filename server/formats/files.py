@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import IO, TYPE_CHECKING
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.utterance import Utterance
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.server.formats.encoding import failing
 from evenvox.server.formats.kinds import Format, require_pyav
 from evenvox.server.formats.plain import CONVERTERS, header

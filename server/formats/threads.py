@@ -10,7 +10,7 @@ from contextlib import suppress
 from queue import PriorityQueue
 from typing import Any, TypeVar
 
-from evenvox.engine.devices import usable_cores
+from evenvox.engine.processes.devices import usable_cores
 
 Result = TypeVar("Result")
 

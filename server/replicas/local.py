@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from evenvox.engine.devices import usable_cores
 from evenvox.engine.errors import SetupError
-from evenvox.server import supervisor
-from evenvox.server.children import TEND_SECONDS
+from evenvox.engine.processes.devices import usable_cores
 from evenvox.server.replicas import proxy
 from evenvox.server.replicas.options import Scaling
 from evenvox.server.settings import Settings
+from evenvox.server.supervisor import main as supervisor
+from evenvox.server.supervisor.children import TEND_SECONDS
 
 if TYPE_CHECKING:
     from ray.serve.handle import DeploymentBroadcastResponse
@@ -123,7 +123,9 @@ def _cluster(cpus: int, gpus: int) -> Iterator[None]:
     start_no_api_server()
     folder = tempfile.mkdtemp(prefix="evenvox-")
     with subprocess.Popen(
-        [sys.executable, "-P", "-m", "evenvox.server.janitor", folder], stdin=subprocess.PIPE, process_group=0
+        [sys.executable, "-P", "-m", "evenvox.server.supervisor.janitor", folder],
+        stdin=subprocess.PIPE,
+        process_group=0,
     ):
         try:
             ray.init(

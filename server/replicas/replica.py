@@ -11,15 +11,15 @@ from fastapi import FastAPI
 from starlette.routing import Route
 
 from evenvox.engine.errors import SetupError
-from evenvox.server.environment import tune_environment
+from evenvox.engine.processes.environment import tune_environment
 from evenvox.server.logs import configure_logging
-from evenvox.server.plan import Plan, Post
 from evenvox.server.replicas import internals, proxy
 from evenvox.server.replicas.board import Poster
 from evenvox.server.replicas.fetch import settings_on_this_node
 from evenvox.server.replicas.relay import Relay
 from evenvox.server.replicas.scaling import STAT, LoadMeter
 from evenvox.server.settings import Settings
+from evenvox.server.supervisor.plan import Plan, Post
 
 ROUTING_SECONDS = 1.0  # for the proxies to learn that a replica is retiring
 SWEEP_SECONDS = 0.2
@@ -56,8 +56,8 @@ class Replica:
 
     async def drain(self) -> None:
         """Each socket is closed as soon as it is idle, so that its client reconnects to a replica that stays."""
-        from evenvox.server.lifespan import drain
-        from evenvox.server.routes.common.callers import Caller
+        from evenvox.server.web.connections.callers import Caller
+        from evenvox.server.web.lifespan import drain
 
         draining = asyncio.create_task(drain(self._service, 0 if self._is_mute() else self._drain_seconds))
         while not (await asyncio.wait([draining], timeout=SWEEP_SECONDS))[0]:
@@ -80,13 +80,13 @@ class Replica:
         plan = Plan.create(settings, front_ends=1)
         plan.share_metrics(Post("front-end", 0))
 
-        from evenvox.server.app import create_app
-        from evenvox.server.children import TEND_SECONDS, Children
-        from evenvox.server.lifespan import connected
+        from evenvox.server.supervisor.children import TEND_SECONDS, Children
+        from evenvox.server.web.app import create_app
+        from evenvox.server.web.lifespan import connected
 
         self._children = self._stack.enter_context(Children(plan))
         self._service = await self._stack.enter_async_context(connected(plan))
-        while not (self._children.are_ready and self._service.pool.ready.is_set()):
+        while not (self._children.are_ready and self._service.front_end.pool.ready.is_set()):
             self._children.tend()
             await asyncio.sleep(TEND_SECONDS)
 
@@ -106,7 +106,7 @@ class Replica:
             self._stack.callback(task.cancel)
 
     async def _tend(self, seconds: float) -> None:
-        pool = self._service.pool
+        pool = self._service.front_end.pool
         while True:
             self._children.tend()
             self._meter.sample(pool.ledger.load())
@@ -122,6 +122,9 @@ class Replica:
 
     def _is_mute(self) -> bool:
         """Until live streams give up, a new worker in this replica could still save them."""
-        from evenvox.engine.pool import LIVE_WAIT_SECONDS
+        from evenvox.engine.frontend.pool import LIVE_WAIT_SECONDS
 
-        return not self._service.pool.ready.is_set() and time.monotonic() - self._could_speak_at > LIVE_WAIT_SECONDS
+        return (
+            not self._service.front_end.pool.ready.is_set()
+            and time.monotonic() - self._could_speak_at > LIVE_WAIT_SECONDS
+        )

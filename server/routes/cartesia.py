@@ -12,15 +12,15 @@ from msgspec import Meta, Struct, field
 from pydantic import BaseModel
 from starlette.types import Receive, Scope, Send
 
-from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import Code, SpeechError
+from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.options import Options
 from evenvox.server.formats import Format
-from evenvox.server.routes.common.callers import Caller, ServedUtterance
-from evenvox.server.routes.common.errors import documented_errors, refusal, status_of
-from evenvox.server.routes.common.languages import settle_language
-from evenvox.server.routes.common.limits import MAX_OPEN
-from evenvox.server.routes.common.requests import (
+from evenvox.server.web.connections.callers import Caller, ServedUtterance
+from evenvox.server.web.connections.errors import documented_errors, refusal, status_of
+from evenvox.server.web.connections.languages import settle_language
+from evenvox.server.web.connections.limits import MAX_OPEN
+from evenvox.server.web.connections.requests import (
     VoiceObject,
     check_text,
     documented_body,
@@ -29,9 +29,9 @@ from evenvox.server.routes.common.requests import (
     read_object,
     voice_name,
 )
-from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
-from evenvox.server.routes.common.senders import Sender, Senders
-from evenvox.server.routes.common.sockets import JsonSocket
+from evenvox.server.web.connections.responses import SpeechResponse, documented_speech
+from evenvox.server.web.connections.senders import Sender, Senders
+from evenvox.server.web.connections.sockets import JsonSocket
 
 BYTES_PATH = "/tts/bytes"
 CARTESIA_VOICE = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)

@@ -6,15 +6,15 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.options import Options, validated
 from evenvox.server.formats import Format
-from evenvox.server.guard.keys import KEY_PARAMETERS
-from evenvox.server.routes.common.callers import Caller
-from evenvox.server.routes.common.errors import documented_errors
-from evenvox.server.routes.common.requests import check_text
-from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
+from evenvox.server.web.connections.callers import Caller
+from evenvox.server.web.connections.errors import documented_errors
+from evenvox.server.web.connections.requests import check_text
+from evenvox.server.web.connections.responses import SpeechResponse, documented_speech
+from evenvox.server.web.guard.keys import KEY_PARAMETERS
 
 CHATTTS = "chattts"
 CHATTTS_TOP_P = 0.5  # Forge's default; its other sampling defaults are ours too

@@ -7,13 +7,13 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.utterance import Utterance
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.server.formats import Format, encoded
-from evenvox.server.routes.common.callers import Caller
-from evenvox.server.routes.common.errors import documented_errors, error_body
-from evenvox.server.routes.common.events import event_json
-from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
-from evenvox.server.routes.common.responses import SpeechResponse, documented_speech
+from evenvox.server.web.connections.callers import Caller
+from evenvox.server.web.connections.errors import documented_errors, error_body
+from evenvox.server.web.connections.events import event_json
+from evenvox.server.web.connections.requests import TextRequest, documented_body, read_text_request
+from evenvox.server.web.connections.responses import SpeechResponse, documented_speech
 
 PATH = "/v1/audio/speech"
 PCM_SAMPLE_RATE = 24_000  # raw samples carry no rate, and OpenAI's clients assume this one

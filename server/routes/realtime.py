@@ -12,12 +12,12 @@ from msgspec import Meta, Struct, field, to_builtins
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, check_length
 from evenvox.server.formats import Format
-from evenvox.server.routes.common.callers import ServedUtterance, new_request_id
-from evenvox.server.routes.common.errors import error_body
-from evenvox.server.routes.common.requests import VoiceObject, options_of, read_as, voice_name
-from evenvox.server.routes.common.senders import Sender, Senders
-from evenvox.server.routes.common.sockets import JsonSocket
 from evenvox.server.routes.openai import PCM_SAMPLE_RATE
+from evenvox.server.web.connections.callers import ServedUtterance, new_request_id
+from evenvox.server.web.connections.errors import error_body
+from evenvox.server.web.connections.requests import VoiceObject, options_of, read_as, voice_name
+from evenvox.server.web.connections.senders import Sender, Senders
+from evenvox.server.web.connections.sockets import JsonSocket
 
 FORMATS: dict[str, tuple[Format, int]] = {
     "audio/pcm": ("pcm", PCM_SAMPLE_RATE),

@@ -8,9 +8,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_l
 from prometheus_client.multiprocess import MultiProcessCollector
 from pydantic import BaseModel
 
+from evenvox.engine.frontend.pool import Status
 from evenvox.engine.metrics import LOAD
-from evenvox.engine.pool import Status
-from evenvox.server.routes.common.service import Service
+from evenvox.server.web.connections.service import Service
 
 router = APIRouter()
 
@@ -50,14 +50,14 @@ class Voices(BaseModel):
 @router.get("/health", response_model=Health, responses={503: {"model": Health, "description": "Cannot speak"}})
 async def health(request: Request) -> Response:
     """200 while a worker can speak and the server is not shutting down, otherwise 503."""
-    status = Service.of(request).pool.status
+    status = Service.of(request).front_end.pool.status
     return JSONResponse({"status": status}, 200 if status == "ok" else 503)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
 async def metrics(request: Request) -> Response:
     """Prometheus metrics, added up over all processes."""
-    for kind, share in Service.of(request).pool.ledger.load().shares_of_limits().items():
+    for kind, share in Service.of(request).front_end.load().items():
         LOAD.labels(kind).set(share)
     registry = CollectorRegistry()
     MultiProcessCollector(registry)
@@ -67,7 +67,7 @@ async def metrics(request: Request) -> Response:
 @router.get("/v1/models")
 async def models(request: Request) -> Models:
     """The models, in OpenAI's shape."""
-    return Models(data=[Model(id=model_id) for model_id in Service.of(request).catalog.cards])
+    return Models(data=[Model(id=model_id) for model_id in Service.of(request).front_end.catalog.cards])
 
 
 @router.get("/v1/audio/models")
@@ -81,6 +81,6 @@ async def voices(request: Request) -> Voices:
     """Every model's voices. The first is the default."""
     listed = [
         Voice(id=voice, name=voice, model=card.id, language=card.language_of(voice), sample_rate=card.sample_rate)
-        for voice, card in Service.of(request).catalog.voices()
+        for voice, card in Service.of(request).front_end.catalog.voices()
     ]
     return Voices(voices=listed)

@@ -10,8 +10,8 @@ from pydantic import Field
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.options import Options, validated
 from evenvox.server.formats import Format, encoded
-from evenvox.server.routes.common.callers import ServedUtterance
-from evenvox.server.routes.common.sockets import JsonSocket
+from evenvox.server.web.connections.callers import ServedUtterance
+from evenvox.server.web.connections.sockets import JsonSocket
 
 router = APIRouter()
 

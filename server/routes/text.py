@@ -5,10 +5,10 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel
 
-from evenvox.engine.catalog import next_sentence
-from evenvox.server.routes.common.callers import Caller
-from evenvox.server.routes.common.errors import documented_errors
-from evenvox.server.routes.common.requests import TextRequest, documented_body, read_text_request
+from evenvox.engine.frontend.catalog import next_sentence
+from evenvox.server.web.connections.callers import Caller
+from evenvox.server.web.connections.errors import documented_errors
+from evenvox.server.web.connections.requests import TextRequest, documented_body, read_text_request
 
 router = APIRouter()
 

@@ -9,15 +9,15 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct, field
 
-from evenvox.engine.catalog import Catalog
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.options import Options, check_length
-from evenvox.server.routes.common.callers import Caller, ServedUtterance
-from evenvox.server.routes.common.languages import code_of, settle_language
-from evenvox.server.routes.common.limits import Refusal
-from evenvox.server.routes.common.requests import MAX_MESSAGE_BYTES, options_of, parse_object, read_as
-from evenvox.server.routes.common.senders import Sender, Senders
-from evenvox.server.routes.common.service import Service
+from evenvox.server.web.connections.callers import Caller, ServedUtterance
+from evenvox.server.web.connections.languages import code_of, settle_language
+from evenvox.server.web.connections.limits import Refusal
+from evenvox.server.web.connections.requests import MAX_MESSAGE_BYTES, options_of, parse_object, read_as
+from evenvox.server.web.connections.senders import Sender, Senders
+from evenvox.server.web.connections.service import Service
 
 ONLY = ""  # the key of a connection's one utterance: events carry no id
 

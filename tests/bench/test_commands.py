@@ -8,13 +8,13 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
-from evenvox.bench.apis import Api
-from evenvox.bench.caller import Caller
 from evenvox.bench.cli import app
 from evenvox.bench.errors import BenchError
-from evenvox.bench.launch import launch
-from evenvox.bench.target import Target
-from evenvox.bench.trace import FINISHED
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.caller import Caller
+from evenvox.bench.load.launch import launch
+from evenvox.bench.load.target import Target
+from evenvox.bench.load.trace import FINISHED
 from support.voices import JOHN, MEDIUM
 
 

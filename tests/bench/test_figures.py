@@ -6,14 +6,15 @@ from types import SimpleNamespace
 import pynvml
 import pytest
 
-from evenvox.bench import scrape, sentences
-from evenvox.bench.gpu import GpuMonitor, GpuUse
-from evenvox.bench.inputs import Input, Script
-from evenvox.bench.patterns import Saturate
-from evenvox.bench.results import Milliseconds, Round, summarize
-from evenvox.bench.sentences import sentence
-from evenvox.bench.trace import FINISHED, REFUSED, Trace
-from evenvox.bench.worker import Tally
+from evenvox.bench.load import sentences
+from evenvox.bench.load.inputs import Input, Script
+from evenvox.bench.load.patterns import Saturate
+from evenvox.bench.load.sentences import sentence
+from evenvox.bench.load.trace import FINISHED, REFUSED, Trace
+from evenvox.bench.load.worker import Tally
+from evenvox.bench.report import scrape
+from evenvox.bench.report.gpu import GpuMonitor, GpuUse
+from evenvox.bench.report.results import Milliseconds, Round, summarize
 from evenvox.engine.options import MAX_TEXT_CHARS
 
 RATE = 1000

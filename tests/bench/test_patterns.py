@@ -10,9 +10,9 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from evenvox.bench.generator import measure
-from evenvox.bench.patterns import Arrivals, Burst, Listeners, Saturate
-from evenvox.bench.target import Target
+from evenvox.bench.load.generator import measure
+from evenvox.bench.load.patterns import Arrivals, Burst, Listeners, Saturate
+from evenvox.bench.load.target import Target
 
 CHUNK_SECONDS = 0.1
 

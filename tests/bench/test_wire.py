@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from websockets.frames import Frame, Opcode
 
-from evenvox.bench.apis import Api
-from evenvox.bench.caller import Caller
-from evenvox.bench.target import Target
-from evenvox.bench.trace import FINISHED, REFUSED, Trace
+from evenvox.bench.load.apis import Api
+from evenvox.bench.load.caller import Caller
+from evenvox.bench.load.target import Target
+from evenvox.bench.load.trace import FINISHED, REFUSED, Trace
 from evenvox.bench.wire import CONNECTION_LOST, wire_for
 from evenvox.bench.wire.meters import meter_for
 from evenvox.server.formats.compressed import Compressor

@@ -72,7 +72,7 @@ def test_leaving_a_stream_frees_its_work(synthesizer):
     for _ in synthesizer.stream(HOURS_OF_TEXT, stream=False):
         break
     assert synthesizer.speak("Yes.").pcm
-    assert not synthesizer._pool._orders
+    assert not synthesizer._front_end.pool._orders
 
 
 def test_leaving_a_stream_stops_reading_its_pieces(synthesizer):
@@ -166,7 +166,7 @@ def test_a_worker_that_dies_fails_its_callers_and_leaves_no_folder(synthesizer):
     """Last, since it ends the shared one."""
     stream = synthesizer.stream(HOURS_OF_TEXT)
     next(stream)
-    (worker,) = (child for child in psutil.Process().children() if "evenvox.engine.worker_process" in child.cmdline())
+    (worker,) = (child for child in psutil.Process().children() if "evenvox.engine.worker.process" in child.cmdline())
     worker.kill()
     with pytest.raises(SpeechError, match="closed: the worker ended with status -9"):
         list(stream)

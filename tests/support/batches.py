@@ -1,6 +1,6 @@
 from evenvox.engine import metrics
-from evenvox.engine.batcher import speak_together
 from evenvox.engine.messages import Audio, Done
+from evenvox.engine.worker.batcher import speak_together
 from support.signals import samples
 
 

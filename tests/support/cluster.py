@@ -49,7 +49,7 @@ class Cluster:
         found = []
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
-                if process.cmdline()[-3:-1] == ["evenvox.server.child", "worker"]:
+                if process.cmdline()[-3:-1] == ["evenvox.server.supervisor.child", "worker"]:
                     found.append(process.parent())
         return found
 

@@ -6,9 +6,15 @@ import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
-from evenvox.engine.attention import triton_paged
 from evenvox.engine.autoregressive import triton_int4
-from evenvox.engine.kernels import triton_attention, triton_conv, triton_history, triton_instance_norm, triton_lstm
+from evenvox.engine.kernels import (
+    triton_conv,
+    triton_history,
+    triton_instance_norm,
+    triton_lstm,
+    triton_relative_attention,
+)
+from evenvox.engine.kernels.attention import triton_paged
 
 
 def report(kernel, pointers, constants):
@@ -27,7 +33,7 @@ for inputs, outputs in [(256, 1024), (64, 64), (32, 32), (32, 1)]:
 
 floats = dict.fromkeys(("qkv", "near_keys", "near_values", "out"), "*fp32") | {"starts": "*i64", "ends": "*i64"}
 shape = {"HEADS": 2, "WIDTH": 96, "WINDOW": 4, "BLOCK_WIDTH": 128}
-report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)
+report(triton_relative_attention.attention_kernel, floats, shape | triton_relative_attention.TILING)
 
 halves = dict.fromkeys(("queries", "kv", "out"), "*fp16") | {"pages": "*i32", "positions": "*i32"}
 for (group, width, programs), kind in product([(1, 64, 1000), (4, 128, 16)], ["*fp16", "*fp8e4nv", "*i8"]):
@@ -44,7 +50,7 @@ rings = {"rings": "*fp16", "x": "*fp32", "timeline": "*i32"}
 report(triton_history.remember_kernel, rings, {"SPAN": 12, "CHANNELS": 384, "BLOCK_CHANNELS": 512})
 
 shape = {"HEADS": 12, "WIDTH": 64, "WINDOW": 0, "BLOCK_WIDTH": 64}
-report(triton_attention.attention_kernel, floats, shape | triton_attention.TILING)
+report(triton_relative_attention.attention_kernel, floats, shape | triton_relative_attention.TILING)
 
 spans = dict.fromkeys(("starts", "ends"), "*i64")
 lstm = dict.fromkeys(("gates", "weight", "states"), "*fp32") | spans

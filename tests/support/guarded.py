@@ -16,7 +16,7 @@ import httpx
 from websockets.sync.client import connect
 from wyoming.event import Event, read_event, write_event
 
-from evenvox.bench.launch import launch
+from evenvox.bench.load.launch import launch
 from support.served import PATIENCE_SECONDS, wait_until
 
 HOST = "127.0.0.1"

@@ -8,8 +8,8 @@ from tokenizers import Tokenizer
 
 from evenvox.engine.models import prepare
 from evenvox.engine.models.chattts.network import load_engine
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
 from support.sequences import Probe, smol_engine, smol_folder
 from support.signals import snr_db
 

@@ -8,10 +8,10 @@ from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
 from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling
-from evenvox.engine.batcher import speak_together
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment
 from evenvox.engine.runtime import Runtime
+from evenvox.engine.worker.batcher import speak_together
 
 
 @cache

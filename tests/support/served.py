@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import httpx
 from websockets.sync.client import connect
 
-from evenvox.bench.scrape import parse
+from evenvox.bench.report.scrape import parse
 from support.signals import samples, snr_db
 
 PATIENCE_SECONDS = 60

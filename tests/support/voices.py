@@ -11,8 +11,8 @@ import torch
 from evenvox.engine.messages import Segment
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.piper.store import download
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
 
 MEDIUM = "en_US-ljspeech-medium"
 JOHN = "en_US-john-medium"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from evenvox.engine.models.chattts.details import CODEBOOKS
-from evenvox.engine.models.llama_layout import llama_shapes
+from evenvox.engine.models.common.llama_layout import llama_shapes
 
 Part = Literal["gpt", "embed", "decoder", "vocos", "dvae"]
 Shapes = dict[str, tuple[int, ...]]

@@ -23,7 +23,7 @@ from evenvox.engine.models.chattts.details import (
 )
 from evenvox.engine.models.chattts.files import load_part
 from evenvox.engine.models.chattts.network import load_engine
-from evenvox.engine.models.chattts.vocoder import Piece, VocoderStage
+from evenvox.engine.models.chattts.vocoder import Codes, VocoderStage
 from evenvox.engine.models.chattts.vocoder_layers import HOP
 from evenvox.engine.runtime import Claim, Model, Runtime, Speaking, Step
 
@@ -111,7 +111,7 @@ class ChatTts(Model):
             last = sequence.ended or count == limit
             for start in range(vocoded, max(count, vocoded + 1), self.vocoder.max_codes):
                 end = min(start + self.vocoder.max_codes, count)
-                piece = Piece(slot, self.engine.hidden_cells(sequence, start, end), start, last and end == count)
+                piece = Codes(slot, self.engine.hidden_cells(sequence, start, end), start, last and end == count)
                 if len(pcm := (yield Step(self.vocoder, piece, self.vocoder.size(piece)))):
                     yield Audio.of(pcm)
             vocoded = count

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from evenvox.engine.models import Source, cache
+from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.details import SAMPLE_RATE
 from evenvox.engine.models.chattts.files import CACHE_FORMAT, check_part, load_part, reading
 from evenvox.engine.models.chattts.layout import PART_FILES
 from evenvox.engine.models.chattts.voice import MAX_VOICE_SECONDS, MIN_VOICE_SECONDS
+from evenvox.engine.models.common import cache
 
 log = logging.getLogger(__name__)
 

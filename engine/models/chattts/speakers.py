@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from evenvox.engine.models import Source, cache
+from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.files import CACHE_FORMAT, address, reading
 from evenvox.engine.models.chattts.layout import STATISTICS_FILE, WIDTH
+from evenvox.engine.models.common import cache
 
 Vector = NDArray[np.floating[Any]]
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import Source, hub
+from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.card import ChatTtsCard
 from evenvox.engine.models.chattts.files import check_part
 from evenvox.engine.models.chattts.layout import CONFIG_FILE, PART_FILES, REPOSITORY, STATISTICS_FILE, TOKENIZER_FILE
 from evenvox.engine.models.chattts.speakers import NO_STATISTICS
+from evenvox.engine.models.common import hub
 
 log = logging.getLogger(__name__)
 

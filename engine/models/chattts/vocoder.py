@@ -22,7 +22,7 @@ from evenvox.engine.runtime import Program, Runtime, Stage
 FRAMES_PER_CODE = 2
 
 
-class Piece(NamedTuple):
+class Codes(NamedTuple):
     slot: int
     """Where the stream's state is kept. A batch has at most one piece for each slot."""
     rows: NDArray[np.int64]
@@ -32,7 +32,7 @@ class Piece(NamedTuple):
     last: bool
 
 
-class VocoderStage(Stage[Piece, NDArray[np.int16]]):
+class VocoderStage(Stage[Codes, NDArray[np.int16]]):
     name = "vocoder"
 
     def __init__(
@@ -60,10 +60,10 @@ class VocoderStage(Stage[Piece, NDArray[np.int16]]):
         self.max_codes = (self.buckets.largest - self._flush_frames) // FRAMES_PER_CODE
         """The most rows that a piece may have."""
 
-    def size(self, piece: Piece) -> int:
+    def size(self, piece: Codes) -> int:
         return FRAMES_PER_CODE * len(piece.rows) + piece.last * self._flush_frames
 
-    def launch(self, inputs: list[Piece], bucket: int) -> Callable[[], list[NDArray[np.int16]]]:
+    def launch(self, inputs: list[Codes], bucket: int) -> Callable[[], list[NDArray[np.int16]]]:
         spans, heard, used = [], [], 0
         for piece in inputs:
             start, size = FRAMES_PER_CODE * piece.before, self.size(piece)
@@ -85,5 +85,5 @@ class VocoderStage(Stage[Piece, NDArray[np.int16]]):
     def _run(self, size: int) -> None:
         self._pcm[:size] = self._network(self._frames[self._sources[:size]], self._timeline[:size])
 
-    def example(self, size: int) -> list[Piece]:
-        return [Piece(slot=0, rows=np.zeros(size // FRAMES_PER_CODE, np.int64), before=0, last=False)]
+    def example(self, size: int) -> list[Codes]:
+        return [Codes(slot=0, rows=np.zeros(size // FRAMES_PER_CODE, np.int64), before=0, last=False)]

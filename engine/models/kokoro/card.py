@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
+from evenvox.engine.models.common.phrasing import Phraser, words_among
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
 from evenvox.engine.models.kokoro.phonemes import AMERICAN, PAD, TOKEN_IDS, Language, find_language
 from evenvox.engine.models.kokoro.store import converted
 from evenvox.engine.models.kokoro.voices import Blend, Voices
-from evenvox.engine.models.phrasing import Phraser, words_among
 from evenvox.engine.options import Options, refuse_sampling
 from evenvox.engine.text import Sentence
 

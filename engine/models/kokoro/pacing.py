@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evenvox.engine.models.common.speed import at_speed
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, SAMPLE_RATE, SAMPLES_PER_FRAME
-from evenvox.engine.models.speed import at_speed
 
 # The model silences about eight frames at each end whatever they hold, so shortening the opening pad, or the closing
 # mark and pad, would swallow a word. The last phoneme is scaled apart, because most of its frames are silence too.
@@ -14,7 +14,7 @@ SCALED = (slice(1, -3), slice(-3, -2))
 EARLY_FRAMES = 2  # the model sounds each token this long before its own frames
 AUDIBLE = 100  # of 32,767, which is -50 dBFS
 LEAD_SECONDS = 0.02
-TAIL_SECONDS = 0.2  # a pause between clauses; the text front end adds to it between sentences
+TAIL_SECONDS = 0.2  # a pause between clauses; the text reader adds to it between sentences
 
 
 def whole_frames(predicted: NDArray[np.float32], speed: float) -> NDArray[np.int64]:

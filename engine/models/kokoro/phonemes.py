@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.phonemes import espeak
+from evenvox.engine.text.phonemes import espeak
 
 # By id. Underscores stand for ids that training never used, and for 0, which pads both ends of a segment.
 _SYMBOLS = (

@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import Source, cache, hub
+from evenvox.engine.models import Source
+from evenvox.engine.models.common import cache, hub
 from evenvox.engine.models.kokoro.published import LEVELS_DB, REPOSITORY
 from evenvox.engine.models.kokoro.voices import Voices, given_voices
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
-from evenvox.engine.models.phrasing import Phraser, words_among
+from evenvox.engine.models.common.phrasing import Phraser, words_among
 from evenvox.engine.models.piper.config import VoiceConfig, read_config
 from evenvox.engine.options import Options, refuse_sampling
-from evenvox.engine.phonemes import espeak
 from evenvox.engine.text import Sentence
+from evenvox.engine.text.phonemes import espeak
 
 if TYPE_CHECKING:
     from evenvox.engine.runtime import Model, Runtime

@@ -10,7 +10,6 @@ import numpy as np
 from safetensors.torch import save
 from torch import Tensor
 
-from evenvox.engine.batcher import speak_together
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.messages import Audio, Segment
 from evenvox.engine.models.piper.card import Tokenizer
@@ -18,9 +17,10 @@ from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.layout import Layout
 from evenvox.engine.models.piper.model import Piper
 from evenvox.engine.models.piper.onnx_file import read_export
-from evenvox.engine.phonemes import espeak
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
+from evenvox.engine.text.phonemes import espeak
+from evenvox.engine.worker.batcher import speak_together
 
 TARGET_RMS = 10 ** (-22 / 20)
 MAX_PEAK = 0.8

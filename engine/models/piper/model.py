@@ -10,10 +10,10 @@ from torch import Tensor
 from evenvox.batching import Ramp
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Audio, Segment, Timing
+from evenvox.engine.models.common.speed import at_speed
 from evenvox.engine.models.piper.audio_stage import Aligned, AudioStage
 from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.text_stage import Encoded, TextStage
-from evenvox.engine.models.speed import at_speed
 from evenvox.engine.runtime import Model, Runtime, Speaking, Step
 
 MAX_CHUNK_SECONDS = 8.0

@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC, Source, cache, hub
+from evenvox.engine.models import DEFAULT_SPEC, Source
+from evenvox.engine.models.common import cache, hub
 from evenvox.engine.models.piper.config import FORMAT
 
 log = logging.getLogger(__name__)

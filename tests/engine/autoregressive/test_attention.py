@@ -7,9 +7,9 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from evenvox.engine.attention import Bounds, DecodeBackend, Heads, Paged, choice, reference, triton_paged
+from evenvox.engine.kernels.attention import Bounds, DecodeBackend, Heads, Paged, choice, reference, triton_paged
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
 from support.signals import snr_db
 
 GPU = torch.cuda.is_available()

@@ -7,13 +7,13 @@ import torch
 import triton
 import triton.language as tl
 
-from evenvox.engine.attention import Paged
 from evenvox.engine.autoregressive import triton_int4
 from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import Fp8, Int4
 from evenvox.engine.errors import SetupError
+from evenvox.engine.kernels.attention import Paged
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
 from support import quality
 from support.signals import snr_db
 

@@ -5,12 +5,12 @@ import torch
 
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling, engine
-from evenvox.engine.batcher import speak_together
 from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment, Timing
+from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.tuning import Tuning
+from evenvox.engine.worker.batcher import speak_together
 from support.sequences import Probe, smol_engine, smol_folder
 from support.signals import snr_db
 

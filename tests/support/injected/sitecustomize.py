@@ -82,11 +82,11 @@ def plant_in_worker():
 
     import torch
 
-    from evenvox.engine import worker
     from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, TOP_K, DecodeStage
     from evenvox.engine.models.piper.audio_stage import AudioStage
     from evenvox.engine.models.piper.model import Piper
     from evenvox.engine.runtime import Lane
+    from evenvox.engine.worker import loop as worker
 
     def load_too_much(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB.\nSee the documentation")
@@ -111,13 +111,13 @@ def plant_in_worker():
 
 
 def plant_in_front_end():
-    from evenvox.engine import pool
+    from evenvox.engine.frontend import pool
 
     pool.LIVE_WAIT_SECONDS = 0.5
 
 
-if "evenvox.server.child" in sys.orig_argv:
-    from evenvox.server.plan import Plan
+if "evenvox.server.supervisor.child" in sys.orig_argv:
+    from evenvox.server.supervisor.plan import Plan
 
     share_metrics = Plan.share_metrics
 
@@ -127,7 +127,7 @@ if "evenvox.server.child" in sys.orig_argv:
 
     Plan.share_metrics = then_plant
 elif "serve" in sys.orig_argv:
-    from evenvox.server import children, pulse
+    from evenvox.server.supervisor import children, pulse
 
     has_stopped = pulse.Pulse.has_stopped
 

@@ -9,12 +9,12 @@ if "front-end" in sys.orig_argv:
     def _note(event, arguments):
         if event in ("open", "os.listdir", "os.scandir", "socket.connect", "socket.getaddrinfo", "subprocess.Popen"):
             os.write(_opened, f"{event} {arguments!a}\n".encode())
-        elif event == "import" and arguments[0] == "evenvox.server.routes.common.service":
+        elif event == "import" and arguments[0] == "evenvox.server.web.connections.service":
             _inject_faults()  # no sooner, since the metrics must first be told where they live
 
     def _inject_faults():
         from evenvox.engine.errors import SpeechError
-        from evenvox.engine.utterance import Utterance
+        from evenvox.engine.frontend.utterance import Utterance
 
         add_text = Utterance.add_text
 

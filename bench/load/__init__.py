@@ -1,0 +1,1 @@
+"""The load generator: who asks for what, and when."""

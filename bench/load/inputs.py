@@ -1,0 +1,45 @@
+"""What the requests of a run say, and in which voices."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from evenvox.bench.load import texts
+from evenvox.bench.load.sentences import sentence
+from evenvox.bench.load.target import Options, Text
+
+BOOK_WORDS = 100_000
+_PIECE_CHARS = 4  # about a language model's token
+
+
+class Input(StrEnum):
+    SENTENCE = "sentence"
+    WORD = "word"
+    RUN_ON = "run-on"
+    MARKDOWN = "markdown"
+    TENTH = "tenth"
+    BOOK = "book"
+
+    @property
+    def is_book(self) -> bool:
+        return self in (Input.TENTH, Input.BOOK)
+
+
+@dataclass(frozen=True)
+class Script:
+    input: Input = Input.SENTENCE
+    seed: int = 0
+    cast: tuple[Options, ...] = ({},)
+    """Options that the requests take in turn, over the target's."""
+    book_words: int = BOOK_WORDS
+
+    def text(self, number: int) -> Text:
+        if self.input.is_book:
+            return texts.book(self.book_words // (10 if self.input is Input.TENTH else 1), self.seed)
+        if self.input is Input.MARKDOWN:
+            whole = texts.markdown(number, self.seed)
+            return [whole[start : start + _PIECE_CHARS] for start in range(0, len(whole), _PIECE_CHARS)]
+        write = {Input.SENTENCE: sentence, Input.WORD: texts.word, Input.RUN_ON: texts.run_on}[self.input]
+        return write(number, self.seed)
+
+    def options(self, number: int) -> Options:
+        return self.cast[number % len(self.cast)]

@@ -1,0 +1,1 @@
+"""From traces to figures, tables and charts."""

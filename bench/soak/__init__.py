@@ -1,0 +1,1 @@
+"""A long run of unruly callers, to find leaks."""

@@ -1,7 +1,0 @@
-"""Causal attention for autoregressive models: packed prefill, and decoding from a paged cache."""
-
-from evenvox.engine.attention.choice import choose_decode, choose_prefill
-from evenvox.engine.attention.interface import Bounds, DecodeBackend, Heads, PrefillBackend
-from evenvox.engine.attention.paged import Paged
-
-__all__ = ["Bounds", "DecodeBackend", "Heads", "Paged", "PrefillBackend", "choose_decode", "choose_prefill"]

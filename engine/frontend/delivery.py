@@ -1,0 +1,37 @@
+"""Optional last steps between a model's samples and a connection."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from evenvox.batching import Playback
+from evenvox.engine.frontend.resampling import resampler
+from evenvox.engine.speech import Speech
+
+
+async def resampled(chunks: AsyncIterator[Speech], from_rate: int, to_rate: int) -> AsyncIterator[Speech]:
+    """One resampler for the whole utterance, so that chunks join without clicks."""
+    convert = resampler(from_rate, to_rate).convert
+    async for chunk in chunks:
+        yield Speech(convert(chunk.pcm, last=chunk.at_mark), to_rate, chunk.words, chunk.at_mark)
+    yield Speech(convert(b"", last=True), to_rate)
+
+
+async def paced(chunks: AsyncIterator[Speech], max_lead_seconds: float, stop: asyncio.Event) -> AsyncIterator[Speech]:
+    """Stays at most `max_lead_seconds` ahead of a listener, and at least half of that if it can."""
+    playback = Playback()
+    async for chunk in chunks:
+        if chunk.words:
+            yield Speech(b"", chunk.sample_rate, chunk.words)
+        step = 2 * int(min(max_lead_seconds / 2, 1) * chunk.sample_rate)
+        for start in range(0, len(chunk.pcm), step):
+            piece = Speech(chunk.pcm[start : start + step], chunk.sample_rate)
+            early_seconds = playback.lead_seconds(time.monotonic()) + piece.seconds - max_lead_seconds
+            if early_seconds > 0:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(stop.wait(), early_seconds)
+            playback.deliver(piece.seconds, time.monotonic())
+            yield piece
+        if chunk.at_mark:
+            yield Speech(b"", chunk.sample_rate, at_mark=True)

@@ -1,0 +1,37 @@
+"""A companion process that turns sentences into phrases. The first line that it reads lists the models."""
+
+from contextlib import suppress
+
+import msgspec
+
+from evenvox.engine.models import Source, open_card
+from evenvox.engine.options import Options
+from evenvox.engine.processes.companion import as_line, socket_to_parent
+from evenvox.engine.text import Sentence, Word
+
+
+class Order(msgspec.Struct, array_like=True):
+    """Answered with the phrases of each sentence."""
+
+    model: str
+    voice: str
+    options: str
+    """As JSON."""
+    sentences: list[tuple[str, list[Word]]]
+
+
+def main() -> None:
+    with suppress(ConnectionError), socket_to_parent() as parent, parent.makefile("rb") as lines:
+        sources = msgspec.json.decode(lines.readline() or b"[]", type=list[Source])
+        cards = {card.id: card for card in map(open_card, sources)}
+        parent.sendall(b"\n")
+        for line in lines:
+            if not line.endswith(b"\n"):  # the parent was killed as it wrote
+                return
+            order = msgspec.json.decode(line, type=Order)
+            narrator = cards[order.model].narrator(order.voice, Options.model_validate_json(order.options))
+            parent.sendall(as_line([narrator.phrases(Sentence(text, words, 0.0)) for text, words in order.sentences]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,6 +1,0 @@
-"""Text to IPA phonemes, for the models that read them."""
-
-from evenvox.engine.phonemes.alignment import locate_words
-from evenvox.engine.phonemes.espeak_ng import espeak
-
-__all__ = ["espeak", "locate_words"]

@@ -1,0 +1,83 @@
+"""Turns `--device` and `--workers` into one `Tuning` for each worker."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.processes.tuning import Tuning
+
+GIB = 2**30
+DEFAULT_GPU_MEMORY_BYTES = 22 * GIB  # what a 24 GB card has to spare
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))
+
+
+def plan_workers(devices: Sequence[str], workers_per_device: int, common: Tuning) -> list[Tuning]:
+    chosen = list(dict.fromkeys(device for name in devices for device in _resolve(name)))
+    return [
+        replace(
+            common,
+            device=device,
+            sharers=workers_per_device,
+            threads=_threads(device, workers_per_device),
+            # Settled now, so that a worker's replacement gets the same share beside its live siblings.
+            gpu_memory_bytes=None if device == "cpu" else gpu_allowance(device, common.gpu_memory_bytes),
+        )
+        for device in chosen
+        for _ in range(workers_per_device)
+    ]
+
+
+def gpu_allowance(device: str, asked_bytes: int | None) -> int:
+    """What the workers on a card may use together."""
+    free_bytes = _free_bytes(device)
+    if asked_bytes and asked_bytes > free_bytes:
+        raise SetupError(f"{device} has only {free_bytes / GIB:.1f} GiB free: lower --gpu-memory or free the card")
+    return asked_bytes or min(int(0.9 * free_bytes), DEFAULT_GPU_MEMORY_BYTES)
+
+
+def _free_bytes(device: str) -> int:
+    """From NVML, since asking CUDA would leave a context of half a GiB on the card."""
+    import pynvml
+    import torch
+
+    pynvml.nvmlInit()
+    card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(device).uuid}")
+    return int(pynvml.nvmlDeviceGetMemoryInfo(card).free)
+
+
+def _threads(device: str, sharers: int) -> int:
+    import torch
+
+    # Torch's own choice counts physical cores and respects OMP_NUM_THREADS.
+    return max(min(torch.get_num_threads(), usable_cores()) // sharers, 1) if device == "cpu" else 1
+
+
+def _resolve(name: str) -> list[str]:
+    if name == "cpu":
+        return [name]
+    import torch
+
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name == "auto":
+        return gpus or ["cpu"]
+    if not re.fullmatch(r"cuda(:\d+)?", name):
+        raise SetupError(f"unknown device {name!r}: use auto, cpu or cuda:N")
+    if (device := "cuda:0" if name == "cuda" else name) in gpus:
+        return [device]
+    if torch.version.cuda is None:
+        raise SetupError(f"cannot use {name}: torch {torch.__version__} is built without CUDA")
+    raise SetupError(f"cannot use {name}: CUDA sees {', '.join(gpus) or 'no GPU'}")
+
+
+def parse_gpu_memory(text: str | None) -> int | None:
+    from pydantic import ByteSize, TypeAdapter
+
+    try:
+        return None if text is None else max(int(TypeAdapter(ByteSize).validate_python(text)), 1)
+    except ValueError:
+        raise SetupError(f"--gpu-memory takes a size such as 22GiB or 8000MB, not {text!r}") from None

@@ -1,0 +1,152 @@
+"""A worker owns one device and every model, and speaks the segments that front ends send it."""
+
+import ctypes
+import logging
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import msgspec
+import torch
+import zmq
+
+from evenvox.engine import metrics
+from evenvox.engine.errors import SetupError
+from evenvox.engine.messages import Able, Cancel, Command, Event, Hello, Ready, Report, Segment
+from evenvox.engine.models.card import Card
+from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.worker.batcher import Batcher, Flight
+from evenvox.engine.worker.capacity import capacity_of
+
+log = logging.getLogger(__name__)
+
+BEAT_SECONDS = 0.2
+STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
+SEGMENTS_PER_TRIM = 100  # seldom, because the next batches must fault their memory in again
+NOTABLE_SLOWDOWN = 0.05
+MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
+
+
+class Worker:
+    def __init__(self, cards: Sequence[Card], tuning: Tuning, name: str = "0") -> None:
+        """Loads and warms up the models."""
+        started = time.monotonic()
+        with _device_errors_explained(tuning.device):
+            runtime = Runtime(tuning)
+            models = {card.id: card.load(runtime) for card in sorted(cards, key=lambda card: card.takes_spare_memory)}
+            runtime.end_warm_up()
+        log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
+        self._batcher = Batcher(models, self._emit, tuning.batching)
+        self._loaded = [(card, models[card.id]) for card in cards]
+        self._front_ends: set[bytes] = set()
+        self._told_slowdown, self._untrimmed_segments = 1.0, 0
+        self._on_gpu = runtime.on_gpu
+        # A repeating stage samples from its own output, so one rounding can change all that follows.
+        self._ready = Ready([name for name in models if not any(stage.repeats for stage in models[name].stages)])
+        self._beats_running: dict[Flight, int] = {}
+        self._reports: defaultdict[bytes, Report] = defaultdict(list)
+        self._decoder = msgspec.msgpack.Decoder(Command)
+        self._segments_taken = metrics.SEGMENTS.labels(name)
+
+    def serve(self, address: str, stop: threading.Event, beat: Callable[[], None] = lambda: None) -> None:
+        """`beat` is called several times a second while the loop turns. Raises if the device is lost."""
+        socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.ROUTER)
+        with socket, metrics.WORKERS_READY.track_inprogress():
+            socket.setsockopt(zmq.SNDHWM, 0)  # never drop audio; front ends bound what they ask for
+            socket.setsockopt(zmq.RCVHWM, 0)  # or pings would wait behind unread commands
+            socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
+            socket.setsockopt(zmq.LINGER, 0)
+            socket.bind(address)
+            batcher, held, beat_at = self._batcher, 0, 0.0
+            while not stop.is_set():
+                if (now := time.monotonic()) >= beat_at:
+                    beat_at = now + BEAT_SECONDS
+                    self._check_device()
+                    if abs(batcher.slowdown / self._told_slowdown - 1) > NOTABLE_SLOWDOWN:
+                        self._told_slowdown = batcher.slowdown
+                        self._tell_capacities(self._front_ends)
+                    beat()
+                # While a GPU is busy this spins: a sleep would be longer than a batch.
+                if not held and not socket.poll(int(1000 * BEAT_SECONDS)):
+                    self._return_memory()
+                self._receive(socket)
+                batcher.collect()
+                if not self._on_gpu:  # there a launch lasts the whole batch, so what is ready goes out first
+                    self._send(socket)
+                batcher.launch()
+                self._send(socket)
+                if held != len(batcher):
+                    held = len(batcher)
+                    metrics.ACTIVE_SEGMENTS.set(held)
+
+    def _check_device(self) -> None:
+        """It counts beats and not seconds, so that time spent compiling or suspended is not held against a batch."""
+        self._beats_running = {flight: self._beats_running.get(flight, 0) + 1 for flight in self._batcher.running()}
+        for flight, beats in self._beats_running.items():
+            if beats > STUCK_BEATS:
+                raise TimeoutError(f"the device never finished a batch of stage {flight.stage.name}")
+
+    def _return_memory(self) -> None:
+        """A CPU's tensors leave holes in the heap, which would otherwise stay at the busiest moment's size."""
+        if not self._on_gpu and self._untrimmed_segments >= SEGMENTS_PER_TRIM:
+            self._untrimmed_segments = 0
+            ctypes.CDLL(None).malloc_trim(0)
+
+    def _receive(self, socket: zmq.Socket[bytes]) -> None:
+        for _ in range(MAX_COMMANDS_PER_TURN):
+            if not int(socket.getsockopt(zmq.EVENTS)) & int(zmq.POLLIN):
+                return
+            front_end = socket.recv()
+            match self._decoder.decode(socket.recv()):
+                case Segment() as segment:
+                    self._segments_taken.inc()
+                    self._untrimmed_segments += 1
+                    self._batcher.submit((front_end, segment.id), segment)
+                case Cancel(id=segment_id):
+                    self._batcher.cancel((front_end, segment_id))
+                case Hello():
+                    self._front_ends.add(front_end)
+                    self._tell_capacities([front_end])
+                    self._emit((front_end, 0), self._ready)
+
+    def _tell_capacities(self, front_ends: Iterable[bytes]) -> None:
+        able = Able({card.id: capacity_of(card, model, self._told_slowdown) for card, model in self._loaded})
+        for front_end in front_ends:
+            self._emit((front_end, 0), able)
+
+    def _emit(self, key: tuple[bytes, int], event: Event) -> None:
+        front_end, segment_id = key
+        self._reports[front_end].append((segment_id, event))
+
+    def _send(self, socket: zmq.Socket[bytes]) -> None:
+        while self._reports:
+            front_end, report = self._reports.popitem()
+            try:
+                socket.send(front_end, zmq.SNDMORE)
+            except zmq.ZMQError as error:
+                if error.errno != zmq.EHOSTUNREACH:
+                    raise
+                self._front_ends.discard(front_end)
+                for key in [key for key in self._batcher if key[0] == front_end]:  # the front end has gone
+                    self._batcher.cancel(key)
+            else:
+                socket.send(msgspec.msgpack.encode(report), copy=False)
+
+
+@contextmanager
+def _device_errors_explained(device: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, torch.OutOfMemoryError | torch.AcceleratorError):
+            cause = cause.__cause__ or cause.__context__  # the compiler wraps what it meets
+        if cause is None:
+            raise
+        reason = str(cause).partition("\n")[0]
+        if isinstance(cause, torch.OutOfMemoryError) or "out of memory" in reason:
+            reason = "it ran out of memory; raise --gpu-memory, free the card, or load fewer models or workers"
+        raise SetupError(f"cannot warm up on {device}: {reason}") from error

@@ -1,0 +1,1 @@
+"""The main process of `evenvox serve`, and what it shares with its children."""

@@ -1,0 +1,1 @@
+"""A front end's web application, less the routes."""

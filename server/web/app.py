@@ -1,0 +1,44 @@
+"""The web application."""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.middleware.cors import CORSMiddleware
+
+from evenvox.server.routes import cartesia, forge, openai, playground, realtime, reference, status, stream, text
+from evenvox.server.settings import Settings
+from evenvox.server.web.connections import errors
+from evenvox.server.web.guard.middleware import Guard
+
+State = Mapping[str, Any]
+
+
+def create_app(settings: Settings, lifespan: Callable[[FastAPI], AbstractAsyncContextManager[State]]) -> FastAPI:
+    """`lifespan` yields the state `{"service": Service}`."""
+
+    @asynccontextmanager
+    async def watched_lifespan(app: FastAPI) -> AsyncIterator[State]:
+        async with lifespan(app) as state:
+            with state["service"].callers.watched(settings):
+                yield state
+
+    app = FastAPI(title="Evenvox", docs_url=None, redoc_url=None, lifespan=watched_lifespan)
+    paths = set()
+    for routes in (stream, openai, realtime, cartesia, forge, text, status, reference, playground):
+        app.include_router(routes.router)
+        paths |= {getattr(route, "path", "") for route in routes.router.routes}
+    errors.install(app)
+    app.add_middleware(Guard, access=settings.access, routes=paths)
+    if settings.access.origins:
+        # Outside the guard, since a preflight has no key, and an allowed page should be able to read its refusals.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.access.origins,
+            allow_methods=("GET", "POST"),
+            allow_headers=("*",),
+            allow_private_network=True,
+            expose_headers=("X-Request-Id", "X-Sample-Rate", "Retry-After"),
+        )
+    return app

@@ -1,0 +1,223 @@
+"""Each open connection, of any protocol: what it holds, whether it is idle, and its lines in the log."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, ParamSpec, Self
+
+from starlette.requests import HTTPConnection
+
+from evenvox.engine import metrics
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.ledger import Account
+from evenvox.engine.frontend.utterance import Utterance
+from evenvox.engine.options import Options
+from evenvox.server.formats import KINDS, Format
+from evenvox.server.settings import Limits, Settings
+from evenvox.server.web.connections.limits import MAX_HELD_CHARS, Pace, Refusal, reason_of
+from evenvox.server.web.connections.request_log import RequestLog
+
+if TYPE_CHECKING:
+    from evenvox.server.web.connections.service import Service
+
+# Idleness is found by looking at everything this many times within the limit, so that no frame has to reset a timer.
+SWEEPS = 10
+MARK_CHARS = 10  # a mark takes memory too
+
+P = ParamSpec("P")
+
+
+def new_request_id() -> str:
+    return secrets.token_hex(8)
+
+
+class Callers:
+    """Those of one front end."""
+
+    def __init__(self) -> None:
+        self.limits = Limits()
+        self.log: RequestLog | None = None
+        self.present: set[Caller] = set()
+
+    @contextmanager
+    def watched(self, settings: Settings) -> Iterator[None]:
+        self.limits = settings.limits
+        self.log = RequestLog(settings.json_logs) if settings.log_requests else None
+        sweeper = asyncio.create_task(self._sweep())
+        try:
+            yield
+        finally:
+            sweeper.cancel()
+            if self.log:
+                self.log.flush()
+
+    async def _sweep(self) -> None:
+        while True:
+            await asyncio.sleep(self.limits.idle_seconds / SWEEPS)
+            for caller in self.present:
+                caller.end_what_is_idle()
+
+
+class Stillness:
+    """Counts the sweeps since some measure of progress last changed."""
+
+    _progress: object = None
+    _sweeps = 0
+
+    def sweeps_at(self, progress: object) -> int:
+        self._sweeps = self._sweeps + 1 if progress == self._progress else 0
+        self._progress = progress
+        return self._sweeps
+
+
+class Caller:
+    """An HTTP request, a WebSocket or a Wyoming connection. Routes reach the engine through it."""
+
+    SCOPE_KEY = "evenvox.caller"
+
+    def __init__(self, service: "Service", route: str) -> None:
+        self.service, self.catalog, self.limits = service, service.front_end.catalog, service.callers.limits
+        self.id = new_request_id()
+        """Names an HTTP request. On a socket, each utterance has an id of its own."""
+        self.activity = 0
+        """Goes up with any progress other than an utterance's audio."""
+        self.utterances: set[ServedUtterance] = set()
+        self.account = Account()
+        self.held_chars = 0
+        self._route, self._pace, self._stillness = route, Pace(), Stillness()
+        self._is_logged = False
+
+    @staticmethod
+    def of(connection: HTTPConnection) -> "Caller":
+        caller: Caller = connection.scope[Caller.SCOPE_KEY]
+        return caller
+
+    async def attend(self, serve: Callable[P, Awaitable[None]], *args: P.args, **kwargs: P.kwargs) -> None:
+        """Run the connection's handler. Raises a `Refusal` if there is no room for it, or once it has been idle."""
+        present = self.service.callers.present
+        if len(present) >= self.limits.connections:
+            raise Refusal("connections", f"the server is at its limit of {self.limits.connections:,} connections")
+        try:
+            async with asyncio.timeout(None) as self._deadline:
+                present.add(self)
+                await serve(*args, **kwargs)
+        except TimeoutError:
+            if not self._deadline.expired():
+                raise
+            raise Refusal("idle", f"the connection was idle for {self.limits.idle_seconds:g} seconds") from None
+        finally:
+            present.discard(self)
+            for utterance in list(self.utterances):
+                utterance.release()
+
+    def open(self, options: Options, audio_format: Format = "pcm", request_id: str = "") -> "ServedUtterance":
+        """An utterance at a sample rate that the format can carry."""
+        utterance = ServedUtterance(self, options, audio_format, request_id or new_request_id())
+        self.utterances.add(utterance)
+        return utterance
+
+    def after_message(self, size: int) -> Awaitable[None]:
+        self.activity += 1
+        return self._pace.after_message(size)
+
+    def check_room(self, chars: int) -> None:
+        if self.held_chars + chars > MAX_HELD_CHARS:
+            message = f"a connection's open utterances are limited to {MAX_HELD_CHARS:,} characters in all"
+            raise SpeechError("too_large", message, "text")
+
+    def refuse(self, error: SpeechError, request_id: str = "") -> str:
+        """Log an error that is no utterance's outcome. Returns the id to show with it."""
+        request_id = request_id or new_request_id()
+        self.log(request_id, "failed" if error.code == "internal" else "refused", error)
+        return request_id
+
+    def log(self, request_id: str, outcome: str, error: SpeechError | None = None, **figures: object) -> None:
+        """Takes nothing that a client wrote, which includes the error's message."""
+        if request_id == self.id:  # an HTTP request has one line, though its utterance's error is also its reply
+            if self._is_logged:
+                return
+            self._is_logged = True
+        fields: dict[str, object] = {"id": request_id, "route": self._route, "outcome": outcome}
+        if error:
+            fields["code"] = error.code
+            if reason := reason_of(error):
+                fields["reason"] = reason
+                metrics.REFUSALS.labels(reason).inc()
+        if log := self.service.callers.log:
+            log.write(fields | figures)
+
+    def end_what_is_idle(self) -> None:
+        for utterance in self.utterances:
+            if utterance.stillness.sweeps_at((utterance.held_chars, utterance.audio_seconds)) == SWEEPS:
+                seconds = self.limits.idle_seconds
+                utterance.fail(Refusal("idle", f"no text came and no audio was taken for {seconds:g} seconds"))
+        # A sweep later, so that a client which still reads is first told what became of its utterances.
+        progress = self.activity, sum(utterance.audio_seconds for utterance in self.utterances)
+        if self._stillness.sweeps_at(progress) > SWEEPS and not self._deadline.expired():
+            self._deadline.reschedule(0)
+
+
+class ServedUtterance(Utterance):
+    """Counts against its connection until its `with` block ends, and is then logged."""
+
+    def __init__(self, caller: Caller, options: Options, audio_format: Format, request_id: str) -> None:
+        self._caller, self.id, self._opened_at = caller, request_id, time.monotonic()
+        self._model = caller.catalog.find_voice(options)[0].id
+        self._failure: SpeechError | None = None
+        self._text_chars = self.held_chars = 0
+        self.stillness = Stillness()
+        super().__init__(caller.service.front_end, options, KINDS[audio_format].rate_for, caller.account)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, SpeechError):
+            self.fail(error)
+        elif isinstance(error, Exception) and not isinstance(error, ConnectionError):
+            self.fail(SpeechError("internal", f"the request failed with {type(error).__name__}"))
+        self.release()
+
+    def add_text(self, text: str, *, end: bool = False) -> None:
+        self._caller.check_room(len(text))
+        super().add_text(text, end=end)
+        self._hold(len(text))
+        self._text_chars += len(text)
+
+    def mark(self) -> None:
+        self._caller.check_room(MARK_CHARS)
+        super().mark()
+        self._hold(MARK_CHARS)
+
+    def fail(self, error: SpeechError) -> None:
+        if self.is_open:
+            self._failure = error
+        super().fail(error)
+
+    def release(self) -> None:
+        caller, failure = self._caller, self._failure
+        if self not in caller.utterances:
+            return
+        self.close()
+        caller.utterances.remove(self)
+        caller.held_chars -= self.held_chars
+        caller.activity += 1
+        if failure:
+            outcome = "refused" if failure.code == "overloaded" and not self.audio_seconds else "failed"
+        else:
+            outcome = "cancelled" if self.cancelled else "finished"
+        caller.log(
+            self.id,
+            outcome,
+            failure,
+            model=self._model,
+            characters=self._text_chars,
+            audio_seconds=round(self.audio_seconds, 3),
+            seconds=round(time.monotonic() - self._opened_at, 3),
+        )
+
+    def _hold(self, chars: int) -> None:
+        self.held_chars += chars
+        self._caller.held_chars += chars

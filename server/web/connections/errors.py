@@ -1,0 +1,105 @@
+"""Errors over HTTP, in OpenAI's shape."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from evenvox.engine.errors import Code, SpeechError
+from evenvox.server.web.connections.callers import Caller
+from evenvox.server.web.connections.limits import Refusal
+
+STATUSES: dict[Code, int] = {
+    "invalid_request": 400,
+    "unauthorized": 401,
+    "unknown_model": 404,
+    "unknown_voice": 404,
+    "too_large": 413,
+    "internal": 500,
+    "overloaded": 503,
+}
+STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
+# What a request calls the engine's fields. A route with other names sets `request.state.field_names`.
+FIELD_NAMES = {"text": "input"}
+
+
+class Error(BaseModel):
+    message: str
+    type: Literal["invalid_request_error", "server_error"]
+    param: str | None = Field(description="the field at fault, if one is")
+    code: Code
+
+
+class ErrorReply(BaseModel):
+    error: Error
+
+
+def documented_errors(shape: type[BaseModel] = ErrorReply) -> dict[int | str, dict[str, Any]]:
+    """OpenAPI for the ways in which a request for speech fails."""
+    by_route = {
+        status: {"model": shape, "description": " or ".join(code for code in STATUSES if STATUSES[code] == status)}
+        for status in (400, 404, 413, 500, 503)
+    }
+    return dict(
+        sorted(
+            (
+                by_route
+                | {
+                    401: {
+                        "model": ErrorReply,
+                        "description": "unauthorized: the server has an API key, and this is not it",
+                    },
+                    403: {"model": ErrorReply, "description": "unauthorized: the Origin or Host is not allowed"},
+                    408: {"model": shape, "description": "invalid_request: the body did not arrive in time"},
+                }
+            ).items()
+        )
+    )
+
+
+def status_of(error: SpeechError) -> int:
+    return error.status if isinstance(error, Refusal) else STATUSES[error.code]
+
+
+def error_body(error: SpeechError, field_names: Mapping[str, str] = FIELD_NAMES) -> dict[str, Any]:
+    kind = "server_error" if STATUSES[error.code] >= 500 else "invalid_request_error"
+    param = error.param and field_names.get(error.param, error.param)
+    return {"message": error.message, "type": kind, "param": param, "code": error.code}
+
+
+def refusal(caller: Caller, error: SpeechError, body: dict[str, Any] | None = None) -> Response:
+    """Logs it too. `body` is for a protocol with a shape of its own."""
+    status = status_of(error)
+    headers = {"X-Request-Id": caller.refuse(error, caller.id)} | STATUS_HEADERS.get(status, {})
+    return JSONResponse(body or {"error": error_body(error)}, status, headers)
+
+
+async def refuse(request: Request, error: SpeechError) -> Response:
+    body = error_body(error, getattr(request.state, "field_names", FIELD_NAMES))
+    return refusal(Caller.of(request), error, {"error": body})
+
+
+async def nobody_to_answer(request: Request, _: ClientDisconnect) -> Response:
+    caller = Caller.of(request)
+    caller.log(caller.id, "cancelled")
+    return Response(status_code=499)
+
+
+def install(app: FastAPI) -> None:
+    app.exception_handler(SpeechError)(refuse)
+    app.exception_handler(ClientDisconnect)(nobody_to_answer)
+
+    @app.exception_handler(HTTPException)
+    async def no_such_route(request: Request, error: HTTPException) -> Response:
+        cause = SpeechError("invalid_request", f"{error.detail}: {request.method} {request.scope['path']}")
+        caller = Caller.of(request)
+        headers = {"X-Request-Id": caller.refuse(cause, caller.id), **(error.headers or {})}
+        return JSONResponse({"error": error_body(cause)}, error.status_code, headers)
+
+    @app.exception_handler(Exception)
+    async def own_fault(request: Request, error: Exception) -> Response:
+        return await refuse(request, SpeechError("internal", f"the request failed with {type(error).__name__}"))

@@ -1,0 +1,62 @@
+"""The door that every HTTP request and WebSocket comes through."""
+
+import asyncio
+from collections.abc import Collection
+from contextlib import suppress
+
+from starlette.requests import HTTPConnection
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from evenvox.server.settings import Access
+from evenvox.server.web.connections.callers import Caller
+from evenvox.server.web.connections.errors import refusal
+from evenvox.server.web.connections.limits import Refusal
+from evenvox.server.web.connections.service import Service
+from evenvox.server.web.guard.keys import has_key
+from evenvox.server.web.guard.shortcut import Shortcut
+from evenvox.server.web.guard.sites import is_allowed_host, is_allowed_page
+
+HEALTH = "/health"
+PUBLIC = (HEALTH, "/v1/models", "/v1/audio/models", "/v1/audio/voices", "/", "/docs", "/openapi.json")
+PUBLIC_FOLDER = "/playground/"
+MONITORING = (HEALTH, "/metrics")
+GOING_AWAY = 1001
+
+
+class Guard:
+    """Refuses, or gives the route a `Caller`. It wraps neither `receive` nor `send`, so frames cost nothing more."""
+
+    def __init__(self, app: ASGIApp, access: Access, routes: Collection[str]) -> None:
+        self._app, self._access, self._routes = Shortcut(app), access, routes
+        # A page that rebinds a name still lacks the key, so with one, a proxy's name needs no setting.
+        self._checks_host = bool(access.hosts) or not access.key_digest
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        path = scope["path"].removeprefix(scope.get("root_path", ""))
+        route = path if path in self._routes else "other"  # any other path is the client's own text
+        caller = scope[Caller.SCOPE_KEY] = Caller(Service.of(HTTPConnection(scope)), route)
+        try:
+            self._check(scope, path)
+            if path in MONITORING:  # a full server must still say how it is
+                return await self._app(scope, receive, send)
+            await caller.attend(self._app, scope, receive, send)
+        except Refusal as error:
+            if error.reason != "idle":
+                return await refusal(caller, error)(scope, receive, send)
+            caller.refuse(error)
+            if scope["type"] == "websocket":
+                with suppress(OSError):  # including the timeout, if the client has stopped reading
+                    async with asyncio.timeout(1):
+                        await send({"type": "websocket.close", "code": GOING_AWAY, "reason": error.message})
+
+    def _check(self, scope: Scope, path: str) -> None:
+        access, headers = self._access, {name.lower(): value for name, value in scope["headers"]}
+        is_public = path in PUBLIC or path.startswith(PUBLIC_FOLDER)
+        if self._checks_host and path != HEALTH and not is_allowed_host(headers, access.hosts):
+            raise Refusal("host", "this server does not answer to that Host: start it with --allow-host NAME")
+        if not is_allowed_page(headers, access.origins, is_public):
+            raise Refusal("origin", "pages from that origin may not use this server: start it with --allow-origin URL")
+        if access.key_digest and not is_public and not has_key(access.key_digest, headers, scope["query_string"]):
+            raise Refusal("key", "the API key is missing or wrong: send it as Authorization: Bearer KEY")

@@ -1,0 +1,116 @@
+"""Triton kernels run on the GPU if there is one, and otherwise in Triton's interpreter."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from torch.nn import functional
+
+from evenvox.engine.kernels import (
+    conv,
+    cpu_conv,
+    cpu_relative_attention,
+    noise,
+    relative_attention,
+    triton_conv,
+    triton_relative_attention,
+    winograd,
+)
+from evenvox.engine.kernels.pcm import KNEE, to_pcm
+from support.signals import snr_db
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+@pytest.mark.parametrize(
+    ("length", "inputs", "outputs", "taps", "dilation", "addends"),
+    [(300, 32, 32, 7, 12, 2), (132, 64, 64, 5, 2, 1), (40, 96, 256, 3, 1, 0), (260, 32, 1, 7, 1, 0)],
+)
+def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, dilation, addends):
+    x, weight, bias = torch.randn(length, inputs), torch.randn(outputs, taps, inputs) / inputs, torch.randn(outputs)
+    mask, extra = torch.rand(length // 4) > 0.2, torch.randn(addends, length, outputs)
+    expected = conv.fused_conv(x, conv.Conv(weight, bias, dilation), 0.1, mask, tuple(extra))
+    x, weight, bias, extra = (tensor.to(DEVICE).half() for tensor in (x, weight, bias, extra))
+    actual = triton_conv.fused_conv(x, conv.Conv(weight, bias, dilation), 0.1, mask.to(DEVICE), tuple(extra))
+    assert snr_db(actual.cpu(), expected) > 60
+
+
+@pytest.mark.parametrize("length", [4, 1000])
+@pytest.mark.parametrize(
+    ("outputs", "taps", "dilation"), [(256, 3, 1), (128, 5, 6), (128, 7, 12), (128, 11, 5), (32, 3, 2), (1, 7, 2)]
+)
+def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, taps, dilation, monkeypatch):
+    monkeypatch.setattr(winograd, "BLOCK_VALUES", 2**16)  # several blocks
+    tensors = torch.randn(length, 128), torch.randn(outputs, taps, 128), torch.randn(outputs) * 30
+    mask, addend = torch.arange(length // 2) % 5 != 1, torch.randn(length, outputs) * 30
+
+    def result(convolve, dtype):
+        x, weight, bias = (tensor.to(dtype) for tensor in tensors)
+        return convolve(x, conv.Conv(weight, bias, dilation), 0.1, mask, (addend,))
+
+    assert snr_db(result(cpu_conv.Convolver().fused, torch.float32), result(conv.fused_conv, torch.float64)) > 115
+
+
+def test_a_cpus_gated_convolution_equals_the_plain_one():
+    gate = conv.Conv(torch.randn(256, 5, 128) / 25)
+    arguments = torch.randn(50, 128), gate, torch.randn(3, 256), torch.randint(3, (50,))
+    assert snr_db(cpu_conv.Convolver().gated(*arguments), conv.gated_conv(*arguments)) > 110
+
+
+@pytest.mark.parametrize("width", [48, 96])
+def test_attention_kernels_equal_the_plain_one_to_float32_accuracy(width):
+    lengths = torch.tensor([70, 1, 1, 3, 41])
+    ends = lengths.cumsum(0).repeat_interleave(lengths)
+    starts = ends - lengths.repeat_interleave(lengths)
+    arguments = (torch.randn(len(ends), 6 * width) / 2, torch.randn(9, width), torch.randn(9, width), starts, ends)
+    actual = triton_relative_attention.relative_attention(*(tensor.to(DEVICE) for tensor in arguments))
+    expected = relative_attention.relative_attention(*arguments)
+    assert snr_db(actual.cpu(), expected) > 110
+    assert snr_db(cpu_relative_attention.relative_attention(*arguments), expected) > 110
+
+
+def test_kernels_compile_for_an_rtx_4090():
+    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
+    script = Path(__file__).parents[2] / "support" / "compile_for_4090.py"
+    result = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stderr
+    shared_bytes = [int(line) for line in result.stdout.split()]
+    assert shared_bytes
+    assert max(shared_bytes) <= 99 * 1024
+
+
+@pytest.mark.parametrize("stride", [2, 4, 8])
+def test_upsampling_weight_equals_a_transposed_convolution(stride):
+    x, weight = torch.randn(20, 6), torch.randn(6, 4, 2 * stride)
+    expected = functional.conv_transpose1d(x.T, weight, stride=stride, padding=stride // 2).T
+    assert snr_db(conv.Conv(conv.upsampling_weight(weight, stride))(x).reshape(-1, 4), expected) > 110
+
+
+def test_noise_is_standard_normal_and_uncorrelated():
+    values = noise.normal(torch.arange(4000) + 2**61, 192).double()
+    assert abs(values.mean()) < 0.005
+    assert abs(values.var() - 1) < 0.01
+    assert abs((values**4).mean() - 3) < 0.05
+    assert abs((values[1:] * values[:-1]).mean()) < 0.005
+    assert abs((values[:, 1:] * values[:, :-1]).mean()) < 0.005
+
+
+def test_noise_depends_on_the_key_alone():
+    assert torch.equal(noise.normal(torch.tensor([7, 9]), 192)[1], noise.normal(torch.tensor([9]), 192)[0])
+
+
+def test_pcm_is_linear_below_the_knee_and_never_clips():
+    waveform = torch.linspace(-1, 1, 401)
+    pcm = to_pcm(waveform, torch.tensor(2.0)).float()
+    quiet = waveform.abs() < KNEE / 2
+    assert torch.equal(pcm[quiet], (waveform[quiet] * 2 * 32767).round())
+    assert (pcm.diff() > 0).all()
+    assert pcm.abs().max() < 32767

@@ -1,0 +1,174 @@
+"""The batcher on toy stages, whose lane holds two batches and lands them only when told."""
+
+from collections import Counter
+
+import pytest
+
+from evenvox.batching import Buckets
+from evenvox.engine.messages import Audio, Done, Failed, Segment, Timing
+from evenvox.engine.runtime import Lane, Stage, Step
+from evenvox.engine.worker.batcher import Batcher
+
+
+class SlowLane(Lane):
+    depth, parallel = 2, True
+    launched = landed = 0
+
+    def mark(self):
+        self.launched += 1
+        number = self.launched
+        return lambda: self.landed >= number
+
+    def wait(self):
+        self.landed = self.launched
+
+
+class Toy(Stage):
+    """Both the stage and the model. A segment's one token is the size of its one step."""
+
+    name, sample_rate = "toy", 1
+    buckets = Buckets((8,), (1.0,))
+
+    def __init__(self, repeats):
+        self.repeats, self.lane, self.stages = repeats, SlowLane(), [self]
+        self.batches, self.closed, self.events, self.ending = [], [], [], set()
+        self.bad_launch, self.bad_outputs, self.taken = set(), set(), Counter()
+        self.batcher = Batcher({"toy": self}, lambda key, event: self.events.append((key, event)))
+
+    def example(self, size):
+        return []
+
+    def launch(self, inputs, bucket):
+        if self.bad_launch.intersection(inputs):
+            raise RuntimeError("with the user's text in it")
+        self.batches.append(inputs)
+        ended = [row for row, key in enumerate(inputs) if key in self.ending]
+
+        def outputs():
+            if self.bad_outputs.intersection(inputs):
+                raise RuntimeError("with the user's text in it")
+            self.taken.update(inputs)
+            return ended if self.repeats else inputs
+
+        return outputs
+
+    def speak(self, segment):
+        try:
+            output = yield Step(self, segment.id, segment.tokens[0])
+            while self.repeats and segment.id not in self.ending and self.taken[segment.id] < segment.tokens[0]:
+                yield Step(self, segment.id, segment.tokens[0] - self.taken[segment.id])
+            yield Timing([output])
+        finally:
+            self.closed.append(segment.id)
+
+    def submit(self, key, size):
+        self.batcher.submit(key, Segment(key, "toy", [size]))
+
+    def land(self):
+        self.lane.landed += 1
+        self.batcher.collect()
+
+
+def test_waiting_segments_share_a_batch_and_each_gets_its_own_output():
+    toy = Toy(repeats=False)
+    toy.submit(1, 3)
+    toy.submit(2, 3)
+    toy.batcher.launch()
+    toy.land()
+    assert toy.batches == [[1, 2]]
+    assert toy.events == [(1, Timing([1])), (1, Done()), (2, Timing([2])), (2, Done())]
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_cancelled_segment_that_waits_is_freed_at_once_and_never_runs(repeats):
+    toy = Toy(repeats)
+    toy.submit(1, 3)
+    toy.batcher.cancel(1)
+    toy.batcher.launch()
+    assert (toy.closed, toy.batches, toy.events, len(toy.batcher)) == ([1], [], [], 0)
+
+
+@pytest.mark.parametrize("stop", ["cancel", "end"])
+def test_a_sequence_keeps_its_memory_until_its_last_step_has_left_the_device(stop):
+    toy = Toy(repeats=True)
+    toy.submit(1, 99)
+    toy.ending = {1} if stop == "end" else set()
+    for _ in range(3):
+        toy.batcher.launch()
+    assert toy.batches == [[1], [1]]  # the second did not wait for the first
+    if stop == "cancel":
+        toy.batcher.cancel(1)
+    toy.land()
+    toy.batcher.launch()
+    assert (toy.closed, len(toy.batches)) == ([], 2)
+    toy.land()
+    assert toy.closed == [1]
+    assert ((1, Done()) in toy.events) == (stop == "end")
+
+
+@pytest.mark.parametrize("place", ["bad_launch", "bad_outputs"])
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_failed_batch_fails_only_the_segments_that_cause_it(repeats, place):
+    toy = Toy(repeats)
+    for key in range(7):
+        toy.submit(key, 3 if repeats else 1)
+    getattr(toy, place).update({2, 5})
+    toy.batcher.launch()
+    toy.batcher.launch()
+    toy.batcher.cancel(6)
+    assert not toy.closed  # part of the batch may be on the device
+    toy.land()
+    for _ in range(3):
+        toy.batcher.launch()
+        toy.land()
+    failure = Failed("synthesis failed with RuntimeError")
+    ends = sorted((key, event) for key, event in toy.events if not isinstance(event, Timing))
+    assert ends == list(enumerate([Done(), Done(), failure, Done(), Done(), failure]))
+    assert {toy.taken[key] for key in (0, 1, 3, 4)} == {3 if repeats else 1}
+    assert (len(toy.batcher), toy.batcher.running()) == (0, set())
+
+
+def test_an_error_from_the_lane_is_left_to_end_the_worker_and_fails_no_segment():
+    toy = Toy(repeats=False)
+    toy.submit(1, 1)
+    toy.bad_launch, toy.lane.wait = {1}, lambda: 1 / 0
+    toy.batcher.launch()
+    with pytest.raises(ZeroDivisionError):
+        toy.land()
+    assert not toy.events
+
+
+@pytest.mark.parametrize(("heard", "sent"), [(0, [b"aabb", b"ccdd"]), (1, [b"bb", b"ccdd"]), (2, [b"ccdd"]), (4, [])])
+def test_a_resent_segment_sends_only_what_was_not_heard(heard, sent):
+    toy = Toy(repeats=False)
+    toy.speak = lambda _: (Audio(pcm) for pcm in (b"aabb", b"ccdd"))
+    toy.batcher.submit(1, Segment(1, "toy", [], heard_samples=heard))
+    assert [event for _, event in toy.events] == [*map(Audio, sent), Done()]
+
+
+def test_a_step_that_cannot_be_queued_fails_only_its_segment():
+    toy = Toy(repeats=False)
+    toy.submit(1, 0)
+    toy.submit(2, 8)
+    assert [(key, type(event)) for key, event in toy.events] == [(1, Failed)]
+    assert (toy.closed, len(toy.batcher)) == ([1], 1)
+
+
+def test_deadlines_allow_for_steps_that_have_become_slower_than_they_were_measured(monkeypatch):
+    toy, clock = Toy(repeats=True), [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    toy.submit(1, 999)
+    assert Step(toy, None, 10).seconds == 10
+    toy.batcher.launch()
+    for _ in range(100):
+        toy.batcher.launch()
+        clock[0] += 3
+        toy.land()
+    assert Step(toy, None, 10).seconds == pytest.approx(30, rel=0.01)
+
+
+@pytest.mark.parametrize(("overhead", "largest"), [(0, 4), (20, 16)])
+def test_a_stage_whose_time_is_mostly_overhead_keeps_its_large_buckets(overhead, largest):
+    toy = Toy(repeats=False)
+    toy.sizes, toy._time = (1, 2, 4, 8, 16), lambda _, size: (overhead + size) / 1000
+    assert toy.measure(max_seconds=0.004, at_least=1).largest == largest

@@ -1,0 +1,230 @@
+import io
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+import time
+import wave
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+from evenvox.clients import Client
+from evenvox.server.cli import app
+from evenvox.server.commands.say.blocks import blocks
+from evenvox.server.commands.say.recording import narrate
+from support.voices import JOHN, MEDIUM
+
+pytestmark = pytest.mark.timeout(120)
+
+COMMAND = [sys.executable, "-m", "evenvox.server", "say"]
+TEXT = "# Café\n\nIt’s open\n"
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EVENVOX_URL", server.url)
+    monkeypatch.setenv("EVENVOX_SEED", "1")
+
+
+def run(*arguments, stdin=None):
+    return CliRunner().invoke(app, ["say", *arguments], input=stdin, catch_exceptions=False)
+
+
+def spoken(*arguments, stdin=None, to="out.wav"):
+    result = run(*arguments, "-o", to, stdin=stdin)
+    assert result.exit_code == 0, result.stderr
+    return soundfile.read(to, dtype="int16")[0]
+
+
+def refusal(*arguments):
+    """The one line of a failure that changed no file."""
+    before = files()
+    result = run(*arguments)
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1
+    assert files() == before
+    return line
+
+
+def files():
+    return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+
+
+def assert_same_audio(first, second):
+    assert len(first)
+    np.testing.assert_allclose(first, second, atol=8)
+
+
+def test_this_process_and_a_server_say_the_same():
+    Path("words.json").write_text('{"nginx": "engine x"}')
+    arguments = ["Use nginx.", "--speed", "1.5", "--sample-rate", "16000", "--lexicon", "words.json"]
+    assert_same_audio(spoken(*arguments, "--model", f"piper:{MEDIUM}", "--device", "cpu"), spoken(*arguments))
+    assert soundfile.info("out.wav").samplerate == 16000
+
+
+def test_options_reach_the_voice(server):
+    with Client(server.url) as client:
+        expected = client.speak("$4", voice=JOHN, speed=2.0, seed=7, language="en-gb", normalize=False).pcm
+    said = spoken("$4", "--voice", JOHN, "--speed", "2", "--seed", "7", "--language", "en-gb", "--no-normalize")
+    assert_same_audio(said, np.frombuffer(expected, np.int16))
+
+
+def test_text_is_the_same_from_any_source_and_any_editor():
+    clean = spoken(TEXT)
+    Path("notepad.md").write_bytes(f"{TEXT}\n".replace("\n", "\r\n").encode("utf-8-sig"))
+    assert_same_audio(spoken("-i", "notepad.md"), clean)
+    assert_same_audio(spoken(stdin=TEXT.encode()), clean)
+    assert_same_audio(spoken("-i", "-", "--encoding", "cp1252", stdin=TEXT.encode("cp1252")), clean)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (TEXT.encode("cp1252"), "byte 0xe9 on line 1"),
+        (TEXT.encode("utf-16"), "byte 0xff on line 1"),
+        ("Plain.".encode("utf-16-le"), "NUL bytes"),
+        ("Plain.".encode("utf-16-be"), "NUL bytes"),
+    ],
+)
+def test_another_encoding_is_refused_with_its_cause_and_the_option(data, cause):
+    Path("book.txt").write_bytes(data)
+    line = refusal("-i", "book.txt")
+    assert all(part in line for part in ("book.txt is not UTF-8", cause, "--encoding"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "there is no text"),
+        ("Hi -i in.wav", "not both"),
+        ("caf\udce9", "locale's encoding"),
+        ("-i missing.txt", "cannot read missing.txt"),
+        ("-i in.wav --encoding klingon", "--encoding takes"),
+        ("-i in.wav -o ./in.wav", "it is the input"),
+        ("Hi -o out.m4a", ".wav, .flac"),
+        ("Hi -o missing/out.wav", "there is no folder"),
+        ("Hi -o .", "not a regular file"),
+        ("Hi --subtitles out.txt", ".srt, .vtt"),
+        ("Hi -o out.opus --sample-rate 22050", "24000"),
+        ("Hi --speed 9", "0.25 to 4"),
+        ("Hi --voice nobody -o in.wav", MEDIUM),
+        ("Hi --lexicon in.wav", "JSON object"),
+        ("Hi --url nowhere", "must look like"),
+        ("Hi --url nowhere --model piper", "--model is for"),
+        ("Hi --model parrot", "unknown model family"),
+        ("Hi.[pause:99s]Bye. -o in.wav --subtitles out.srt", "30 seconds"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_no_file(arguments, message):
+    Path("in.wav").write_text("Hello.")
+    assert message in refusal(*arguments.split())
+
+
+def test_a_server_that_is_down_is_one_line():
+    with socket.socket() as unlistening:
+        unlistening.bind(("127.0.0.1", 0))
+        assert "Cannot connect" in refusal("Hi", "--url", f"http://127.0.0.1:{unlistening.getsockname()[1]}")
+
+
+def test_the_default_output_is_a_new_file():
+    Path("speech.wav").write_text("precious")
+    Path("notes.md").write_text("No.")
+    assert run("Yes.").stderr.startswith("Wrote speech-2.wav")
+    assert run("-i", "notes.md").stderr.startswith("Wrote notes.wav")
+    assert files().keys() == {"speech.wav", "speech-2.wav", "notes.md", "notes.wav"}
+    assert Path("speech.wav").read_text() == "precious"
+
+
+@pytest.mark.parametrize(
+    ("extension", "codec", "rate"),
+    [
+        ("wav", "PCM_16", 22050),
+        ("flac", "PCM_16", 22050),
+        ("MP3", "MPEG_LAYER_III", 22050),
+        ("ogg", "OPUS", 24000),
+        ("opus", "OPUS", 24000),
+    ],
+)
+def test_the_extension_chooses_the_format_even_with_nothing_to_say(extension, codec, rate):
+    empty = spoken("... 🙂", to=f"empty.{extension}")
+    assert len(empty) <= rate // 10
+    assert not empty.any()
+    assert spoken("Yes.", to=f"yes.{extension}").max() > 1000
+    info = soundfile.info(f"yes.{extension}")
+    assert (info.subtype, info.samplerate) == (codec, rate)
+
+
+def test_subtitles_have_the_written_words_a_sentence_at_a_time():
+    audio = spoken("# Bill\n\nDr. Li paid $4 & left. Good.", "--subtitles", "out.vtt")
+    preamble, *cues = [cue.splitlines() for cue in Path("out.vtt").read_text().strip().split("\n\n")]
+    assert preamble == ["WEBVTT"]
+    assert [cue[2:] for cue in cues] == [["Bill"], ["Dr. Li paid $4 &amp; left."], ["Good."]]
+    assert float(cues[-1][1][-6:]) == pytest.approx(len(audio) / 22050, abs=0.4)
+
+
+def test_blocks_keep_the_paragraph_pause_and_the_running_time(server):
+    text, options = "Yes.\n\n<!-- note -->\n\n🙂 🙂 🙂 🙂 🙂 🙂 🙂\n\nNo, thank you.", {"sample_rate": 8000}
+    parts = list(blocks(text, 16))
+    with Client(server.url) as client:
+        first, last = (client.speak(part.text, seed=1, timestamps=True, **options) for part in (parts[0], parts[-1]))
+        chunks = list(narrate(client, parts, options | {"seed": 1, "timestamps": True}))
+    assert len(parts) > 2
+    assert sum(chunk.seconds for chunk in chunks) == pytest.approx(first.seconds + 0.5 + last.seconds)
+    expected = [first.words[0].start, *(first.seconds + 0.5 + word.start for word in last.words)]
+    assert [word.start for chunk in chunks for word in chunk.words] == pytest.approx(expected)
+
+
+def test_standard_output_gets_a_wav_and_nothing_else():
+    piped = subprocess.run([*COMMAND, "-o", "-"], input=b"Yes.", capture_output=True, check=True)
+    with Path("redirected.wav").open("wb") as file:
+        subprocess.run([*COMMAND, "Yes.", "-o", "-"], stdout=file, check=True)
+    samples = soundfile.read(io.BytesIO(piped.stdout), dtype="int16")[0]
+    assert piped.stderr == b""
+    assert_same_audio(samples, spoken("Yes."))
+    with wave.open("redirected.wav") as redirected:
+        assert redirected.getnframes() == len(samples)
+
+
+def test_a_terminal_gets_a_progress_bar():
+    screen, terminal = pty.openpty()
+    with subprocess.Popen([*COMMAND, "Yes. No."], stderr=terminal, env=os.environ | {"TERM": "xterm"}):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:  # a closed terminal reads as an error
+            while more := file.read(4096):
+                shown += more
+    assert b"100%" in shown
+
+
+@pytest.mark.parametrize(("number", "arguments"), [(signal.SIGINT, []), (signal.SIGTERM, ["--device", "cpu"])])
+def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
+    Path("book.txt").write_text("Hold. [pause:30s] " * 10_000)
+    Path("book.wav").write_text("the last edition")
+    before = files()
+    command = [*COMMAND, "-i", "book.txt", "-o", "book.wav", "--subtitles", "book.srt", *arguments]
+    # A shell's background job, as a test run may be, inherits an ignored SIGINT.
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as process:
+        try:
+            while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".book.wav*")):
+                time.sleep(0.05)
+            process.send_signal(number)
+            assert process.communicate(timeout=60)[1] == b""
+        finally:
+            process.kill()
+    assert process.returncode == 128 + number
+    assert files() == before
+
+
+def test_the_command_line_loads_without_heavy_imports():
+    check = "import sys, evenvox.server.cli; print({'torch', 'numpy', 'pydantic', 'soundfile'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"

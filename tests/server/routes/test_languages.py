@@ -1,0 +1,75 @@
+"""Voices' own languages, and how the `language` that Cartesia's and Wyoming's clients send meets them."""
+
+import pytest
+
+from evenvox.engine.frontend.catalog import Catalog
+from evenvox.engine.models.card import Card, Narrator
+from evenvox.engine.options import Options
+from evenvox.server.routes.wyoming import describe
+from evenvox.server.web.connections.languages import settle_language
+
+
+class Mute(Narrator):
+    def phrases(self, sentence):
+        return []
+
+
+class Polyglot(Card):
+    max_chars = 200
+    load = usual_seconds = None
+
+    def __init__(self, model_id, **languages):
+        self.id, self.voices = model_id, languages
+
+    def language_of(self, voice):
+        return self.voices[voice]
+
+    def narrator(self, voice, options):
+        return Mute()
+
+
+@pytest.fixture(scope="module")
+def catalog():
+    return Catalog([Polyglot("one", amy="en-us"), Polyglot("many", joe="en-us", bm_fable="en-gb", eva="de")])
+
+
+@pytest.mark.parametrize(
+    ("asked", "voice", "language"),
+    [
+        ({"language": "de-DE", "model": "sonic-3"}, "eva", None),
+        ({"language": "de", "model": "many"}, "eva", None),
+        ({"language": "en"}, "amy", None),
+        ({"language": "en-GB"}, "bm_fable", None),
+        ({"language": "fr"}, None, "fr"),
+        ({"language": "de", "model": "one"}, None, "de"),
+        ({"language": "en", "voice": "eva"}, "eva", None),
+        ({"language": "de", "voice": "amy"}, "amy", "de"),
+    ],
+)
+def test_a_language_picks_a_voice_and_overrides_one_only_if_it_is_not_the_clients_default(
+    catalog, asked, voice, language
+):
+    settled = settle_language(catalog, Options(**asked))
+    assert (settled.voice, settled.language) == (voice, language)
+
+
+@pytest.mark.parametrize(
+    ("asked", "reading"),
+    [
+        ({"voice": "joe"}, "March"),
+        ({"voice": "fable"}, "April"),
+        ({"voice": "bm_fable", "language": "en"}, "April"),
+        ({"voice": "bm_fable", "language": "en-us"}, "March"),
+        ({"voice": "eva"}, "2025"),
+    ],
+)
+def test_text_is_read_by_the_rules_of_the_voices_own_language(catalog, asked, reading):
+    options = Options(**asked)
+    _, _, text = catalog.open(options)
+    text.push("3/4/2025")
+    text.flush()
+    assert reading in text.pop().text
+
+
+def test_wyoming_lists_each_voice_under_its_own_language(catalog):
+    assert [voice["languages"] for voice in describe(catalog)["tts"][0]["voices"]] == [["en"], ["en"], ["en"], ["de"]]
