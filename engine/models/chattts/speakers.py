@@ -14,6 +14,7 @@ from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.files import CACHE_FORMAT, address, reading
 from evenvox.engine.models.chattts.layout import STATISTICS_FILE, WIDTH
 from evenvox.engine.models.common import cache
+from evenvox.engine.models.common.checkpoints import BadFile
 
 Vector = NDArray[np.floating[Any]]
 
@@ -86,8 +87,10 @@ def _converted(source: Source) -> bytes:
             with warnings.catch_warnings(action="ignore"):
                 tensor = torch.load(path, map_location="cpu", weights_only=True)
         except Exception as error:  # torch's own message advises unpickling without the safeguard
-            raise ValueError("it is not a saved tensor") from error
+            raise BadFile("it is not a saved tensor") from error
+        if not isinstance(tensor, torch.Tensor) or tensor.numel() != 2 * WIDTH:
+            raise BadFile(f"it is not {2 * WIDTH} numbers")
         values = tensor.detach().reshape(2, WIDTH).half().contiguous().numpy()
         if not np.isfinite(values).all() or not values.any():
-            raise ValueError("its numbers are not finite, or are all zero")
+            raise BadFile("its numbers are not finite, or are all zero")
         return save({"statistics": values})

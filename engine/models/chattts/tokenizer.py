@@ -8,7 +8,7 @@ from functools import lru_cache
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.details import SAMPLE_RATE, SAMPLES_PER_CODE
-from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS, SOUND_SECONDS, UNKNOWN, word_pieces
+from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS, SOUND_SECONDS, word_pieces
 from evenvox.engine.text.characters import HAN
 
 CODES_PER_SECOND = SAMPLE_RATE / SAMPLES_PER_CODE
@@ -23,10 +23,11 @@ _EDGE_SECONDS = 0.2
 TAG = re.compile("|".join(map(re.escape, PROSODY_TAGS)))
 _HAN = re.compile(f"[{HAN}]")
 _LATIN_WORD = re.compile("[A-Za-z]+")
-_LETTERS = rf"(?:[^\W_{HAN}]|[\u0300-\u036f]){{1,64}}"  # word pieces give up on a word of over 100 letters
+_LETTERS = rf"(?:[^\W_{HAN}]|[\u0300-\u036f]){{1,64}}"  # dividing a word takes time in the square of its length
 _HYPHEN_IN_WORD = r"\b-\b"  # upstream makes it a comma, which would put a pause into "twenty-one"
 # No unit but a prosody tag holds both a bracket and a letter, so no text can spell a structural tag.
 _UNIT = re.compile(rf"{_LETTERS}(?:['’]{_LETTERS})?|{TAG.pattern}|(?!{_HYPHEN_IN_WORD})\S")
+_WORD = re.compile(r"[A-Za-z]+|\S")
 _READABLE = re.compile(f"[A-Za-z {HAN}]*")
 
 # Any other mark is dropped, as upstream drops it: quotes, and even question marks.
@@ -48,10 +49,9 @@ _PLAIN = str.maketrans(
 
 class Tokenizer:
     def __init__(self, source: Source) -> None:
-        self._pieces = word_pieces(source)
-        self.ids: dict[str, int] = self._pieces.get_vocab()
-        tags = self._pieces.get_added_tokens_decoder()
-        self.control_tokens = sorted(token for token, tag in tags.items() if tag.content not in SOUND_SECONDS)
+        self._vocabulary = vocabulary = word_pieces(source)
+        self.ids = vocabulary.pieces | vocabulary.tags
+        self.control_tokens = sorted(token for tag, token in vocabulary.tags.items() if tag not in SOUND_SECONDS)
         """Every tag that is not a sound."""
         self._seconds = {token: _seconds(piece) for piece, token in self.ids.items()}
         self._silent = {*self.control_tokens, *(self.ids.get(mark) for mark in _MARKS.values())}
@@ -78,12 +78,12 @@ class Tokenizer:
             plain = _without_accents(unit).translate(_PLAIN)
         else:
             return []
-        tokens: list[int] = self._pieces.encode(plain, add_special_tokens=False).ids
-        if not (mark or _READABLE.fullmatch(plain)) or self.ids[UNKNOWN] in tokens:
+        words = [self._vocabulary.divide(word) for word in _WORD.findall(plain)]
+        if not (mark or _READABLE.fullmatch(plain)) or None in words:
             remedy = "write numbers in words" if any(map(str.isdigit, plain)) else "respell it, as `lexicon` can"
             message = f"ChatTTS reads only English letters and common Chinese characters, not {unit[:40]!r}: {remedy}"
             raise SpeechError("invalid_request", message, "text")
-        return tokens
+        return [token for word in words for token in word or ()]
 
 
 def _without_accents(word: str) -> str:
