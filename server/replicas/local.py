@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import secrets
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ import msgspec
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.janitor import Janitor
 from evenvox.server.replicas import proxy
 from evenvox.server.replicas.options import Scaling
 from evenvox.server.settings import Settings
@@ -122,11 +122,7 @@ def _cluster(cpus: int, gpus: int) -> Iterator[None]:
 
     start_no_api_server()
     folder = tempfile.mkdtemp(prefix="evenvox-")
-    with subprocess.Popen(
-        [sys.executable, "-P", "-m", "evenvox.server.supervisor.janitor", folder],
-        stdin=subprocess.PIPE,
-        process_group=0,
-    ):
+    with Janitor(folder):
         try:
             ray.init(
                 address="local",

@@ -1,47 +1,28 @@
-"""A child process: `worker INDEX` or `front-end INDEX HTTP_FD [WYOMING_FD]`.
-
-The plan comes on standard input, with whether it replaces another.
-"""
+"""A child process: `worker INDEX` or `front-end INDEX`."""
 
 import gc
-import logging
-import os
 import signal
 import socket
-import sys
 import threading
 
-import msgspec
-
-from evenvox.engine.errors import SetupError
+from evenvox.engine.processes.companion import run_briefed
 from evenvox.server.supervisor.plan import Plan, Post
 
 
-def main(role: str, index: str, *descriptors: str) -> None:
-    if not (briefing := sys.stdin.buffer.readline()):
-        return  # the parent died as it started us
-    plan, is_replacement = msgspec.json.decode(briefing, type=tuple[Plan, bool])
-    post = msgspec.convert({"role": role, "index": int(index)}, Post)
-    try:
-        plan.share_metrics(post)
-        from evenvox.engine import metrics
-        from evenvox.server.logs import configure_logging
+def main(briefing: tuple[Plan, Post, list[int], bool]) -> None:
+    plan, post, descriptors, is_replacement = briefing
+    plan.share_metrics(post)
+    from evenvox.engine import metrics
+    from evenvox.server.logs import configure_logging
 
-        configure_logging(plan.settings.json_logs)
-        metrics.RESTARTS.labels(role).inc(is_replacement)
-        if role == "worker":
-            _work(plan, post.index)
-        else:
-            from evenvox.server.web.front_end import serve
+    configure_logging(plan.settings.json_logs)
+    metrics.RESTARTS.labels(post.role).inc(is_replacement)
+    if post.role == "worker":
+        _work(plan, post.index)
+    else:
+        from evenvox.server.web.front_end import serve
 
-            serve(plan, post.index, *(socket.socket(fileno=int(each)) for each in descriptors))
-    except Exception as error:
-        cause = str(error)
-        if not isinstance(error, SetupError | OSError):
-            logging.getLogger("evenvox").exception("%s failed", post)
-            cause = f"{type(error).__name__}: {error}"
-        plan.last_words(post).write_text(cause.partition("\n")[0], errors="replace")
-        os._exit(1)  # an orderly exit would wait for the device, which may be what failed
+        serve(plan, post.index, *(socket.socket(fileno=each) for each in descriptors))
 
 
 def _work(plan: Plan, index: int) -> None:
@@ -62,4 +43,4 @@ def _work(plan: Plan, index: int) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_briefed(tuple[Plan, Post, list[int], bool], main)

@@ -2,17 +2,16 @@
 
 import logging
 import subprocess
-import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
-import msgspec
 from prometheus_client.multiprocess import mark_process_dead
 
 from evenvox.engine.errors import SetupError
-from evenvox.server.supervisor.janitor import kill_group
+from evenvox.engine.processes.companion import Companion, kill_group
+from evenvox.engine.processes.janitor import Janitor
 from evenvox.server.supervisor.plan import Plan, Post
 from evenvox.server.supervisor.pulse import Pulse
 
@@ -29,7 +28,7 @@ class Child:
 
     def __init__(self, plan: Plan, post: Post, descriptors: Sequence[int]) -> None:
         self.post = post
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: Companion | None = None
         self._plan, self._descriptors, self._beats = plan, descriptors, plan.beats(post.role)
         self._ready_at: float | None = None
         self._has_served = self._hung = self._dismissed = False
@@ -44,20 +43,20 @@ class Child:
 
     def start(self, now: float) -> None:
         """The process does nothing until it is briefed."""
-        arguments = map(str, (self.post.role, self.post.index, *self._descriptors))
-        self.process = _spawn("child", *arguments, descriptors=self._descriptors)
+        role, index = self.post.role, str(self.post.index)
+        self.process = Companion("evenvox.server.supervisor.child", role, index, descriptors=self._descriptors)
         self._pulse, self._ready_at, self._hung = Pulse(self.process.pid, now), None, False
 
     def brief(self) -> None:
         assert self.process
-        _tell(self.process, msgspec.json.encode((self._plan, self._has_served)))
+        self.process.tell((self._plan, self.post, self._descriptors, self._has_served))
 
     def watch(self, now: float) -> None:
         if not self.process:
             return
         if self.is_ready and self._ready_at is None:
             self._ready_at, self._has_served = now, True
-        if self.process.poll() is not None:
+        if self.process.has_ended():
             self._on_end(self.process, now)
         elif not self._hung and self._pulse.has_stopped(int(self._beats[self.post.index]), now):
             self._hung = True
@@ -69,11 +68,9 @@ class Child:
         if self.process:
             self.process.terminate()
 
-    def _on_end(self, process: subprocess.Popen[bytes], now: float) -> None:
-        kill_group(process.pid)
-        process.communicate()  # closes its pipe
-        self.process = None
-        cause = self._cause(process.returncode)
+    def _on_end(self, process: Companion, now: float) -> None:
+        last_words, self.process = process.last_words(), None
+        cause = "it hung" if self._hung else last_words
         self._clear_post()
         if self._dismissed:
             return
@@ -85,17 +82,8 @@ class Child:
         self._start_at = now + self._backoff_seconds
         self._backoff_seconds = min(max(2 * self._backoff_seconds, 1), MAX_BACKOFF_SECONDS)
 
-    def _cause(self, status: int) -> str:
-        if self._hung:
-            return "it hung"
-        with suppress(FileNotFoundError):
-            if last_words := self._plan.last_words(self.post).read_text(errors="replace"):
-                return last_words
-        return f"it ended with signal {-status}" if status < 0 else f"it ended with status {status}"
-
     def _clear_post(self) -> None:
         mark_process_dead(str(self.post), self._plan.folder)
-        self._plan.last_words(self.post).unlink(missing_ok=True)
         self._beats[self.post.index] = 0
         if self.post.role == "front-end":
             self._plan.board()[self.post.index] = 0
@@ -108,9 +96,7 @@ class Children:
     """
 
     def __init__(self, plan: Plan, front_ends: Sequence[Sequence[int]] = ()) -> None:
-        self._folder = plan.folder
-        self._janitor = _spawn("janitor", self._folder)
-        self._told: list[int] = []
+        self._janitor = Janitor(plan.folder)
         self.workers = [Child(plan, Post("worker", index), ()) for index in range(len(plan.settings.workers))]
         self.front_ends = [Child(plan, Post("front-end", index), each) for index, each in enumerate(front_ends)]
         self._all = self.workers + self.front_ends
@@ -125,9 +111,10 @@ class Children:
         give_up_at = time.monotonic() + EXIT_SECONDS
         for process in processes:
             with suppress(subprocess.TimeoutExpired):  # not even SIGKILL ends one that is stuck in a driver
-                process.wait(give_up_at - time.monotonic())
+                process.kill(give_up_at - time.monotonic())
+            process.socket.close()
         self._tell_janitor()
-        self._janitor.communicate()
+        self._janitor.__exit__()
 
     @property
     def are_ready(self) -> bool:
@@ -135,7 +122,7 @@ class Children:
 
     @property
     def pids(self) -> list[int]:
-        return [process.pid for process in (self._janitor, *self._processes())]
+        return [process.pid for process in (self._janitor.process, *self._processes())]
 
     def tend(self) -> None:
         """Start those that are due, and kill those that hang. Raises a `SetupError` if one ends before ever serving."""
@@ -149,27 +136,8 @@ class Children:
         for child in due:
             child.brief()
 
-    def _processes(self) -> list[subprocess.Popen[bytes]]:
+    def _processes(self) -> list[Companion]:
         return [child.process for child in self._all if child.process]
 
     def _tell_janitor(self) -> None:
-        if self._janitor.poll() is not None:
-            self._janitor, self._told = _spawn("janitor", self._folder), []
-        groups = [process.pid for process in self._processes() if process.returncode is None]
-        if groups != self._told:
-            self._told = groups
-            _tell(self._janitor, " ".join(map(str, groups)).encode())
-
-
-def _spawn(module: str, *arguments: str, descriptors: Sequence[int] = ()) -> subprocess.Popen[bytes]:
-    """In a process group of its own, which Ctrl-C does not reach, and which holds whatever it starts in turn."""
-    command = [sys.executable, "-P", "-m", f"evenvox.server.supervisor.{module}", *arguments]
-    return subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, pass_fds=descriptors, process_group=0)
-
-
-def _tell(process: subprocess.Popen[bytes], line: bytes) -> None:
-    assert process.stdin
-    unsent = memoryview(line + b"\n")
-    with suppress(BrokenPipeError):  # its end is noticed on the next round
-        while unsent:
-            unsent = unsent[process.stdin.write(unsent) :]
+        self._janitor.watch([process.pid for process in self._processes() if not process.has_ended()])

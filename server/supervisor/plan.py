@@ -61,10 +61,6 @@ class Plan(msgspec.Struct, frozen=True):
         """The heartbeats of each process in that role. 0 until it is ready, and once it has ended."""
         return self._map(f"{role}-beats")
 
-    def last_words(self, post: Post) -> Path:
-        """Where a process leaves one line on why it ended."""
-        return Path(self.folder, f"{post}.error")
-
     def share_metrics(self, post: Post) -> None:
         """Call before any metric is made. A replacement carries on in its predecessor's files."""
         from prometheus_client import values
