@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import os
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
 from typing import Self, Unpack
 
@@ -19,12 +20,33 @@ from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Utterance, text_fr
 Text = str | Iterable[str] | AsyncIterable[str]
 
 
+class _LoopPool(Pool[ClientConnection]):
+    """The sockets of one event loop, which no other loop can use."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._loop = asyncio.get_running_loop()
+        self.lifetime = self._until_loop_ends()
+        """Once begun, it is closed by `asyncio.run` on its way out. The loop's own reference is weak."""
+
+    def is_ours(self) -> bool:
+        return super().is_ours() and asyncio.get_running_loop() is self._loop
+
+    async def _until_loop_ends(self) -> AsyncGenerator[None, None]:
+        try:
+            yield
+        finally:
+            if self.is_ours():
+                for socket in self.take_all():
+                    socket.transport.abort()
+
+
 class AsyncClient:
-    """Talks to an Evenvox server. Any number of tasks on one event loop can share one client."""
+    """Talks to an Evenvox server. Any number of tasks, event loops and forked processes can share one client."""
 
     def __init__(self, url: str = DEFAULT_URL, api_key: str | None = None) -> None:
         self._endpoint = Endpoint(url, api_key)
-        self._pool: Pool[ClientConnection] = Pool()
+        self._pools: dict[tuple[int, asyncio.AbstractEventLoop], _LoopPool] = {}
 
     async def __aenter__(self) -> Self:
         return self
@@ -33,8 +55,9 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
-        """Close every socket, which ends any utterance in progress."""
-        await asyncio.gather(*(socket.close() for socket in self._pool.take_all()))
+        """Close this event loop's sockets, which ends any utterance in progress on them."""
+        pool = await self._pool()
+        await asyncio.gather(*(socket.close() for socket in pool.take_all()))
 
     async def voices(self) -> list[str]:
         with self._endpoint.connecting():
@@ -52,7 +75,8 @@ class AsyncClient:
         return self._chunks(Utterance(text, options), text)
 
     async def _chunks(self, utterance: Utterance, text: Text) -> AsyncGenerator[Chunk, None]:
-        socket = self._pool.take_idle() or self._pool.add_busy(await self._connect())
+        pool = await self._pool()
+        socket = pool.take_idle() or pool.add_busy(await self._connect())
         sender = None
         try:
             with self._endpoint.speaking():
@@ -62,22 +86,35 @@ class AsyncClient:
                 while not utterance.ended:
                     if chunk := utterance.receive(await socket.recv()):
                         yield chunk
+                        pool.check_ours()
         finally:
-            if sender:
-                sender.cancel()
-            await self._release(socket, utterance)
+            if pool.is_ours():
+                if sender:
+                    sender.cancel()
+                await _release(pool, socket, utterance)
+
+    async def _pool(self) -> _LoopPool:
+        owner = os.getpid(), asyncio.get_running_loop()
+        if owner not in self._pools:
+            for pid, loop in list(self._pools):
+                if loop.is_closed():
+                    self._pools.pop((pid, loop), None)  # another thread may be doing the same
+            self._pools[owner] = _LoopPool()
+            await anext(self._pools[owner].lifetime)
+        return self._pools[owner]
 
     async def _connect(self) -> ClientConnection:
         with self._endpoint.connecting():
             return await connect(self._endpoint.stream_url, **self._endpoint.socket_settings)
 
-    async def _release(self, socket: ClientConnection, utterance: Utterance) -> None:
-        try:
-            if not utterance.ended:
-                await _cancel(socket, utterance)
-        finally:
-            if not self._pool.release(socket, reusable=utterance.ended):
-                socket.transport.abort()
+
+async def _release(pool: _LoopPool, socket: ClientConnection, utterance: Utterance) -> None:
+    try:
+        if not utterance.ended:
+            await _cancel(socket, utterance)
+    finally:
+        if not pool.release(socket, reusable=utterance.ended):
+            socket.transport.abort()
 
 
 async def _send_all(socket: ClientConnection, utterance: Utterance, text: Iterable[str] | AsyncIterable[str]) -> None:

@@ -41,7 +41,10 @@ class Endpoint:
         try:
             yield
         except InvalidStatus as error:
-            raise _refusal(error.response.status_code, bytes(error.response.body)) from None
+            response = error.response
+            raise _refusal(
+                response.status_code, response.headers.get_all("Retry-After"), bytes(response.body)
+            ) from None
         except (OSError, InvalidHandshake, ConnectionClosed, httpx.TransportError) as error:
             raise EvenvoxError("connection_failed", f"Cannot connect to {self.url}: {error}") from error
 
@@ -57,17 +60,18 @@ class Endpoint:
 
 def voice_ids(response: httpx.Response) -> list[str]:
     if not response.is_success:
-        raise _refusal(response.status_code, response.content)
+        raise _refusal(response.status_code, response.headers.get_list("Retry-After"), response.content)
     try:
         return [voice["id"] for voice in response.json()["voices"]]
     except (ValueError, LookupError, TypeError):
         raise EvenvoxError("bad_response", f"{response.url} is not a list of voices") from None
 
 
-def _refusal(status: int, body: bytes) -> EvenvoxError:
+def _refusal(status: int, retry_headers: list[str], body: bytes) -> EvenvoxError:
+    retry_after = next((int(text) for text in retry_headers if text.isdecimal()), None)  # a proxy may send a date
     try:
         error = json.loads(body)["error"]
-        return EvenvoxError(error["code"], error["message"])
+        return EvenvoxError(error["code"], error["message"], retry_after)
     except (ValueError, LookupError, TypeError):
         code = {401: "unauthorized", 403: "unauthorized", 429: "overloaded", 503: "overloaded"}.get(status)
-        return EvenvoxError(code or "bad_response", f"The server answered with HTTP status {status}")
+        return EvenvoxError(code or "bad_response", f"The server answered with HTTP status {status}", retry_after)

@@ -1,5 +1,6 @@
-"""The sockets of one client. Each carries one utterance at a time, so concurrent calls get one each."""
+"""The sockets of one client in one process. Each carries one utterance at a time, so concurrent calls get one each."""
 
+import os
 import threading
 from typing import Generic, Protocol, TypeVar
 
@@ -16,10 +17,19 @@ Socket = TypeVar("Socket", bound=_Socket)
 
 class Pool(Generic[Socket]):
     def __init__(self) -> None:
+        self._pid = os.getpid()
         # Re-entrant, because the garbage collector can finish an abandoned stream at any point.
         self._lock = threading.RLock()
         self._idle: list[Socket] = []
         self._busy: set[Socket] = set()
+
+    def is_ours(self) -> bool:
+        """A forked child has copies of its parent's sockets. Even to close one would end the parent's utterance."""
+        return self._pid == os.getpid()
+
+    def check_ours(self) -> None:
+        if not self.is_ours():
+            raise RuntimeError("A stream can be read only in the process and event loop that began it")
 
     def take_idle(self) -> Socket | None:
         with self._lock:

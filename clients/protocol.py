@@ -47,9 +47,9 @@ class Utterance:
                 self.ended = True
                 if reason != "finished":
                     raise self._text_error or EvenvoxError(reason, "The server stopped before the utterance ended")
-            case {"type": "error", "code": code, "message": message}:
+            case {"type": "error", "code": code, "message": message, **more}:
                 self.ended = True
-                raise self._text_error or EvenvoxError(code, message)
+                raise self._text_error or EvenvoxError(code, message, more.get("retry_after"))
         return None
 
     def discard(self, frame: str | bytes) -> None:

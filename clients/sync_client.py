@@ -1,6 +1,7 @@
 """The client for threads."""
 
 import contextlib
+import os
 import sys
 import threading
 import time
@@ -23,11 +24,11 @@ class _Connection(ClientConnection):
 
 
 class Client:
-    """Talks to an Evenvox server. Any number of threads can share one client."""
+    """Talks to an Evenvox server. Any number of threads and forked processes can share one client."""
 
     def __init__(self, url: str = DEFAULT_URL, api_key: str | None = None) -> None:
         self._endpoint = Endpoint(url, api_key)
-        self._pool: Pool[ClientConnection] = Pool()
+        self._pools: dict[int, Pool[ClientConnection]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -36,8 +37,8 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        """Close every socket, which ends any utterance in progress."""
-        for socket in self._pool.take_all():
+        """Close this process's sockets, which ends any utterance in progress on them."""
+        for socket in self._pool().take_all():
             socket.close()
 
     def voices(self) -> list[str]:
@@ -56,7 +57,8 @@ class Client:
 
     def _chunks(self, utterance: Utterance, text: str | Iterable[str]) -> Generator[Chunk, None, None]:
         pieces = None if isinstance(text, str) else iter(text)
-        socket = self._pool.take_idle() or self._pool.add_busy(self._connect())
+        pool = self._pool()
+        socket = pool.take_idle() or pool.add_busy(self._connect())
         sender = _Sender(socket, utterance)
         try:
             with self._endpoint.speaking():
@@ -66,12 +68,16 @@ class Client:
                 while not utterance.ended:
                     if chunk := utterance.receive(socket.recv()):
                         yield chunk
+                        pool.check_ours()
         finally:
             # At exit the socket's own thread is gone, and waiting for it would hang.
-            if not sys.is_finalizing():
+            if not sys.is_finalizing() and pool.is_ours():
                 reusable = sender.stop() and (utterance.ended or _cancel(socket, utterance))
-                if not self._pool.release(socket, reusable):
+                if not pool.release(socket, reusable):
                     socket.close()
+
+    def _pool(self) -> Pool[ClientConnection]:
+        return self._pools.setdefault(os.getpid(), Pool())
 
     def _connect(self) -> ClientConnection:
         with self._endpoint.connecting():

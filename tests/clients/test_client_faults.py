@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import json
+import pickle
 import socket
 import threading
 
@@ -22,8 +23,13 @@ class ScriptedServer:
         self.url = ""
         self.sockets = []
         self.frames = []
+        self.retry_after = None
 
     def check_key(self, connection, request):
+        if self.retry_after:
+            response = connection.respond(503, "Busy")
+            response.headers["Retry-After"] = self.retry_after
+            return response
         if request.headers.get("Authorization", "Bearer right") != "Bearer right":
             return connection.respond(401, json.dumps({"error": {"code": "unauthorized", "message": "Wrong key"}}))
         return None
@@ -46,6 +52,9 @@ class ScriptedServer:
             connection.socket.shutdown(socket.SHUT_RDWR)
         elif script == "close":
             connection.close()
+        elif script in ("overloaded", "internal"):
+            when = {"retry_after": 7} if script == "overloaded" else {}
+            connection.send(json.dumps({"type": "error", "code": script, "message": "No", **when}))
         elif script != "wait":
             connection.send(json.dumps({"type": "words", "words": [{"text": "Hi", "start": 0.0, "end": 0.1}]}))
             connection.send(json.dumps({"type": "done", "reason": script}))
@@ -169,3 +178,20 @@ def test_a_socket_closed_while_idle_is_replaced(scripted):
         scripted.sockets[0].close()
         assert client.speak("Hi").pcm == AUDIO
     assert len(scripted.sockets) == 2
+
+
+@pytest.mark.parametrize(("script", "seconds"), [("overloaded", 7), ("internal", None)])
+def test_an_error_frame_says_when_to_retry_if_the_server_did(scripted, speak, script, seconds):
+    with pytest.raises(EvenvoxError) as raised:
+        speak(scripted.url, prompt=script)
+    assert (raised.value.code, raised.value.retry_after) == (script, seconds)
+    assert pickle.loads(pickle.dumps(raised.value)).retry_after == seconds  # as from a process pool
+
+
+@pytest.mark.parametrize(("header", "seconds"), [("7", 7), ("Fri, 31 Dec 2027 23:59:59 GMT", None)])
+def test_a_refused_connection_says_when_to_retry_if_its_header_is_seconds(scripted, speak, header, seconds):
+    scripted.retry_after = header
+    for call in (speak, lambda url: Client(url).voices()):
+        with pytest.raises(EvenvoxError) as raised:
+            call(scripted.url)
+        assert (raised.value.code, raised.value.retry_after) == ("overloaded", seconds)
