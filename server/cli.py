@@ -2,7 +2,6 @@
 
 import typer
 
-from evenvox.bench.cli import app as bench
 from evenvox.engine.processes.environment import tune_environment
 from evenvox.server.commands.ray import ray
 from evenvox.server.commands.say.command import say
@@ -19,4 +18,11 @@ app = typer.Typer(
 )
 for command in (serve, ray, say, voices):
     app.command()(command)
-app.add_typer(bench, name="bench")
+
+
+@app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def bench(context: typer.Context) -> None:
+    """Measure a speech server under load."""
+    from evenvox.bench.cli import app as benchmarks
+
+    benchmarks(context.args, prog_name=context.command_path)

@@ -8,7 +8,13 @@ from evenvox.bench.cli.matrix import matrix
 from evenvox.bench.cli.soak import soak
 from evenvox.bench.cli.tokens import tokens
 
-app = typer.Typer(help="Measure a speech server under load.", no_args_is_help=True)
+app = typer.Typer(
+    help="Measure a speech server under load.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (
     burst,
     listeners,

@@ -2,15 +2,15 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Option
 
 from evenvox.bench.errors import BenchError
-from evenvox.engine.errors import SetupError
+from evenvox.server.commands.common import errors_as_one_line
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -24,13 +24,7 @@ Seed = Annotated[int, Option(help="Chooses the texts and the times of arrivals."
 JsonFile = Annotated[Path | None, Option("--json", dir_okay=False, help="Save every figure here.")]
 
 
-@contextlib.contextmanager
-def errors_as_messages() -> Iterator[None]:
-    try:
-        yield
-    except (BenchError, SetupError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
+errors_as_messages = partial(errors_as_one_line, BenchError)
 
 
 def parse_levels(text: str, number: Callable[[str], float] = int) -> list[float]:

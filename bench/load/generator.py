@@ -2,7 +2,6 @@
 
 import math
 import multiprocessing
-import os
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -20,6 +19,7 @@ from evenvox.bench.load.worker import Assignment, Load, Tally, work
 from evenvox.bench.report import scrape
 from evenvox.bench.report.gpu import GpuMonitor
 from evenvox.bench.report.results import Result, Round, summarize
+from evenvox.engine.processes.devices import usable_cores
 
 _SOCKETS_PER_PROCESS = 32
 # The server usually shares the machine, and needs the larger part of it.
@@ -153,5 +153,4 @@ class Generator:
 
 
 def _default_processes(sockets: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(math.ceil(sockets / _SOCKETS_PER_PROCESS), math.ceil(cores * _SHARE_OF_CORES))
+    return min(math.ceil(sockets / _SOCKETS_PER_PROCESS), math.ceil(usable_cores() * _SHARE_OF_CORES))

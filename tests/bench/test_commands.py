@@ -22,10 +22,24 @@ def bench(*arguments):
     return CliRunner().invoke(app, [str(argument) for argument in arguments])
 
 
-def test_help_loads_nothing_heavy():
-    code = "import sys, evenvox.bench.cli; print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"asyncio", "httpx", "matplotlib", "numpy", "torch"} & set(modules)
+def output_and_modules(*arguments):
+    code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); import evenvox.server.__main__"
+    run = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
+    output, _, modules = run.stdout.rstrip().rpartition("\n")
+    return output, set(modules.split())
+
+
+def test_the_servers_command_lists_the_benchmarks_without_importing_them():
+    output, modules = output_and_modules("--help")
+    assert f"bench   {app.info.help}" in output
+    assert "evenvox.server.cli" in modules
+    assert "evenvox.bench" not in modules
+
+
+def test_a_benchmarks_help_loads_nothing_heavy():
+    output, modules = output_and_modules("bench", "burst", "--help")
+    assert output.startswith("Usage: evenvox bench burst [OPTIONS]")
+    assert not {"asyncio", "httpx", "matplotlib", "numpy", "torch"} & modules
 
 
 def test_a_run_gives_a_table_json_and_a_chart(server, tmp_path):
