@@ -1,6 +1,6 @@
 """The options of an utterance, the same on every interface."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -8,18 +8,21 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from evenvox.engine.errors import SpeechError
 
 MAX_TEXT_CHARS = 1_000_000
-SAMPLING_OPTIONS = (
-    "temperature", "top_p", "top_k", "repetition_penalty", "min_tokens", "max_tokens", "prompt", "refine_text"
-)  # fmt: skip
 
 Name = Annotated[str, Field(max_length=200)]
 Validated = TypeVar("Validated", bound=BaseModel)
 
 
-class Options(BaseModel):
-    """Each description says what is allowed, and is quoted in the error for anything else."""
+class OwnOptions(BaseModel):
+    """The options that only one family has. Each description says what is allowed, and is quoted in errors."""
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class Options(BaseModel):
+    """What every family takes. Any other field is for the chosen model, and is checked once that is known."""
+
+    model_config = OwnOptions.model_config | ConfigDict(extra="allow")
 
     model: Name | None = Field(None, description="an id from /v1/models")
     voice: str | None = Field(None, max_length=2000, description="an id from /v1/audio/voices")
@@ -36,26 +39,21 @@ class Options(BaseModel):
     idle_ms: int = Field(500, ge=0, le=60_000, description="an integer from 0 to 60000")
     stream: bool = Field(True, description="true, or false for whole-file work that nobody is listening to yet")
 
-    # For autoregressive models, which have defaults of their own.
-    temperature: float | None = Field(None, ge=0, le=2, description="a number from 0 to 2")
-    top_p: float | None = Field(None, gt=0, le=1, description="a number above 0, up to 1")
-    top_k: int | None = Field(None, ge=1, le=1024, description="an integer from 1 to 1024")
-    repetition_penalty: float | None = Field(None, ge=1, le=2, description="a number from 1 to 2")
-    min_tokens: int | None = Field(None, ge=0, le=1024, description="an integer from 0 to 1024")
-    max_tokens: int | None = Field(None, ge=1, le=1024, description="an integer from 1 to 1024")
-    prompt: Name | None = Field(None, description="up to 200 characters of style tags, such as [speed_5][oral_2]")
-    refine_text: bool | None = Field(None, description="true or false")
-
-
-def refuse_sampling(options: Options, model_id: str) -> None:
-    for name in SAMPLING_OPTIONS:
-        if getattr(options, name) is not None:
-            raise SpeechError("invalid_request", f"{name} is for autoregressive models; {model_id} is not one", name)
+    @property
+    def own(self) -> dict[str, Any]:
+        """The other fields, for the model's `OwnOptions`."""
+        return self.model_extra or {}
 
 
 def check_length(chars: int) -> None:
     if chars > MAX_TEXT_CHARS:
         raise SpeechError("too_large", f"a request's text is limited to {MAX_TEXT_CHARS:,} characters", "text")
+
+
+def not_a_field(name: str, fields: Iterable[str]) -> SpeechError:
+    return SpeechError(
+        "invalid_request", f"{name[:100]!r} is not a field; the fields are {', '.join(fields)}", name[:100]
+    )
 
 
 def validated(kind: type[Validated], fields: Mapping[str, Any]) -> Validated:
@@ -64,10 +62,10 @@ def validated(kind: type[Validated], fields: Mapping[str, Any]) -> Validated:
         return kind.model_validate(fields)
     except ValidationError as error:
         problem = error.errors(include_url=False, include_input=False)[0]
-        name = str(problem["loc"][0])[:100] if problem["loc"] else ""
+        name = str(problem["loc"][0]) if problem["loc"] else ""
         if name not in kind.model_fields:
-            message = f"{name!r} is not a field; the fields are {', '.join(kind.model_fields)}"
-        elif problem["type"] == "missing":
+            raise not_a_field(name, kind.model_fields) from None
+        if problem["type"] == "missing":
             message = f"{name} is required: {kind.model_fields[name].description}"
         else:
             message = f"{name} must be {kind.model_fields[name].description}"

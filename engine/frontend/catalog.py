@@ -1,12 +1,15 @@
-"""The models and voices on offer."""
+"""The models and voices on offer, and what a request's model, voice, language and own options mean among them."""
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evenvox.engine.errors import SetupError, SpeechError, some_of
+from evenvox.engine.models import families
 from evenvox.engine.models.card import Card, Narrator
-from evenvox.engine.options import Options
+from evenvox.engine.options import Options, not_a_field, validated
 from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
+from evenvox.engine.text.languages import find_language
 
 # Clients made for OpenAI and Cartesia send these names, and some refuse to send others. A served name always wins.
 ANY_MODEL = re.compile(r"(tts-1|gpt-realtime|gpt-4o(-mini)?-(tts|realtime)|sonic)(-.+)?")
@@ -15,11 +18,18 @@ OPENAI_VOICES: dict[str, tuple[str, ...]] = {
     "alloy": ("af_alloy",), "echo": ("am_echo",), "fable": ("bm_fable",), "nova": ("af_nova",), "onyx": ("am_onyx",),
     "ash": (), "ballad": (), "cedar": (), "coral": (), "marin": (), "sage": (), "shimmer": (), "verse": (),
 }  # fmt: skip
+CLIENTS_DEFAULT_LANGUAGE = "en"
+_NARRATOR_FIELDS = Options.model_fields.keys() - {"language", "lexicon"}
 
 
 class Catalog:
     def __init__(self, cards: Sequence[Card], lexicon: Mapping[str, str] | None = None) -> None:
         self.cards: dict[str, Card] = {}
+        self.option_families: dict[str, list[str]] = {}
+        """Each of the families' own options, served or not, and the families that have it."""
+        for name, family in families().items():
+            for option in family.options.model_fields if family.options else ():
+                self.option_families.setdefault(option, []).append(name)
         try:
             self._lexicon = Lexicon(lexicon) if lexicon else None
         except ValueError as error:
@@ -44,17 +54,25 @@ class Catalog:
         allowed = some_of([name for card in cards for name in card.voices])
         raise SpeechError("unknown_voice", f"voice {voice[:100]!r} is not one of {allowed}", "voice")
 
-    def choose(self, options: Options) -> tuple[Card, Narrator]:
+    def settle(self, options: Options) -> tuple[Card, str, Options]:
+        """The card, the voice, and the options to give its `narrator`, in this process or another."""
         card, voice = self.find_voice(options)
-        return card, card.narrator(voice, options)
+        # "en" leaves an American voice American: a tag that the voice's own begins with asks for nothing else.
+        tag = _plain_tag(options.language or "")
+        is_own = not tag or f"{card.language_of(voice)}-".startswith(f"{tag}-")
+        fields = {name: getattr(options, name) for name in _NARRATOR_FIELDS} | self._own_options(card, options)
+        return card, voice, validated(Options, fields | {"language": None if is_own else tag})
+
+    def choose(self, options: Options) -> tuple[Card, Narrator]:
+        card, voice, settled = self.settle(options)
+        return card, card.narrator(voice, settled)
 
     def open(self, options: Options) -> tuple[Card, Narrator, TextStream]:
         """What `choose` gives, and the stream that turns the request's text into that model's sentences."""
-        card, voice = self.find_voice(options)
-        narrator = card.narrator(voice, options)
-        own, asked = card.language_of(voice), options.language
+        card, voice, settled = self.settle(options)
+        narrator = card.narrator(voice, settled)
         text = TextStream(
-            language=asked if asked and not own.startswith(f"{asked}-") else own,  # "en" leaves a British voice British
+            language=settled.language or card.language_of(voice),
             max_chars=card.max_chars,
             normalize=options.normalize,
             lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
@@ -62,12 +80,47 @@ class Catalog:
         )
         return card, narrator, text
 
+    def with_language_as_hint(self, options: Options) -> Options:
+        """For clients that name a language in every request, whether or not their user chose it.
+
+        Without a voice, it picks one. It overrides a voice's own only if somebody must have meant it to.
+        """
+        if (tag := options.language) is None:
+            return options
+        if options.voice is None:
+            options = options.model_copy(update=self._voice_for(tag, options.model))
+        card, voice = self.find_voice(options)
+        keeps_own = code_of(tag) in (CLIENTS_DEFAULT_LANGUAGE, code_of(card.language_of(voice)))
+        return options.model_copy(update={"language": None}) if keeps_own else options
+
     def cards_called(self, model: str | None) -> list[Card]:
         if model in self.cards:
             return [self.cards[model]]
         if model is None or ANY_MODEL.fullmatch(model):
             return list(self.cards.values())
         raise SpeechError("unknown_model", f"model {model!r} is not one of {some_of(self.cards)}", "model")
+
+    def _voice_for(self, tag: str, model: str | None) -> dict[str, str]:
+        """The first voice of the region, if the tag names one, or else of the language."""
+        language, region = code_of(tag), _region_of(tag)
+        picked: dict[str, str] = {}
+        for card in self.cards_called(model):
+            for voice in card.voices:
+                if code_of(own := card.language_of(voice)) == language:
+                    if region in ("", _region_of(own)):
+                        return {"model": card.id, "voice": voice}
+                    picked = picked or {"model": card.id, "voice": voice}
+        return picked
+
+    def _own_options(self, card: Card, options: Options) -> dict[str, Any]:
+        """None means the same as absent."""
+        for name, value in options.own.items():
+            if name not in self.option_families:
+                raise not_a_field(name, [*type(options).model_fields, *card.own_options.model_fields])
+            if value is not None and name not in card.own_options.model_fields:
+                message = f"{name} is an option of {' and '.join(self.option_families[name])}, not of {card.id}"
+                raise SpeechError("invalid_request", message, name)
+        return {name: value for name, value in options.own.items() if value is not None}
 
     def _lexicon_with(self, entries: Mapping[str, str]) -> Lexicon:
         try:
@@ -82,6 +135,19 @@ class Catalog:
             self.choose(Options(model=card.id))[1].phrases(Sentence("One.", (), 0.0))
         except SpeechError as error:
             raise SetupError(f"{card.id}: {error.message}") from error
+
+
+def code_of(tag: str) -> str:
+    """The language without its region."""
+    return find_language(tag).code
+
+
+def _region_of(tag: str) -> str:
+    return _plain_tag(tag).partition("-")[2].partition("-")[0]
+
+
+def _plain_tag(tag: str) -> str:
+    return tag.lower().replace("_", "-")
 
 
 def next_sentence(text: TextStream) -> Sentence | None:

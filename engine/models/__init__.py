@@ -1,16 +1,18 @@
-"""Model families. Each is a package here with `prepare(Source) -> Source` and `open_card(Source) -> Card`."""
+"""Model families: those that are packages here, and those that other distributions register."""
 
 from dataclasses import dataclass
-from importlib import import_module
-from types import ModuleType
+from functools import cache
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 from evenvox.engine.errors import SetupError
 
 if TYPE_CHECKING:
     from evenvox.engine.models.card import Card
+    from evenvox.engine.options import OwnOptions
 
 FAMILIES = ("piper", "kokoro", "chattts")
+ENTRY_POINTS = "evenvox.families"
 DEFAULT_SPEC = "piper:en_US-ljspeech-medium"
 
 
@@ -27,22 +29,46 @@ class Source:
     """Random weights of the published shapes, for benchmarks."""
 
 
+@dataclass(frozen=True, slots=True)
+class Family:
+    """What is known of a family even where it is not served. So its code is only named, as `module:attribute`."""
+
+    prepare: str
+    """Fetches and converts a `Source`, and returns the prepared one."""
+    card: str
+    """Makes a `Card` of a prepared `Source`."""
+    options: "type[OwnOptions] | None" = None
+    quantises: bool = False
+    """Whether `--kv-cache` and `--weights` apply to it."""
+
+
+@cache
+def families() -> dict[str, Family]:
+    from importlib.metadata import entry_points
+
+    registered = {entry.name: entry.load() for entry in entry_points(group=ENTRY_POINTS)}
+    return {name: resolve_name(f"{__name__}.{name}:FAMILY") for name in FAMILIES} | registered
+
+
+def family_of(spec: str) -> Family:
+    name = spec.partition(":")[0]
+    if name not in families():
+        raise SetupError(
+            f"unknown model family {name!r}: write family[:name or path], as in {DEFAULT_SPEC}, "
+            f"with one of {', '.join(families())}"
+        )
+    return families()[name]
+
+
 def prepare(spec: str, voices: str | None = None, seeded: bool = False) -> Source:
     """Fetch and convert the model that `family[:name or path]` names, once for all processes."""
     family, _, name = spec.partition(":")
-    source: Source = _package(family).prepare(Source(family, name, voices, seeded))
+    source: Source = resolve_name(family_of(spec).prepare)(Source(family, name, voices, seeded))
     return source
 
 
 def open_card(prepared: Source) -> "Card":
-    card: Card = _package(prepared.family).open_card(prepared)
+    family = family_of(prepared.family)
+    card: Card = resolve_name(family.card)(prepared)
+    card.own_options = family.options or card.own_options
     return card
-
-
-def _package(family: str) -> ModuleType:
-    if family not in FAMILIES:
-        raise SetupError(
-            f"unknown model family {family!r}: write family[:name or path], as in {DEFAULT_SPEC}, "
-            f"with one of {', '.join(FAMILIES)}"
-        )
-    return import_module(f"{__name__}.{family}")

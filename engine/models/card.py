@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from evenvox.engine.options import Options
+from evenvox.engine.options import Options, OwnOptions
 from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
@@ -51,11 +51,13 @@ class Card(ABC):
     id: str
     sample_rate: int
     language: str
-    """The default voice's, as a tag such as `en-us`."""
+    """The default voice's, as a lower-case tag such as `en-us`."""
     max_chars: int
     """The longest sentence to hand to a narrator."""
     positions_per_second: Mapping[str, float]
     """What a second of usual speech fills in each stage's batches, by the stage's name."""
+    own_options: type[OwnOptions] = OwnOptions
+    """Its family's. The catalog refuses any others, and `narrator` validates these from `Options.own`."""
     tags: Collection[str] = ()
     """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
     speeds = (0.25, 4.0)
@@ -82,7 +84,10 @@ class Card(ABC):
 
     @abstractmethod
     def narrator(self, voice: str, options: Options) -> Narrator:
-        """Raises a `SpeechError` for an option that the model cannot honour."""
+        """Raises a `SpeechError` for an option that the model cannot honour.
+
+        The options are from `Catalog.settle`, so `language` is None for the voice's own, or else a lower-case tag.
+        """
 
     @abstractmethod
     def load(self, runtime: "Runtime") -> "Model":

@@ -6,12 +6,11 @@ from typing import Annotated, Any, Literal
 import typer
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC, prepare
+from evenvox.engine.models import DEFAULT_SPEC, families, family_of, prepare
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.settings import Limits, Settings
 
-AUTOREGRESSIVE = "chattts"
 KEY_VARIABLE = "EVENVOX_API_KEY"
 DEFAULT_LIMITS = Limits()
 
@@ -82,10 +81,10 @@ def read_settings(
         ),
     ] = None,
     kv_cache: Annotated[
-        CacheFormat, typer.Option(envvar="EVENVOX_KV_CACHE", help="How ChatTTS stores keys and values.")
+        CacheFormat, typer.Option(envvar="EVENVOX_KV_CACHE", help="How autoregressive models store keys and values.")
     ] = "full",
     weights: Annotated[
-        WeightFormat, typer.Option(envvar="EVENVOX_WEIGHTS", help="How ChatTTS stores its layers' weights.")
+        WeightFormat, typer.Option(envvar="EVENVOX_WEIGHTS", help="How autoregressive models store their weights.")
     ] = "full",
     admission: Annotated[
         bool, typer.Option(envvar="EVENVOX_ADMISSION", help="Refuse what the workers cannot serve in time.")
@@ -162,5 +161,6 @@ def serve(settings: Settings) -> None:
 
 def _check_quantisation(specs: list[str], formats: dict[str, str]) -> None:
     for option, value in formats.items():
-        if value != "full" and AUTOREGRESSIVE not in (spec.partition(":")[0] for spec in specs):
-            raise SetupError(f"{option} {value} is for autoregressive models, and none is served: add --model chattts")
+        if value != "full" and not any(family_of(spec).quantises for spec in specs):
+            able = " or ".join(name for name, family in families().items() if family.quantises)
+            raise SetupError(f"{option} {value} is for autoregressive models, and none is served: add --model {able}")

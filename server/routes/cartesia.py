@@ -18,7 +18,6 @@ from evenvox.engine.options import Options
 from evenvox.server.formats import Format
 from evenvox.server.web.connections.callers import Caller, ServedUtterance
 from evenvox.server.web.connections.errors import documented_errors, refusal, status_of
-from evenvox.server.web.connections.languages import settle_language
 from evenvox.server.web.connections.limits import MAX_OPEN
 from evenvox.server.web.connections.requests import (
     VoiceObject,
@@ -88,7 +87,7 @@ class Generation(Struct, kw_only=True):
             seed=self.seed,
             **more,
         )
-        return settle_language(catalog, options)
+        return catalog.with_language_as_hint(options)
 
 
 class BytesRequest(Generation, kw_only=True):

@@ -73,10 +73,9 @@ class Query(BaseModel):
             "seed": None if self.seed == RANDOM_SEED else self.seed,
             "prompt": self.prompt + self.prefix or None,
         }
-        options = validated(Options, fields)
-        if options.top_p is None and catalog.choose(options)[0].id == CHATTTS:
-            options.top_p = CHATTTS_TOP_P
-        return options
+        if self.top_p is None and catalog.find_voice(validated(Options, fields))[0].id == CHATTTS:
+            fields["top_p"] = CHATTTS_TOP_P
+        return validated(Options, fields)
 
 
 _PARAMETERS = [

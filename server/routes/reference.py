@@ -1,13 +1,25 @@
-"""`/docs`: the OpenAPI document as a plain page. FastAPI's own loads its scripts from another site."""
+"""The OpenAPI document, with the served models' own options, and `/docs`, which shows it as a plain page.
+
+FastAPI's own page loads its scripts from another site.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from functools import lru_cache
 from html import escape
 from typing import Any
 
-from fastapi import APIRouter, Request
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, FastAPI, Request
+from fastapi.responses import HTMLResponse, JSONResponse
+
+from evenvox.engine.errors import some_of
+from evenvox.engine.frontend.catalog import Catalog
+from evenvox.engine.models.card import Card
+from evenvox.engine.options import Options, OwnOptions
+from evenvox.server.web.connections.callers import Caller
+from evenvox.server.web.connections.requests import schema_of
 
 Node = dict[str, Any]
 
@@ -33,9 +45,39 @@ HEAD = """<!doctype html>
 router = APIRouter(include_in_schema=False)
 
 
+@router.get("/openapi.json")
+async def openapi(request: Request) -> JSONResponse:
+    return JSONResponse(_document(request.app, Caller.of(request).catalog))
+
+
 @router.get("/docs")
 async def reference(request: Request) -> HTMLResponse:
-    return HTMLResponse(HEAD + "\n".join(_page(request.app.openapi())))
+    return HTMLResponse(HEAD + "\n".join(_page(_document(request.app, Caller.of(request).catalog))))
+
+
+@lru_cache(maxsize=1)
+def _document(app: FastAPI, catalog: Catalog) -> Node:
+    document, own = deepcopy(app.openapi()), _own_options(catalog.cards.values())
+    for operations in document["paths"].values():
+        for body in operations.get("post", {}).get("requestBody", {}).get("content", {}).values():
+            if body["schema"]["properties"].keys() >= Options.model_fields.keys():
+                body["schema"]["properties"] |= own
+    return document
+
+
+def _own_options(cards: Iterable[Card]) -> Node:
+    """Each names its models. Two families may give one name to different things."""
+    models: dict[type[OwnOptions], list[str]] = {}
+    for card in cards:
+        models.setdefault(card.own_options, []).append(card.id)
+    fields: Node = {}
+    for kind, ids in models.items():
+        for name, field in schema_of(kind)["properties"].items():
+            field["description"] = f"for {some_of(ids)}: {field['description']}"
+            if other := fields.get(name):
+                field = {"anyOf": [other, field], "description": f"{other['description']}; {field['description']}"}
+            fields[name] = field
+    return fields
 
 
 def _page(document: Node) -> Iterator[str]:

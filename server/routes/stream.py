@@ -113,4 +113,5 @@ class Connection:
                 await self._socket.send("done", reason=reason, audio_seconds=round(utterance.audio_seconds, 6))
 
     async def _send_error(self, error: SpeechError, request_id: str) -> None:
-        await self._socket.send("error", id=request_id, code=error.code, message=error.message)
+        retry = {"retry_after": error.retry_seconds} if error.code == "overloaded" else {}
+        await self._socket.send("error", id=request_id, code=error.code, message=error.message, **retry)

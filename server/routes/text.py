@@ -13,7 +13,7 @@ from evenvox.server.web.connections.requests import TextRequest, documented_body
 router = APIRouter()
 
 
-class Reading(BaseModel):
+class Sentences(BaseModel):
     sentences: list[str]
 
 
@@ -22,7 +22,7 @@ class Reading(BaseModel):
     openapi_extra=documented_body(TextRequest),
     responses={status: documented_errors()[status] for status in (400, 401, 403, 404, 408, 413)},
 )
-async def read_text(request: Request, response: Response) -> Reading:
+async def read_text(request: Request, response: Response) -> Sentences:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
     body, caller = await read_text_request(request, TextRequest), Caller.of(request)
     card, _, text = caller.catalog.open(body)
@@ -36,4 +36,4 @@ async def read_text(request: Request, response: Response) -> Reading:
         await asyncio.sleep(0)  # a book must not hold up other connections
     response.headers["X-Request-Id"] = caller.id
     caller.log(caller.id, "finished", model=card.id, characters=len(body.input))
-    return Reading(sentences=sentences)
+    return Sentences(sentences=sentences)

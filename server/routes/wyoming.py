@@ -10,10 +10,9 @@ import msgspec
 from msgspec import Meta, Struct, field
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.frontend.catalog import Catalog
+from evenvox.engine.frontend.catalog import Catalog, code_of
 from evenvox.engine.options import Options, check_length
 from evenvox.server.web.connections.callers import Caller, ServedUtterance
-from evenvox.server.web.connections.languages import code_of, settle_language
 from evenvox.server.web.connections.limits import Refusal
 from evenvox.server.web.connections.requests import MAX_MESSAGE_BYTES, options_of, parse_object, read_as
 from evenvox.server.web.connections.senders import Sender, Senders
@@ -43,7 +42,7 @@ class Start(Struct):
     def options(self, catalog: Catalog) -> Options:
         voice = self.voice or Voice()
         name = f"{voice.name or next(iter(catalog.cards))}:{voice.speaker}" if voice.speaker else voice.name
-        return settle_language(catalog, options_of(voice=name, language=voice.language))
+        return catalog.with_language_as_hint(options_of(voice=name, language=voice.language))
 
 
 class Text(Struct):

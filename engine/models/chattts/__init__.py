@@ -1,6 +1,6 @@
 """ChatTTS: a Llama decoder that writes audio codes, and a vocoder that reads its hidden states."""
 
-from evenvox.engine.models.chattts.card import ChatTtsCard as open_card
-from evenvox.engine.models.chattts.store import prepare
+from evenvox.engine.models import Family
+from evenvox.engine.models.chattts.options import ChatTtsOptions
 
-__all__ = ["open_card", "prepare"]
+FAMILY = Family(f"{__name__}.store:prepare", f"{__name__}.card:ChatTtsCard", ChatTtsOptions, quantises=True)

@@ -11,11 +11,12 @@ from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.chattts import speakers
 from evenvox.engine.models.chattts.details import SAMPLE_RATE
 from evenvox.engine.models.chattts.narrator import ChatTtsNarrator
+from evenvox.engine.models.chattts.options import ChatTtsOptions
 from evenvox.engine.models.chattts.tokenizer import CODES_PER_SECOND, Tokenizer
 from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS
 from evenvox.engine.models.chattts.voice import Voice
 from evenvox.engine.models.chattts.voice_files import read_voices
-from evenvox.engine.options import Options
+from evenvox.engine.options import Options, validated
 from evenvox.engine.text import load_language
 from evenvox.engine.text.languages import find_language
 
@@ -33,6 +34,7 @@ class ChatTtsCard(Card):
     max_chars = 200  # about 13 seconds of English; the narrator divides Chinese further
     positions_per_second = MappingProxyType({"prefill": 30, "decode": 47, "refine": 0, "vocoder": 120})
     tags = PROSODY_TAGS
+    speeds = (1.0, 1.0)  # its speed tags are hints, not ratios
     takes_spare_memory = True
 
     def __init__(self, source: Source) -> None:
@@ -55,10 +57,11 @@ class ChatTtsCard(Card):
         if options.language and find_language(options.language).code not in LANGUAGES:
             message = f"language must be English (en) or Chinese (zh) for ChatTTS, not {options.language!r}"
             raise SpeechError("invalid_request", message, "language")
-        if options.min_tokens and options.max_tokens and options.min_tokens > options.max_tokens:
+        own = validated(ChatTtsOptions, options.own)
+        if own.min_tokens and own.max_tokens and own.min_tokens > own.max_tokens:
             raise SpeechError("invalid_request", "min_tokens must not be above max_tokens", "min_tokens")
         chosen = self._named.get(voice) or self._unlisted(voice)
-        return ChatTtsNarrator(self.tokenizer, chosen, options, self._source.seeded)
+        return ChatTtsNarrator(self.tokenizer, chosen, own, options.timestamps, self._source.seeded)
 
     def load(self, runtime: "Runtime") -> "Model":
         from evenvox.engine.models.chattts.model import ChatTts

@@ -7,10 +7,10 @@ import msgspec
 
 from evenvox.engine.models.card import Narrator, Phrase, WordTokens
 from evenvox.engine.models.chattts.details import Details, Refinement
+from evenvox.engine.models.chattts.options import ChatTtsOptions
 from evenvox.engine.models.chattts.style import style_of
 from evenvox.engine.models.chattts.tokenizer import TAG, Tokenizer
 from evenvox.engine.models.chattts.voice import MAX_TEXT_TOKENS, MAX_VOICE_CODES, MIN_VOICE_CODES, Voice
-from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 from evenvox.engine.text.cutting import best_cut
 
@@ -24,8 +24,9 @@ _SAMPLING = ("temperature", "top_p", "top_k", "repetition_penalty")
 
 
 class ChatTtsNarrator(Narrator):
-    def __init__(self, tokenizer: Tokenizer, voice: Voice, options: Options, seeded: bool) -> None:
+    def __init__(self, tokenizer: Tokenizer, voice: Voice, options: ChatTtsOptions, timed: bool, seeded: bool) -> None:
         self._tokenizer, self._voice, self._options, self._seeded = tokenizer, voice, options, seeded
+        self._timed = timed
         style = style_of(options)
         self._style = self._ids(*style.speaking)
         self._sampling = {name: value for name in _SAMPLING if (value := getattr(options, name)) is not None}
@@ -37,7 +38,7 @@ class ChatTtsNarrator(Narrator):
 
     def phrases(self, sentence: Sentence) -> list[Phrase]:
         return [
-            Phrase(tokens, _as_written(sentence, start, end) if self._options.timestamps else ())
+            Phrase(tokens, _as_written(sentence, start, end) if self._timed else ())
             for start, end, tokens in self._divide(sentence.text, 0)
             if self._tokenizer.is_audible(tokens)
         ]

@@ -1,13 +1,13 @@
-"""A request's `prompt` and `speed` as ChatTTS's style tags."""
+"""A request's `prompt` as ChatTTS's style tags."""
 
 import re
 from typing import NamedTuple
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.models.chattts.options import ChatTtsOptions
 from evenvox.engine.models.chattts.vocabulary import STYLE_LEVELS, STYLE_TAGS
-from evenvox.engine.options import Options
 
-_NORMAL_SPEED_LEVEL = 5
+_NORMAL_SPEED = "[speed_5]"
 _ITEM = re.compile(r"\[[^\[\]]*\]|\S[^\s\[]*")
 _ALLOWED = ", ".join(f"[{kind}_0] to [{kind}_{levels - 1}]" for kind, levels in STYLE_LEVELS.items())
 
@@ -19,16 +19,13 @@ class Style(NamedTuple):
     """Steers the refine pass, if there is one."""
 
 
-def style_of(options: Options) -> Style:
+def style_of(options: ChatTtsOptions) -> Style:
     tags: list[str] = _ITEM.findall(options.prompt or "")
     for tag in tags:
         if tag not in STYLE_TAGS:
             raise SpeechError("invalid_request", f"prompt takes only style tags ({_ALLOWED}), not {tag!r}", "prompt")
-    level = min(round(_NORMAL_SPEED_LEVEL * options.speed), STYLE_LEVELS["speed"] - 1)
     speeds = [tag for tag in tags if tag.startswith("[speed_")]
     if not speeds:
-        speeds = [f"[speed_{level}]"]
+        speeds = [_NORMAL_SPEED]
         tags = speeds + tags
-    elif options.speed != 1:
-        raise SpeechError("invalid_request", f"give either speed or the prompt's {speeds[0]}, not both", "speed")
     return Style(speeds, [tag for tag in tags if tag not in speeds]) if options.refine_text else Style(tags, [])

@@ -1,6 +1,5 @@
 """Kokoro-82M: StyleTTS 2 (Li et al., 2023) without diffusion, on espeak phonemes."""
 
-from evenvox.engine.models.kokoro.card import KokoroCard as open_card
-from evenvox.engine.models.kokoro.store import prepare
+from evenvox.engine.models import Family
 
-__all__ = ["open_card", "prepare"]
+FAMILY = Family(f"{__name__}.store:prepare", f"{__name__}.card:KokoroCard")

@@ -8,10 +8,10 @@ from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.phrasing import Phraser, words_among
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
-from evenvox.engine.models.kokoro.phonemes import AMERICAN, PAD, TOKEN_IDS, Language, find_language
+from evenvox.engine.models.kokoro.phonemes import AMERICAN, PAD, TOKEN_IDS, Language, nearest_language
 from evenvox.engine.models.kokoro.store import converted
 from evenvox.engine.models.kokoro.voices import Blend, Voices
-from evenvox.engine.options import Options, refuse_sampling
+from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
@@ -45,10 +45,9 @@ class KokoroCard(Card):
         return len(phrase.tokens) / TOKENS_PER_SECOND
 
     def narrator(self, voice: str, options: Options) -> Narrator:
-        refuse_sampling(options, self.id)
         blend = self._voices.blend(voice)
-        language = find_language(options.language, blend.language)
-        return KokoroNarrator(blend, language, options)
+        language = nearest_language(options.language, blend.language) if options.language else blend.language
+        return KokoroNarrator(blend, language, self.own_speed(options.speed), options)
 
     def load(self, runtime: "Runtime") -> "Model":
         from safetensors.torch import load_file
@@ -60,10 +59,10 @@ class KokoroCard(Card):
 
 
 class KokoroNarrator(Narrator):
-    def __init__(self, blend: Blend, language: Language, options: Options) -> None:
+    def __init__(self, blend: Blend, language: Language, speed: float, options: Options) -> None:
         self._blend, self._language, self._timed = blend, language, options.timestamps
         self._awaited = options.stream
-        most = min(int(MAX_FRAMES * options.speed / SLOWEST_FRAMES_PER_PHONEME), MAX_PHONEMES)
+        most = min(int(MAX_FRAMES * speed / SLOWEST_FRAMES_PER_PHONEME), MAX_PHONEMES)
         self._phraser = Phraser(PAD, PAD, most + 2 * len(PAD))
 
     def phrases(self, sentence: Sentence) -> list[Phrase]:

@@ -68,11 +68,10 @@ UNSPOKEN = {"j": "Japanese", "z": "Mandarin"}
 """Kokoro learnt these from other phonemizers, whose output espeak's does not resemble."""
 
 
-def find_language(tag: str | None, own: Language) -> Language:
-    """The language that a request asks for. The voice's `own` is preferred wherever it fits the tag."""
-    wanted = (tag or own.tag).lower().replace("_", "-")
-    exact = [each for each in LANGUAGES.values() if each.tag == wanted]
-    related = [each for each in (own, *LANGUAGES.values()) if each.tag.partition("-")[0] == wanted.partition("-")[0]]
+def nearest_language(tag: str, own: Language) -> Language:
+    """For a region that Kokoro lacks, the voice's `own` accent is preferred."""
+    exact = [each for each in LANGUAGES.values() if each.tag == tag]
+    related = [each for each in (own, *LANGUAGES.values()) if each.tag.partition("-")[0] == tag.partition("-")[0]]
     if not related:
         tags = ", ".join(each.tag for each in LANGUAGES.values())
         raise SpeechError("invalid_request", f"language must be one of {tags} for Kokoro, not {tag!r}", "language")

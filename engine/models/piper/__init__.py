@@ -1,6 +1,15 @@
 """Piper voices: VITS (Kim et al., 2021) on espeak phonemes."""
 
-from evenvox.engine.models.piper.card import PiperCard as open_card
-from evenvox.engine.models.piper.store import prepare
+from pathlib import Path
 
-__all__ = ["open_card", "prepare"]
+from evenvox.engine.models import Family, Source
+
+FAMILY = Family(f"{__name__}:prepare", f"{__name__}.card:PiperCard")
+
+
+def prepare(source: Source) -> Source:
+    from evenvox.engine.models.piper import arabic, store
+
+    prepared = store.prepare(source)
+    arabic.warn_of_vowel_marks(Path(prepared.name))
+    return prepared

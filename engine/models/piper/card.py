@@ -10,16 +10,17 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.phrasing import Phraser, words_among
-from evenvox.engine.models.piper.config import VoiceConfig, read_config
-from evenvox.engine.options import Options, refuse_sampling
+from evenvox.engine.models.piper.arabic import check_vowel_marks, is_arabic
+from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig, read_config
+from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 from evenvox.engine.text.phonemes import espeak
 
 if TYPE_CHECKING:
     from evenvox.engine.runtime import Model, Runtime
 
-MAX_TOKENS = 759  # about 20 seconds of speech
 TOKENS_PER_SECOND = 37
+_LOCALE = re.compile(r"([a-z]+)_([A-Z]{2})-")
 
 
 class Tokenizer:
@@ -61,7 +62,7 @@ class PiperCard(Card):
         self.sample_rate = self.config.sample_rate
         frames_per_second = self.sample_rate / self.config.samples_per_frame
         self.positions_per_second = {"text": 40, "audio": 1.15 * frames_per_second}  # with gaps and context
-        self.language = self.config.espeak_voice
+        self.language = _language_of(self.id, self.config.espeak_voice)
         self.tokenizer = Tokenizer(self.config)
         speakers = {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
         self.voices = self._speakers = {self.id: self.config.default_speaker} | speakers
@@ -70,10 +71,9 @@ class PiperCard(Card):
         return len(phrase.tokens) / TOKENS_PER_SECOND
 
     def narrator(self, voice: str, options: Options) -> Narrator:
-        refuse_sampling(options, self.id)
         if options.language:
             self.tokenizer.phonemes("", options.language)  # refuses an unknown one before any audio
-        return PiperNarrator(self.tokenizer, self._speakers[voice], options)
+        return PiperNarrator(self, self._speakers[voice], options)
 
     def load(self, runtime: "Runtime") -> "Model":
         from safetensors.torch import load_file
@@ -86,11 +86,20 @@ class PiperCard(Card):
             raise SetupError(f"{self._path} is damaged or is not a Piper voice (it has no tensor {error})") from error
 
 
+def _language_of(name: str, espeak_voice: str) -> str:
+    """The region is taken from a name such as en_US-john-medium, since that voice was trained on espeak's `en`."""
+    tag, locale = espeak_voice.lower().replace("_", "-"), _LOCALE.match(name)
+    return f"{locale[1]}-{locale[2].lower()}" if locale and locale[1] == tag.partition("-")[0] else tag
+
+
 class PiperNarrator(Narrator):
-    def __init__(self, tokenizer: Tokenizer, speaker: int, options: Options) -> None:
-        self.tokenizer, self.speaker, self.options = tokenizer, speaker, options
+    def __init__(self, card: PiperCard, speaker: int, options: Options) -> None:
+        self.tokenizer, self.speaker, self.options = card.tokenizer, speaker, options
+        self._model_id, self._is_arabic = card.id, is_arabic(options.language or card.language)
 
     def phrases(self, sentence: Sentence) -> list[Phrase]:
+        if self._is_arabic:
+            check_vowel_marks(sentence.text, self._model_id)
         phonemize = partial(self.tokenizer.phonemes, language=self.options.language)
         phonemes = phonemize(sentence.text)
         words = words_among(phonemes, sentence, phonemize) if self.options.timestamps else []

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, TypeVar
 
 import msgspec
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import BaseModel, Field, field_validator
 from starlette.requests import Request
 
 from evenvox.engine.errors import SpeechError
@@ -21,8 +21,6 @@ _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
 class TextRequest(Options):
     """The body of a POST."""
-
-    model_config = ConfigDict(extra="ignore")  # clients send fields of other servers, such as `instructions`
 
     input: str = Field(description="a string with the text to speak")
 
@@ -67,7 +65,9 @@ def _check_size(body_bytes: int) -> None:
 
 
 async def read_text_request(request: Request, kind: type[Body]) -> Body:
-    body = validated(kind, await read_object(request))
+    """Fields that no family knows are ignored, since clients send those of other servers, such as `instructions`."""
+    fields, common, own = await read_object(request), kind.model_fields, Caller.of(request).catalog.option_families
+    body = validated(kind, {name: value for name, value in fields.items() if name in common or name in own})
     check_text(body.input, "input")
     return body
 
@@ -98,11 +98,12 @@ def check_text(text: str, name: str) -> None:
 
 def documented_body(kind: type[TextRequest] | type[msgspec.Struct]) -> dict[str, Any]:
     """OpenAPI for a body that a route reads itself, to bound its size and word its errors."""
-    schema = kind.model_json_schema() if issubclass(kind, TextRequest) else msgspec.json.schema(kind)
-    definitions = schema.pop("$defs", {})
-    return {
-        "requestBody": {"required": True, "content": {"application/json": {"schema": _inline(schema, definitions)}}}
-    }
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema_of(kind)}}}}
+
+
+def schema_of(kind: type[BaseModel] | type[msgspec.Struct]) -> Any:
+    schema = kind.model_json_schema() if issubclass(kind, BaseModel) else msgspec.json.schema(kind)
+    return _inline(schema, schema.pop("$defs", {}))
 
 
 def _inline(node: Any, definitions: Mapping[str, Any]) -> Any:

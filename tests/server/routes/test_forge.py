@@ -32,12 +32,14 @@ def test_it_streams_in_the_format_asked_for_and_seed_minus_one_is_random(client)
 
 
 def test_chattts_is_the_default_and_takes_forges_names_and_sampling():
-    catalog = SimpleNamespace(cards=["piper", "chattts"], choose=lambda options: [SimpleNamespace(id=options.model)])
+    catalog = SimpleNamespace(
+        cards=["piper", "chattts"], find_voice=lambda options: [SimpleNamespace(id=options.model)]
+    )
     assert Query(text="Hi.").options(catalog).model == "chattts"
     query = Query(text="Hi.", model="chat-tts", spk="2222", prompt="[speed_3]", prefix="[oral_2]", top_k=5)
     options = query.options(catalog)
-    assert (options.model, options.voice, options.prompt) == ("chattts", "seed:2222", "[speed_3][oral_2]")
-    assert (options.top_p, options.top_k) == (0.5, 5)
+    assert (options.model, options.voice) == ("chattts", "seed:2222")
+    assert options.own == {"prompt": "[speed_3][oral_2]", "temperature": None, "top_p": 0.5, "top_k": 5}
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,6 @@ from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.options import Options
 from evenvox.server.routes.wyoming import describe
-from evenvox.server.web.connections.languages import settle_language
 
 
 class Mute(Narrator):
@@ -49,7 +48,7 @@ def catalog():
 def test_a_language_picks_a_voice_and_overrides_one_only_if_it_is_not_the_clients_default(
     catalog, asked, voice, language
 ):
-    settled = settle_language(catalog, Options(**asked))
+    settled = catalog.with_language_as_hint(Options(**asked))
     assert (settled.voice, settled.language) == (voice, language)
 
 
@@ -59,6 +58,7 @@ def test_a_language_picks_a_voice_and_overrides_one_only_if_it_is_not_the_client
         ({"voice": "joe"}, "March"),
         ({"voice": "fable"}, "April"),
         ({"voice": "bm_fable", "language": "en"}, "April"),
+        ({"voice": "bm_fable", "language": "EN"}, "April"),
         ({"voice": "bm_fable", "language": "en-us"}, "March"),
         ({"voice": "eva"}, "2025"),
     ],

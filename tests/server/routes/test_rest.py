@@ -154,7 +154,7 @@ def test_text_shows_what_the_same_request_would_speak(client):
 def test_the_listings_name_every_voice_and_model(client):
     assert client.get("/health").json() == {"status": "ok"}
     assert client.get("/v1/audio/voices").json()["voices"] == [
-        {"id": name, "name": name, "model": name, "language": "en", "sample_rate": 22050} for name in (MEDIUM, JOHN)
+        {"id": name, "name": name, "model": name, "language": "en-us", "sample_rate": 22050} for name in (MEDIUM, JOHN)
     ]
     assert [model["id"] for model in client.get("/v1/audio/models").json()["models"]] == [MEDIUM, JOHN]
 
@@ -217,7 +217,7 @@ def assert_refused(response, status, code, param, mention):
         ("sample_rate", 96000, 400, "invalid_request", "8000 to 48000"),
         ("language", "English please", 400, "invalid_request", "en-us"),
         ("lexicon", {"": "x"}, 400, "invalid_request", "no word"),
-        ("top_k", 5, 400, "invalid_request", "autoregressive"),
+        ("top_k", 5, 400, "invalid_request", "an option of chattts"),
     ],
 )
 def test_a_bad_field_is_named_in_openais_error_shape(client, route, param, value, status, code, mention):

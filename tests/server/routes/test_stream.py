@@ -1,12 +1,17 @@
 """The protocol of `WS /v1/stream`."""
 
+import asyncio
 import io
+import json
 import random
 import time
+from unittest.mock import AsyncMock, Mock
 
 import pytest
 import soundfile
 
+from evenvox.engine.errors import SpeechError
+from evenvox.server.routes.stream import Connection
 from support.served import ENDLESS_TEXT, sound_alike
 from support.signals import level_db, samples
 from support.voices import JOHN, MEDIUM
@@ -181,7 +186,7 @@ def test_cancel_interrupts_a_paced_utterance(socket):
         ({"language": "xx"}, "invalid_request", ["language", "en-us"]),
         ({"lexicon": {"a": 1}}, "invalid_request", ["lexicon", "respellings"]),
         ({"lexicon": {" ": "blank"}}, "invalid_request", ["lexicon", "no word"]),
-        ({"temperature": 0.5}, "invalid_request", ["temperature", "autoregressive"]),
+        ({"temperature": 0.5}, "invalid_request", ["temperature", "chattts"]),
         ({"text": "[pause:31s] Hi.", "end": True}, "invalid_request", ["text", "30 seconds"]),
         ({"voice": "nobody"}, "unknown_voice", ["voice", MEDIUM, JOHN]),
         ({"model": MEDIUM, "voice": JOHN}, "unknown_voice", ["voice", MEDIUM]),
@@ -237,3 +242,16 @@ def test_the_length_limit_counts_all_of_an_utterances_pieces(socket):
     socket.send("text", text="Hi")
     assert socket.hear().last["code"] == "too_large"
     assert socket.say(" " * 999_997 + "Hi.", timestamps=True).texts == ["Hi."]
+
+
+@pytest.mark.parametrize(("code", "retry"), [("overloaded", {"retry_after": 7}), ("internal", {})])
+def test_only_an_overloaded_error_says_when_to_retry(code, retry):
+    async def frames():
+        yield '{"type": "start"}'
+
+    error = SpeechError(code, "no")
+    error.retry_seconds = 7
+    caller = Mock(open=Mock(side_effect=error), refuse=Mock(return_value="1"))
+    socket = Mock(caller=caller, frames=frames, parse=json.loads, send=AsyncMock())
+    asyncio.run(Connection(socket).run())
+    socket.send.assert_awaited_once_with("error", id="1", code=code, message="no", **retry)

@@ -142,7 +142,7 @@ def test_a_sentence_with_nothing_to_hear_has_no_phrase(card, text):
         ({"prompt": "[speed_5] cheerful"}, "prompt"),
         ({"prompt": "[oral_10]"}, "prompt"),
         ({"prompt": "[speed_5"}, "prompt"),
-        ({"prompt": "[speed_2]", "speed": 1.5}, "speed"),
+        ({"top_k": 0}, "top_k"),
         ({"min_tokens": 9, "max_tokens": 8}, "min_tokens"),
         ({"language": "de"}, "language"),
     ],
@@ -153,10 +153,10 @@ def test_an_option_that_cannot_be_honoured_is_refused_by_name(card, options, fie
     assert caught.value.param == field
 
 
-@pytest.mark.parametrize(("speed", "level"), [(0.25, 1), (0.8, 4), (1.0, 5), (1.05, 5), (1.4, 7), (4.0, 9)])
-def test_speed_is_the_nearest_tag(card, speed, level):
-    details = speak(narrator(card, speed=speed, language="zh-CN"), "Hi.")[1]
-    assert details.before[-1] == card.tokenizer.ids[f"[speed_{level}]"]
+@pytest.mark.parametrize(("prompt", "tag"), [(None, "[speed_5]"), ("[speed_2]", "[speed_2]")])
+def test_speed_is_left_to_the_front_end_and_changes_no_tag(card, prompt, tag):
+    details = speak(narrator(card, speed=1.5, prompt=prompt, language="zh-cn"), "Hi.")[1]
+    assert (details.before[-1], card.own_speed(1.5)) == (card.tokenizer.ids[tag], 1)
 
 
 def test_sampling_options_reach_the_model_and_leave_the_expected_length_alone(card):

@@ -82,6 +82,8 @@ def test_numbers_are_read_in_the_voices_language_unless_another_is_asked_for():
     assert spelled(phrases("2", voice="ef_dora")[0].tokens) == "dˈos"
     assert spelled(phrases("2", voice="ef_dora", language="en")[0].tokens) == "tˈu"
     assert spelled(phrases("2", voice="bf_emma", language="en")[0].tokens) == "tˈuː"
+    assert spelled(phrases("2", voice="bf_emma", language="en-AU")[0].tokens) == "tˈuː"
+    assert spelled(phrases("2", voice="af_sky", language="EN_gb")[0].tokens) == "tˈuː"
 
 
 def test_the_row_of_a_voice_is_the_number_of_phonemes_less_one():
@@ -116,7 +118,7 @@ def test_a_blend_is_the_weighted_mean(blend, share):
         ({"voice": "af_sky(0)"}, "at least one weight above 0"),
         ({"voice": "nobody"}, "is not one of af_heart"),
         ({"language": "de"}, "language must be one of en-us, en-gb, es"),
-        ({"temperature": 0.5}, "is for autoregressive models"),
+        ({"temperature": 0.5}, "temperature is an option of chattts, not of kokoro"),
     ],
 )
 def test_what_cannot_be_spoken_well_is_refused_by_name(fields, message):
@@ -132,8 +134,9 @@ def test_only_a_listeners_first_long_sentence_is_cut_at_its_first_clause():
     assert len(phrases(LONG, stream=False)) == len(phrases("After lunch today, we all went home together.")) == 1
 
 
-@pytest.mark.parametrize(("speed", "most"), [(1.0, MAX_PHONEMES), (0.25, 127)])
-def test_text_past_the_limit_is_split_and_keeps_every_word(speed, most):
+@pytest.mark.parametrize(("speed", "most"), [(1.0, MAX_PHONEMES), (0.5, 255), (0.25, 255)])
+def test_text_past_the_limit_at_the_models_own_speed_is_split_and_keeps_every_word(monkeypatch, speed, most):
+    monkeypatch.setattr(card(), "speeds", (0.5, 1.5))
     text = " ".join(["777777777"] * 20)
     parts = phrases(text, normalize=False, timestamps=True, speed=speed)
     assert most / 2 < max(len(part.tokens) - 2 for part in parts) <= most
