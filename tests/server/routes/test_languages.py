@@ -6,6 +6,7 @@ from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.options import Options
 from evenvox.server.routes.wyoming import describe
+from support.served import Socket, post_speech, sound_alike
 
 
 class Mute(Narrator):
@@ -69,6 +70,15 @@ def test_text_is_read_by_the_rules_of_the_voices_own_language(catalog, asked, re
     text.push("3/4/2025")
     text.flush()
     assert reading in text.pop().text
+
+
+def test_a_voices_own_language_changes_nothing_over_rest_or_the_socket(server):
+    """The default voice is American, and was trained on espeak's `en`, which is British."""
+    text, fixed = "Water, dance.", {"seed": 1, "sample_rate": 22050}
+    plain = post_speech(server, text, **fixed).content
+    assert sound_alike(post_speech(server, text, language="en_US", **fixed).content, plain)
+    with Socket(server) as socket:
+        assert sound_alike(socket.say(text, language="en-US", **fixed).pcm, plain)
 
 
 def test_wyoming_lists_each_voice_under_its_own_language(catalog):
