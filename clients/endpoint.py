@@ -41,10 +41,8 @@ class Endpoint:
         try:
             yield
         except InvalidStatus as error:
-            response = error.response
-            raise _refusal(
-                response.status_code, response.headers.get_all("Retry-After"), bytes(response.body)
-            ) from None
+            answer = error.response
+            raise _refusal(answer.status_code, answer.headers.get_all("Retry-After"), bytes(answer.body)) from None
         except (OSError, InvalidHandshake, ConnectionClosed, httpx.TransportError) as error:
             raise EvenvoxError("connection_failed", f"Cannot connect to {self.url}: {error}") from error
 

@@ -15,6 +15,8 @@ import httpx
 
 from evenvox.bench.errors import BenchError
 
+EVENVOX = (sys.executable, "-m", "evenvox.server")
+
 _HOST = "127.0.0.1"
 _STOP_SECONDS = 20.0
 _READY = b"Ready at"
@@ -35,12 +37,15 @@ class Server:
 
 @contextlib.contextmanager
 def launch(
-    arguments: Sequence[str] = (), env: Mapping[str, str] | None = None, timeout_seconds: float = 600.0
+    arguments: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    timeout_seconds: float = 600.0,
+    program: Sequence[str] = EVENVOX,
 ) -> Iterator[Server]:
     """Run `evenvox serve` with these arguments on a free port until the block ends. `env` adds to the environment."""
     port = _free_port()
     url = f"http://{_HOST}:{port}"
-    command = [sys.executable, "-m", "evenvox.server", "serve", "--host", _HOST, "--port", str(port), *arguments]
+    command = [*program, "serve", "--host", _HOST, "--port", str(port), *arguments]
     # Nobody is left to drain for once the block has ended.
     variables = {**os.environ, "EVENVOX_DRAIN_SECONDS": "0", **(env or {})}
     with tempfile.NamedTemporaryFile("ab") as output:

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from evenvox.bench.errors import BenchError
+from evenvox.bench.load.launch import EVENVOX
 from evenvox.bench.matrix.memory import MemoryMonitor
 
 _POLL_SECONDS = 0.001
@@ -36,7 +36,7 @@ def say(text: str, arguments: Sequence[str], api_key: str | None, limit_seconds:
         source.write_text(text, "utf-8")
         folder.mkdir()
         output = folder / "said.wav"
-        command = [sys.executable, "-m", "evenvox.server", "say", "-i", str(source), "-o", str(output), *arguments]
+        command = [*EVENVOX, "say", "-i", str(source), "-o", str(output), *arguments]
         env = os.environ | ({"EVENVOX_API_KEY": api_key} if api_key else {})
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=env) as process:
             try:
