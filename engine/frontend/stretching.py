@@ -1,7 +1,8 @@
 """Changes the tempo of 16-bit audio that comes in chunks, and keeps its pitch. Where it is cut changes nothing.
 
 Each hop of output fades from the audio that would have come next into the audio that is most like it, near where the
-tempo says that the input has got to (WSOLA).
+tempo says that the input has got to (WSOLA). FFmpeg's `atempo` is as clear and as quick, but it misses the length by up
+to 0.2 s, and through PyAV each phrase would leave 150 kB for the garbage collector.
 """
 
 import numpy as np
@@ -30,21 +31,23 @@ class Stretcher:
         """It holds a little back until the `last` chunk, which brings the total to `round(samples / ratio)`."""
         self._held = np.concatenate((self._held, np.frombuffer(pcm, np.int16)))
         due = round((self._held_from + len(self._held)) / self._ratio) - self._hops * self._hop
-        # The last hop or two are kept for the ending.
+        # Where each hop's search begins. The last hop or two are left for the ending.
         firsts = self._searched_from(self._hops + np.arange(max(due // self._hop - 1, 0)))
+        # A search from any later place would run off the input.
         latest = (len(self._held) - 2 * (self._hop + self._stride) - self._search) // self._stride * self._stride
         if last:
             stretched = self._stretch(firsts.clip(max=latest) if latest >= 0 else firsts[:0])
             return stretched + self._ending(due - len(stretched) // 2)
         stretched = self._stretch(firsts[firsts <= latest])
-        spent = max(min(self._next, latest - 2 * self._hop * max(int(self._ratio) + 1, 1)), 0)
+        # The ending reads up to two hops of output back from the input's end, and the next search may begin earlier.
+        spent = max(min(self._next, latest - 2 * self._hop * (int(self._ratio) + 1)), 0)
         spent -= spent % self._stride
         self._held, self._held_from, self._next = self._held[spent:].copy(), self._held_from + spent, self._next - spent
         return stretched
 
     def _searched_from(self, hops: NDArray[np.int64]) -> NDArray[np.int64]:
         firsts = ((hops + 1) * self._hop * self._ratio - self._hop - self._search / 2).clip(0) // self._stride
-        return firsts.astype(np.int64) * self._stride - self._held_from
+        return np.asarray(firsts * self._stride - self._held_from, np.int64)
 
     def _stretch(self, firsts: NDArray[np.int64]) -> bytes:
         if not len(firsts):
