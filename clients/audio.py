@@ -1,11 +1,11 @@
 """What comes back. All audio is mono, 16-bit little-endian PCM."""
 
 import os
-import wave
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import NamedTuple, Self
+
+from evenvox.clients.files import saving
 
 _SAMPLE_BYTES = 2
 
@@ -44,9 +44,5 @@ class Speech(_Audio):
         return cls(b"".join(chunk.pcm for chunk in chunks), sample_rate, words)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a WAV file."""
-        with Path(path).open("wb") as file, wave.open(file, "wb") as wav:
-            wav.setnchannels(1)
-            wav.setsampwidth(_SAMPLE_BYTES)
-            wav.setframerate(self.sample_rate)
-            wav.writeframes(self.pcm)
+        """Write a file in the format that its extension names. A failure leaves an earlier file as it was."""
+        saving.save(path, self.pcm, self.sample_rate)

@@ -28,11 +28,7 @@ class Speech:
         return len(self.pcm) / 2 / self.sample_rate
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a file in the format that its extension names."""
-        import numpy as np
-        import soundfile
+        """Write a file in the format that its extension names. A failure leaves an earlier file as it was."""
+        from evenvox.clients.files.saving import save
 
-        samples = np.frombuffer(self.pcm, np.int16)
-        with soundfile.SoundFile(path, "w", self.sample_rate, channels=1) as file:
-            for start in range(0, len(samples), 2**16):  # Vorbis puts a whole block on the stack
-                file.write(samples[start : start + 2**16])
+        save(path, self.pcm, self.sample_rate)

@@ -5,12 +5,13 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from evenvox.clients.files.writers import wav_header
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.speech import TimedWord
 from evenvox.server.formats.encoder import Encoder
 from evenvox.server.formats.kinds import Format
-from evenvox.server.formats.plain import CONVERTERS, header
+from evenvox.server.formats.plain import CONVERTERS
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def encoded(utterance: Utterance, audio_format: Format) -> AsyncGenerator[Encode
 
 
 async def _converted(utterance: Utterance, audio_format: Format) -> AsyncGenerator[Encoded, None]:
-    convert, prefix = CONVERTERS[audio_format], header(audio_format, utterance.sample_rate)
+    convert, prefix = CONVERTERS[audio_format], wav_header(utterance.sample_rate) if audio_format == "wav" else b""
     async for chunk in utterance.chunks():
         if chunk.pcm:
             yield Encoded(prefix + convert(chunk.pcm), chunk.words)

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
+from evenvox.clients.files.formats import COMPRESSED, RATES, nearest_rate
 from evenvox.engine.errors import SpeechError
 
 Format = Annotated[
@@ -12,18 +13,11 @@ Format = Annotated[
     Field(description="mp3, opus, aac, flac, wav, pcm, pcm_f32le, mulaw or alaw"),
 ]
 
-MPEG_RATES = (8000, 11025, 12000, 16000, 22050, 24000, 32000, 44100, 48000)
-OPUS_RATES = (8000, 12000, 16000, 24000, 48000)
 
-
-def nearest_rate(rates: tuple[int, ...], wanted: int) -> int:
-    """The lowest of a format's `rates` that loses nothing. With none given, any will do."""
-    return next((rate for rate in rates if rate >= wanted), max(rates, default=wanted))
-
-
-def require_pyav(audio_format: Format) -> None:
+def require_pyav(audio_format: str) -> None:
     try:
-        import_module("av")
+        if audio_format in COMPRESSED:
+            import_module("av")
     except ImportError as error:
         message = f"{audio_format} needs PyAV, which is not installed: ask for wav or pcm, or install av"
         raise SpeechError("invalid_request", message) from error
@@ -41,9 +35,9 @@ class Kind(NamedTuple):
 
 
 KINDS: dict[Format, Kind] = {
-    "mp3": Kind("audio/mpeg", MPEG_RATES),
-    "opus": Kind("audio/ogg", OPUS_RATES),
-    "aac": Kind("audio/aac", MPEG_RATES),
+    "mp3": Kind("audio/mpeg", RATES["mp3"]),
+    "opus": Kind("audio/ogg", RATES["opus"]),
+    "aac": Kind("audio/aac", RATES["aac"]),
     "flac": Kind("audio/flac"),
     "wav": Kind("audio/wav"),
     "pcm": Kind("audio/pcm"),

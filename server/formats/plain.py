@@ -1,28 +1,8 @@
 """Formats that convert each sample alone, which takes microseconds and holds nothing back."""
 
-import struct
 from collections.abc import Callable
 
 import numpy as np
-
-UNKNOWN_SIZE = 0xFFFFFFFF
-MAX_RIFF_PCM_BYTES = UNKNOWN_SIZE - 37
-
-
-def header(audio_format: str, sample_rate: int, pcm_bytes: int = UNKNOWN_SIZE, may_grow: bool = False) -> bytes:
-    """What precedes the samples. Readers take a WAV of unknown size to run to its end.
-
-    Past 4 GiB, a WAV's size is left unknown, unless its header `may_grow` into RF64's, which has 64-bit sizes.
-    """
-    if audio_format != "wav":
-        return b""
-    layout = struct.pack("<4sIHHIIHH", b"fmt ", 16, 1, 1, sample_rate, 2 * sample_rate, 2, 16)
-    if may_grow and pcm_bytes > MAX_RIFF_PCM_BYTES:
-        riff = struct.pack("<4sI4s", b"RF64", UNKNOWN_SIZE, b"WAVE")
-        sizes = struct.pack("<4sIQQQI", b"ds64", 28, 72 + pcm_bytes, pcm_bytes, pcm_bytes // 2, 0)
-        return riff + sizes + layout + struct.pack("<4sI", b"data", UNKNOWN_SIZE)
-    riff = struct.pack("<4sI4s", b"RIFF", min(36 + pcm_bytes, UNKNOWN_SIZE), b"WAVE")
-    return riff + layout + struct.pack("<4sI", b"data", min(pcm_bytes, UNKNOWN_SIZE))
 
 
 def _to_float(pcm: bytes) -> bytes:

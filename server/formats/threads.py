@@ -10,13 +10,13 @@ from contextlib import suppress
 from queue import PriorityQueue
 from typing import Any, TypeVar
 
+from evenvox.clients.files.writers import MAX_THREADS
 from evenvox.engine.processes.devices import usable_cores
 
 Result = TypeVar("Result")
 
 FIRST_AUDIO = -math.inf
 """A deadline."""
-MAX_THREADS = 8  # PyAV takes the GIL around every frame, which leaves more of them little to gain
 FILE_THREADS = min(usable_cores(), MAX_THREADS)
 
 

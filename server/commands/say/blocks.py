@@ -42,7 +42,7 @@ def blocks(text: str, max_chars: int = MAX_TEXT_CHARS) -> Iterator[Block]:
     while len(text) > max_chars:
         block, text = _cut(text, max_chars)
         yield block
-    yield Block(text, 0.0)
+    yield Block(text, PARAGRAPH.seconds)  # before another text, if one follows
 
 
 def _cut(text: str, max_chars: int) -> tuple[Block, str]:

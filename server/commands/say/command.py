@@ -21,9 +21,9 @@ WORTH_COMPILING_CHARS = 500_000
 def say(
     context: typer.Context,
     text: Annotated[str | None, typer.Argument(help="What to say, unless it comes from -i or a pipe.")] = None,
-    input_file: Annotated[
-        Path | None, typer.Option("--input", "-i", help="A text or Markdown file, or - for standard input.")
-    ] = None,
+    inputs: Annotated[
+        list[Path], typer.Option("--input", "-i", help="A text or Markdown file, or - for standard input. Repeatable.")
+    ] = [],  # noqa: B006
     output: Annotated[
         Path | None,
         typer.Option(
@@ -60,7 +60,7 @@ def say(
     from evenvox.clients import EvenvoxError
     from evenvox.engine.options import Options, validated
     from evenvox.server.commands.say.recording import record
-    from evenvox.server.commands.say.source import read_text
+    from evenvox.server.commands.say.source import read_texts
     from evenvox.server.commands.say.targets import Targets
 
     with errors_as_one_line(EvenvoxError), _unwinding_on(signal.SIGTERM, signal.SIGHUP):
@@ -74,17 +74,17 @@ def say(
         }
         validated(Options, options)  # now, rather than after a model has loaded
         url = _server_to_use(context, url)
-        targets = Targets.checked(output, subtitles, input_file, sample_rate)
-        text, respellings = read_text(text, input_file, encoding), read_lexicon(lexicon)
+        targets = Targets.checked(output, subtitles, inputs, sample_rate)
+        texts, respellings = read_texts(text, inputs, encoding), read_lexicon(lexicon)
         if url:
             with _client(url, api_key) as client:
-                report = record(client, text, options | {"lexicon": respellings}, targets)
+                report = record(client, texts, options | {"lexicon": respellings}, targets)
         else:
             from evenvox.engine import Synthesizer
 
-            compile = len(text) >= WORTH_COMPILING_CHARS if compile is None else compile
+            compile = sum(map(len, texts)) >= WORTH_COMPILING_CHARS if compile is None else compile
             with Synthesizer(*model, device=device, voices=voices, lexicon=respellings, compile=compile) as synthesizer:
-                report = record(synthesizer, text, options, targets)
+                report = record(synthesizer, texts, options, targets)
     for line in report:
         typer.echo(line, err=True)
 

@@ -1,7 +1,7 @@
 """Speaks a text into its files, in the same way through a server or in this process."""
 
 import sys
-from collections.abc import Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from rich.console import Console
 from rich.progress import Progress
 
+from evenvox.clients.files.formats import nearest_rate
 from evenvox.engine.speech import Speech, TimedWord
 from evenvox.server.commands.say import audio, subtitles
 from evenvox.server.commands.say.blocks import Block, blocks
 from evenvox.server.commands.say.source import STANDARD_STREAM
 from evenvox.server.commands.say.targets import Targets
-from evenvox.server.formats.kinds import KINDS, nearest_rate
 
 if TYPE_CHECKING:
     from evenvox.clients import Client
@@ -23,23 +23,25 @@ if TYPE_CHECKING:
 Speaker: TypeAlias = "Client | Synthesizer"
 
 
-def record(speaker: Speaker, text: str, options: Mapping[str, Any], targets: Targets) -> list[str]:
+def record(speaker: Speaker, texts: Sequence[str], options: Mapping[str, Any], targets: Targets) -> list[str]:
     """Returns the lines to tell the user."""
     # Saying nothing costs nothing, and it checks the voice and tells its rate.
-    rate = nearest_rate(KINDS[targets.audio_format].rates, speaker.speak("", **options).sample_rate)
+    rate = nearest_rate(targets.rates, speaker.speak("", **options).sample_rate)
     on_terminal = sys.stderr.isatty()
     # Timed words are what moves the bar. They slow the front end, so they are left out if nobody would see them.
     options = {**options, "sample_rate": rate, "timestamps": on_terminal or targets.subtitles_path is not None}
-    parts = blocks(text.rstrip())  # a blank line at the end would change how the last one is read
+    # Each text is read alone, so that a comment or code fence left open in one cannot silence the next.
+    # A blank line at a text's end would change how its last line is read.
+    parts = (block for text in texts for block in blocks(text.rstrip()))
     seconds = 0.0
     with ExitStack() as stack:
         captions = targets.subtitles_path and stack.enter_context(subtitles.to_file(targets.subtitles_path))
         piped = targets.audio_path == STANDARD_STREAM
         write = stack.enter_context(
-            audio.to_standard_output(rate) if piped else audio.to_file(targets.audio_path, targets.audio_format, rate)
+            audio.to_standard_output(rate) if piped else audio.to_file(targets.audio_path, rate)
         )
         progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-        bar = progress.add_task("Speaking", total=_letters(text) if on_terminal else None)
+        bar = progress.add_task("Speaking", total=sum(map(_letters, texts)) if on_terminal else None)
         if on_terminal:
             stack.enter_context(progress)
         for chunk in stack.enter_context(closing(narrate(speaker, parts, options))):

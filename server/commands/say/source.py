@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError
@@ -9,23 +10,30 @@ from evenvox.engine.errors import SetupError
 STANDARD_STREAM = Path("-")
 
 
-def read_text(argument: str | None, path: Path | None, encoding: str) -> str:
-    """All of it at once, so that a bad byte in the last chapter is found before the first is spoken."""
-    if argument is not None and path:
+def read_texts(argument: str | None, paths: Sequence[Path], encoding: str) -> list[str]:
+    """All of them at once, so that a bad byte in the last chapter is found before the first is spoken."""
+    if argument is not None and paths:
         raise SetupError("give either TEXT or -i, not both")
     if argument is not None:
         if re.search("[\udc80-\udcff]", argument):  # how Python hands over bytes that it could not decode
             raise SetupError("TEXT is not in the locale's encoding: pass it as a file, with -i and --encoding")
-        return argument
-    if path and path != STANDARD_STREAM:
-        try:
-            return _decode(path.read_bytes(), encoding, str(path))
-        except OSError as error:
-            raise SetupError(f"cannot read {path}: {error.strerror}") from None
-    data = sys.stdin.buffer.read() if path or not sys.stdin.isatty() else b""
-    if not data and not path:
+        return [argument]
+    if paths.count(STANDARD_STREAM) > 1:
+        raise SetupError("standard input can be read only once, so give -i - only once")
+    if paths:
+        return [_read(path, encoding) for path in paths]
+    if sys.stdin.isatty() or not (text := _read(STANDARD_STREAM, encoding)):
         raise SetupError("there is no text: give TEXT, name a file with -i, or pipe it in")
-    return _decode(data, encoding, "standard input")
+    return [text]
+
+
+def _read(path: Path, encoding: str) -> str:
+    if path == STANDARD_STREAM:
+        return _decode(sys.stdin.buffer.read(), encoding, "standard input")
+    try:
+        return _decode(path.read_bytes(), encoding, str(path))
+    except OSError as error:
+        raise SetupError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _decode(data: bytes, encoding: str, name: str) -> str:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from evenvox.engine.paths import written_atomically
+from evenvox.clients.files.saving import written_atomically
 from evenvox.engine.speech import TimedWord
 from evenvox.server.commands.say.cues import Cue, CueMaker
 
@@ -55,7 +55,7 @@ class Subtitles:
 
 @contextmanager
 def to_file(path: Path) -> Iterator[Subtitles]:
-    with written_atomically(path.resolve()) as scratch, scratch.open("w", encoding="utf-8") as file:
+    with written_atomically(path) as scratch, scratch.open("w", encoding="utf-8") as file:
         subtitles = Subtitles(file, FORMATS[path.suffix.lower()])
         yield subtitles
         subtitles.finish()

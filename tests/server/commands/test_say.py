@@ -85,6 +85,16 @@ def test_text_is_the_same_from_any_source_and_any_editor():
     assert_same_audio(spoken("-i", "-", "--encoding", "cp1252", stdin=TEXT.encode("cp1252")), clean)
 
 
+def test_several_inputs_are_read_in_order_each_alone_with_a_paragraphs_pause_between():
+    Path("one.md").write_text("<!-- Yes.")
+    Path("empty.md").write_text("")
+    Path("two.md").write_text("<!-- note -->No.", "utf-8-sig")
+    said = spoken("-i", "one.md", "-i", "empty.md", "-i", "-", "-i", "two.md", "--subtitles", "out.srt", stdin="Maybe.")
+    pause = np.zeros(22050 // 2)
+    assert_same_audio(said, np.concatenate([spoken("-i", "one.md"), pause, spoken("Maybe."), pause, spoken("No.")]))
+    assert Path("out.srt").read_text().splitlines()[2::4] == ["Yes.", "Maybe.", "No."]
+
+
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
@@ -108,7 +118,10 @@ def test_another_encoding_is_refused_with_its_cause_and_the_option(data, cause):
         ("caf\udce9", "locale's encoding"),
         ("-i missing.txt", "cannot read missing.txt"),
         ("-i in.wav --encoding klingon", "--encoding takes"),
-        ("-i in.wav -o ./in.wav", "it is the input"),
+        ("-i in.wav -o ./in.wav", "it is an input"),
+        ("-i in.wav -i missing.txt", "cannot read missing.txt"),
+        ("-i - -i in.wav -o in.wav", "it is an input"),
+        ("-i - -i -", "only once"),
         ("Hi -o out.m4a", ".wav, .flac"),
         ("Hi -o missing/out.wav", "there is no folder"),
         ("Hi -o .", "not a regular file"),

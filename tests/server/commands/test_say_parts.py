@@ -1,22 +1,18 @@
 """Blocks, cues and encoders, which need no model."""
 
 import random
-import resource
 from itertools import pairwise
 
-import numpy as np
 import pytest
-import soundfile
 from rich.cells import cell_len
 
 from evenvox.engine.speech import Speech, TimedWord
 from evenvox.engine.text import TextStream
-from evenvox.server.commands.say import audio, subtitles
+from evenvox.server.commands.say import subtitles
 from evenvox.server.commands.say.blocks import blocks
 from evenvox.server.commands.say.cues import CueMaker
 from evenvox.server.commands.say.recording import record
 from evenvox.server.commands.say.targets import Targets
-from evenvox.server.formats import plain
 from support.voices import SENTENCES
 
 CODE = "```python\nsecret = 1\n\nsecret += 2\n```"
@@ -129,42 +125,6 @@ def test_text_is_never_taken_for_subtitle_markup(tmp_path, name, expected):
     assert (tmp_path / name).read_text("utf-8") == expected
 
 
-def test_a_wav_that_outgrows_its_size_field_becomes_rf64(tmp_path, monkeypatch):
-    monkeypatch.setattr(plain, "MAX_RIFF_PCM_BYTES", 5000)
-    samples = np.arange(5000, dtype=np.int16)
-    with audio.to_file(tmp_path / "a.wav", audio.FORMATS[".wav"], 8000) as write:
-        for chunk in np.split(samples, 5):
-            write(chunk.tobytes())
-    assert soundfile.info(tmp_path / "a.wav").format == "RF64"
-    np.testing.assert_array_equal(soundfile.read(tmp_path / "a.wav", dtype="int16")[0], samples)
-    assert [path.name for path in tmp_path.iterdir()] == ["a.wav"]
-
-
-def test_an_mp3_of_many_sections_reads_back_to_its_full_length(tmp_path):
-    noise = np.random.default_rng(0).integers(-9000, 9000, 8000, np.int16).tobytes()
-    with audio.to_file(tmp_path / "a.mp3", audio.FORMATS[".mp3"], 8000) as write:
-        for second in range(120):
-            write(noise if second < 20 else bytes(len(noise)))
-    assert len(soundfile.read(tmp_path / "a.mp3")[0]) == 120 * 8000
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("extension", audio.FORMATS)
-def test_running_out_of_room_leaves_no_file(tmp_path, extension):
-    noise = np.random.default_rng(0).integers(-9000, 9000, 20_000, np.int16).tobytes()
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
-    try:
-        with (
-            pytest.raises(OSError, match=r"cannot write .*: File too large"),
-            audio.to_file(tmp_path / f"a{extension}", audio.FORMATS[extension], 24000) as write,
-        ):
-            write(noise)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert not list(tmp_path.iterdir())
-
-
 def test_the_report_says_when_times_are_per_sentence(tmp_path):
     class WithoutDurations:
         def speak(self, text, **_):
@@ -173,6 +133,6 @@ def test_the_report_says_when_times_are_per_sentence(tmp_path):
         def stream(self, text, **_):
             yield Speech(bytes(16000), 8000, (TimedWord(text, 0, 1),))
 
-    targets = Targets.checked(tmp_path / "a.wav", tmp_path / "a.srt", None, None)
-    assert "per sentence" in record(WithoutDurations(), "Good night.", {}, targets)[-1]
+    targets = Targets.checked(tmp_path / "a.wav", tmp_path / "a.srt", [], None)
+    assert "per sentence" in record(WithoutDurations(), ["Good night."], {}, targets)[-1]
     assert (tmp_path / "a.srt").read_text() == "1\n00:00:00,000 --> 00:00:01,000\nGood night.\n\n"

@@ -1,12 +1,15 @@
 import asyncio
 import base64
+import ctypes
 import gc
 import io
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from functools import partial
 from itertools import pairwise
+from tempfile import SpooledTemporaryFile
 from types import SimpleNamespace
 
 import av
@@ -16,9 +19,11 @@ import soundfile
 import soxr
 from scipy.signal import correlate
 
+from evenvox.clients.files import sections, writers
+from evenvox.clients.files.compressed import CodecWriter
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.speech import Speech
-from evenvox.server.formats import KINDS, encoded, files, header, plain, sections, write_file
+from evenvox.server.formats import KINDS, encoded, files, write_file
 from evenvox.server.formats.compressed import Compressor
 from evenvox.server.formats.plain import CONVERTERS
 from evenvox.server.formats.threads import FIRST_AUDIO, CodecThreads
@@ -73,6 +78,14 @@ def encode(pieces, audio_format, rate=RATE):
         return b"".join([audio async for audio, _ in encoded(utterance_of(pieces, rate), audio_format)])
 
     return asyncio.run(run())
+
+
+def heap_bytes():
+    """What the C library has handed out, where FFmpeg's memory is."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = type("Totals", (ctypes.Structure,), {"_fields_": [("each", ctypes.c_size_t * 10)]})
+    totals = mallinfo2().each
+    return totals[4] + totals[7]  # mapped, and in use
 
 
 @pytest.fixture(scope="module")
@@ -202,15 +215,14 @@ def test_codecs_serve_newcomers_at_once_then_the_earliest_deadline():
     assert served == [FIRST_AUDIO, 1, 2, 3]
 
 
-@pytest.mark.parametrize(("seconds", "container"), [(1, "WAV"), (1.5, "RF64")])
-def test_a_whole_wav_becomes_rf64_only_once_it_must(monkeypatch, seconds, container):
-    monkeypatch.setattr(plain, "MAX_RIFF_PCM_BYTES", 2 * RATE)
-    monkeypatch.setattr(files, "BLOCK_BYTES", 10_000)
-    pcm, file = sweep(RATE, seconds), io.BytesIO()
-    asyncio.run(write_file(utterance_of([pcm[:100], pcm[100:]]), "wav", file))
-    file.seek(0)
-    with soundfile.SoundFile(file) as written:
-        assert (written.format, written.read(dtype="int16").tobytes()) == (container, pcm)
+def test_a_whole_wav_reply_can_become_rf64(monkeypatch):
+    monkeypatch.setattr(writers, "MAX_WAV_BYTES", RATE)
+    with SpooledTemporaryFile(2**20) as file:
+        asyncio.run(write_file(utterance_of([sweep(RATE)]), "wav", file))
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        with soundfile.SoundFile(io.BytesIO(file.read(size))) as written:
+            assert (written.format, written.read(dtype="int16").tobytes()) == ("RF64", sweep(RATE))
 
 
 @pytest.mark.parametrize("audio_format", ["mp3", "opus", "aac"])
@@ -220,9 +232,9 @@ def test_a_file_made_in_sections_is_as_long_and_as_true_as_one_encoders(monkeypa
     monkeypatch.setattr(files, "BLOCK_BYTES", 30_000)
     pcm, divided, whole = sweep(RATE, 6.01), io.BytesIO(), io.BytesIO()
     asyncio.run(write_file(utterance_of([pcm[:50_000], pcm[50_000:]]), audio_format, divided))
-    compressor = Compressor(audio_format, RATE, whole)
-    compressor.encode(pcm)
-    compressor.finish()
+    writer = CodecWriter(whole, audio_format, RATE)
+    writer.write(pcm)
+    writer.finish()
     heard, expected = (decode(file.getvalue(), audio_format, RATE) for file in (divided, whole))
     assert len(heard) == len(expected)
     inner = slice(RATE // 2, 5 * RATE)  # holds every cut
@@ -233,26 +245,24 @@ def test_a_file_made_in_sections_is_as_long_and_as_true_as_one_encoders(monkeypa
     assert errors[0] < max(2 * errors[1], 0.02)
 
 
-def test_a_header_states_a_length_past_4_gib(tmp_path):
-    path, pcm_bytes = tmp_path / "sparse.wav", 5 * 2**30
-    with path.open("wb") as file:
-        file.truncate(file.write(header("wav", RATE, pcm_bytes, may_grow=True)) + pcm_bytes)
-    assert soundfile.info(path).frames == pcm_bytes // 2
-    path.unlink()
+@pytest.mark.parametrize("audio_format", COMPRESSED)
+@pytest.mark.parametrize("is_file", [False, True])
+def test_a_closed_codec_leaves_little_for_the_garbage_collector(tmp_path, audio_format, is_file):
+    def use():
+        if is_file:
+            Speech(sweep(RATE, 2), RATE).save(tmp_path / f"a.{audio_format}")
+        else:
+            with closing(Compressor(audio_format, RATE)) as compressor:
+                compressor.encode(sweep(RATE, 2))
 
-
-def test_a_closed_codec_is_freed_without_a_garbage_collection():
-    def graphs():
-        return sum(type(each) is av.filter.Graph for each in gc.get_objects())
-
+    gc.collect()
     gc.disable()
     try:
-        before = graphs()
-        compressor = Compressor("mp3", RATE)
-        compressor.encode(sweep(RATE))
-        compressor.close()
-        del compressor
-        assert graphs() == before
+        for _ in range(3):
+            use()
+        before = heap_bytes()
+        gc.collect()
+        assert before - heap_bytes() < 3 * 45_000
     finally:
         gc.enable()
 
