@@ -1,17 +1,14 @@
-"""The engine without a server: a front end on a thread of the caller's process, and a worker in a child process."""
+"""The engine without a server: blocking calls for a program's own threads."""
 
 import asyncio
 import io
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Coroutine, Generator, Iterable, Iterator, Mapping
-from concurrent.futures import CancelledError
-from contextlib import suppress
-from typing import Any, Self, TypeVar, get_args
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from typing import Any, Self, get_args
 
-import uvloop
-
+from evenvox.engine.bridge import Bridge
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.frontend.utterance import Utterance
@@ -19,9 +16,7 @@ from evenvox.engine.models import DEFAULT_SPEC, Source, prepare
 from evenvox.engine.options import Options, validated
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.speech import Speech, TimedWord
-from evenvox.engine.worker.process import WorkerProcess
 
-Result = TypeVar("Result")
 Item = Speech | SpeechError | None
 """A chunk, or how the utterance ended."""
 
@@ -46,24 +41,8 @@ class Synthesizer:
                 raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
         sources = [prepared(spec, voices) for spec in models or [DEFAULT_SPEC]]
         self._front_end = FrontEnd(sources, lexicon)
-        self._stop = threading.Event()
-        self._admitting = threading.Lock()
-        self._failure = ""
-
-        self._worker = WorkerProcess(sources, Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights))
-        self._loop = uvloop.new_event_loop()
-        self._thread = threading.Thread(target=self._run_front_end, name="evenvox-front-end", daemon=True)
-        self._thread.start()
-        self._call(self._connect())
-        self._watcher = threading.Thread(target=self._watch_worker, name="evenvox-worker", daemon=True)
-        self._watcher.start()
-        try:
-            self._call(self._front_end.pool.ready.wait())
-        except BaseException:
-            self.close()
-            if self._failure:
-                raise SetupError(self._failure) from None
-            raise
+        tuning = Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights)
+        self._bridge = Bridge(self._front_end, sources, tuning)
 
     def __enter__(self) -> Self:
         return self
@@ -73,17 +52,14 @@ class Synthesizer:
 
     def close(self) -> None:
         """Stop its threads and processes. Calls in progress, and any later ones, raise a `SpeechError`."""
-        self._stop.set()
-        self._worker.dismiss()
-        self._watcher.join()
-        self._thread.join()
+        self._bridge.close()
 
     def voices(self) -> list[str]:
         return [voice for voice, _ in self._front_end.catalog.voices()]
 
     def speak(self, text: str | Iterable[str], **options: Any) -> Speech:
         """The whole audio. Its sentences are made side by side."""
-        outbox = self._call(self._open({"stream": False} | options))
+        outbox = self._bridge.call(self._open({"stream": False} | options))
         pcm = io.BytesIO()  # grows in place and gives up its buffer, where joining chunks would hold a book twice
         words: list[TimedWord] = []
         for chunk in self._chunks(outbox, text):
@@ -93,7 +69,7 @@ class Synthesizer:
 
     def stream(self, text: str | Iterable[str], **options: Any) -> Generator[Speech, None, None]:
         """Chunks as they are made. Pieces of text are read on another thread. Leaving early cancels the rest."""
-        return self._chunks(self._call(self._open(options)), text)
+        return self._chunks(self._bridge.call(self._open(options)), text)
 
     def _chunks(self, outbox: "_Outbox", text: str | Iterable[str]) -> Generator[Speech, None, None]:
         utterance = outbox.utterance
@@ -102,71 +78,33 @@ class Synthesizer:
         def feed(pieces: Iterator[str]) -> None:
             try:
                 for piece in pieces:
-                    if not self._call(_add_text(utterance, piece, end=False)):
+                    if not self._bridge.call(_add_text(utterance, piece, end=False)):
                         return
-                self._call(_add_text(utterance, "", end=True))
+                self._bridge.call(_add_text(utterance, "", end=True))
             except BaseException as error:
                 text_errors.append(error)
-                self._soon(utterance.close)
+                self._bridge.soon(utterance.close)
 
         try:
+            self._bridge.check_process()
             if isinstance(text, str):
-                self._call(_add_text(utterance, text, end=True))
+                self._bridge.call(_add_text(utterance, text, end=True))
             else:
                 threading.Thread(target=feed, args=(iter(text),), name="evenvox-text", daemon=True).start()
             items: deque[Item] = deque()
-            while item := (items := items or self._call(outbox.take())).popleft():
+            while item := (items := items or self._bridge.call(outbox.take())).popleft():
                 if isinstance(item, SpeechError):
                     raise item
                 yield item
+                self._bridge.check_process()  # or a fork would first repeat the chunks that were in hand
         finally:
-            self._soon(outbox.close)
+            self._bridge.soon(outbox.close)
         if text_errors:
             raise text_errors[0]
-
-    async def _connect(self) -> None:
-        self._front_end.connect([self._worker.address], refusing=False)  # callers wait
 
     async def _open(self, fields: Mapping[str, Any]) -> "_Outbox":
         options = validated(Options, fields)
         return _Outbox(Utterance(self._front_end, options), 1 if options.stream else FILE_CHUNKS_AHEAD)
-
-    def _soon(self, close: Callable[[], None]) -> None:
-        # Takes no lock and does not wait, since the garbage collector may end an abandoned stream on any thread.
-        with suppress(RuntimeError):  # the loop is closed, and with it every utterance
-            self._loop.call_soon_threadsafe(close)
-
-    def _call(self, coroutine: Coroutine[Any, Any, Result]) -> Result:
-        """Run it on the front end's thread. The lock puts it ahead of the shutdown, so it always gets an answer."""
-        with self._admitting:
-            if self._stop.is_set():
-                coroutine.close()
-                raise self._closed_error()
-            future = asyncio.run_coroutine_threadsafe(coroutine, self._loop)
-        try:
-            return future.result()
-        except CancelledError:
-            raise self._closed_error() from None
-
-    def _closed_error(self) -> SpeechError:
-        cause = f": {self._failure}" if self._failure else ""
-        return SpeechError("internal", f"the Synthesizer is closed{cause}")
-
-    def _run_front_end(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop):  # on the way out, cancels the calls still waiting
-            self._loop.run_forever()
-
-    def _watch_worker(self) -> None:
-        cause = self._worker.wait()
-        with self._admitting:
-            self._failure = "" if self._stop.is_set() else cause
-            self._stop.set()
-            self._loop.call_soon_threadsafe(self._stop_front_end)
-
-    def _stop_front_end(self) -> None:
-        self._front_end.pool.fail_streams(self._closed_error())
-        self._front_end.close()
-        self._loop.stop()
 
 
 class _Outbox:

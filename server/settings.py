@@ -1,5 +1,7 @@
 """What the operator asked for."""
 
+import sys
+
 import msgspec
 
 from evenvox.engine.models import Source
@@ -19,6 +21,8 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
     connections: int = 16_384
     """For each front end."""
     idle_seconds: float = 3600.0
+    sockets: int = sys.maxsize
+    """The HTTP sockets that a front end has descriptors for, whether or not they have a request under way."""
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):

@@ -126,6 +126,7 @@ def socket_to_parent() -> socket.socket:
 
 def run_briefed(kind: type[Briefing], job: Callable[[Briefing], object]) -> None:
     """The `main` of a child that is told one thing. It tells its result or why it failed, and ends with its parent."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # what a hang-up means is for the parent to say
     parent = socket_to_parent()
     if not (line := parent.makefile("rb").readline()).endswith(b"\n"):
         return  # the parent died as it started us

@@ -22,6 +22,7 @@ class Janitor:
 
     def __init__(self, *folders: str) -> None:
         self._folders = folders
+        self._told: Sequence[int]
         self._start()
 
     def __enter__(self) -> Self:
@@ -42,7 +43,7 @@ class Janitor:
 
     def _start(self) -> None:
         self.process = Companion(__name__, *self._folders)
-        self._told: Sequence[int] = []
+        self._told = []
 
 
 def main(*folders: str) -> None:

@@ -1,79 +1,50 @@
-"""A `Synthesizer`'s worker. In a process of its own, it shares neither the GIL nor torch's settings with its caller."""
+"""A worker's process, for a server or for a `Synthesizer`."""
 
 import gc
-import logging
-import os
-import shutil
 import signal
-import socket
-import tempfile
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
 
 import msgspec
+import zmq
 
-from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source, open_card
-from evenvox.engine.processes.companion import Companion, as_line, socket_to_parent
+from evenvox.engine.processes.companion import Companion, run_briefed
 from evenvox.engine.processes.devices import plan_workers
+from evenvox.engine.processes.post import Post
+from evenvox.engine.processes.shared import Door
 from evenvox.engine.processes.tuning import Tuning
 
 
-class WorkerProcess:
-    def __init__(self, sources: Sequence[Source], tuning: Tuning) -> None:
-        """The device of `tuning` may be `auto`."""
-        self._folder = tempfile.mkdtemp(prefix="evenvox-")  # private, so no other user can reach the socket
-        self.address = _address(self._folder)
-        self._companion = Companion("evenvox.engine.worker.process")
-        self._companion.socket.sendall(as_line((sources, tuning, self._folder)))
+class WorkerBriefing(msgspec.Struct, frozen=True):
+    sources: list[Source]
+    tuning: Tuning
+    door: Door
+    post: Post | None = None
+    """A `Synthesizer`'s worker has none. It settles its own device, since its parent does not import torch."""
+    is_replacement: bool = False
 
-    def dismiss(self) -> None:
-        """Makes `wait` end the process."""
-        with suppress(OSError):  # it already has
-            self._companion.socket.shutdown(socket.SHUT_RDWR)
-
-    def wait(self) -> str:
-        """Until it fails or is dismissed. Returns the cause."""
-        last_words = b""
-        with suppress(ConnectionError), self._companion.socket as child, child.makefile("rb") as lines:
-            last_words = lines.readline()
-        shutil.rmtree(self._folder, ignore_errors=True)  # first, while the worker would do it if we were killed
-        status = self._companion.kill()
-        return msgspec.json.decode(last_words, type=str) if last_words else f"the worker ended with status {status}"
+    def start(self) -> Companion:
+        """The process does nothing until it is told this briefing."""
+        index, descriptors = (self.post.index, self.post.descriptors) if self.post else (0, ())
+        return Companion(__name__, "worker", str(index), descriptors=(self.door.listener, *descriptors))
 
 
-def main() -> None:
-    parent = socket_to_parent()
-    if not (briefing := parent.makefile("rb").readline()):
-        return
-    sources, tuning, folder = msgspec.json.decode(briefing, type=tuple[list[Source], Tuning, str])
-    threading.Thread(target=_end_with, args=(parent, folder), daemon=True).start()
-    try:
-        from evenvox.engine.worker.loop import Worker
+def work(briefing: WorkerBriefing) -> None:
+    # systemd signals every process of a service, and streams that are draining still need their worker.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    if post := briefing.post:
+        post.take(briefing.is_replacement)
+        tuning, name, beat = briefing.tuning, str(post.index), post.heart()
+    else:
+        tuning, name, beat = plan_workers([briefing.tuning.device], 1, briefing.tuning)[0], "0", lambda: None
 
-        worker = Worker([open_card(source) for source in sources], plan_workers([tuning.device], 1, tuning)[0])
-        gc.freeze()  # a collection that walked torch's objects would stall every stream
-        worker.serve(_address(folder), threading.Event())
-    except SetupError as error:
-        parent.sendall(as_line(str(error)))
-    except Exception as error:
-        logging.getLogger("evenvox").exception("The worker failed")
-        parent.sendall(as_line(f"the worker failed with {type(error).__name__}: {error}"))
-    _end_with(parent, folder)
+    from evenvox.engine.worker.loop import Worker
 
-
-def _end_with(parent: socket.socket, folder: str) -> None:
-    """Takes the compiler's processes along. An orderly exit would wait for the device, which may be what failed."""
-    with suppress(ConnectionError):
-        parent.recv(1)
-    shutil.rmtree(folder, ignore_errors=True)
-    os.killpg(0, signal.SIGKILL)
-
-
-def _address(folder: str) -> str:
-    return f"ipc://{folder}/worker"
+    worker = Worker([open_card(source) for source in briefing.sources], tuning, name)
+    gc.freeze()  # a collection that walked torch's objects would stall every stream
+    zmq.Context.instance().setsockopt(zmq.USE_FD, briefing.door.listener)  # binding then takes over the door
+    worker.serve(briefing.door.address, threading.Event(), beat)
 
 
 if __name__ == "__main__":
-    main()
+    run_briefed(WorkerBriefing, work)

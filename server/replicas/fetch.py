@@ -30,7 +30,8 @@ async def settings_on_this_node(options: dict[str, Any]) -> Settings:
 
 
 def _read(options: dict[str, Any]) -> Settings:
-    return read_settings(**options | {"lexicon": options["lexicon"] and Path(options["lexicon"])})
+    options["lexicon"] = options["lexicon"] and Path(options["lexicon"])
+    return read_settings(**options)
 
 
 if __name__ == "__main__":

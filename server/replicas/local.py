@@ -4,12 +4,13 @@ import asyncio
 import logging
 import os
 import secrets
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from queue import SimpleQueue
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -22,6 +23,7 @@ from evenvox.server.replicas.options import Scaling
 from evenvox.server.settings import Settings
 from evenvox.server.supervisor import main as supervisor
 from evenvox.server.supervisor.children import TEND_SECONDS
+from evenvox.server.supervisor.signals import Signals
 
 if TYPE_CHECKING:
     from ray.serve.handle import DeploymentBroadcastResponse
@@ -34,7 +36,7 @@ OBJECT_STORE_BYTES = 2**30  # audio only passes through it; Ray would take 30% o
 
 
 def run(settings: Settings, scaling: Scaling) -> None:
-    """Serve until SIGTERM or SIGINT, then drain. A second signal cuts the drain short."""
+    """Serve until a signal, then drain."""
     [listener] = supervisor.bind(settings.host, settings.port, 1, "--port")
     with listener:
         port, url = listener.getsockname()[1], supervisor.url_of("http", settings.host, listener)
@@ -52,7 +54,9 @@ def run(settings: Settings, scaling: Scaling) -> None:
     cpus = max(usable_cores() // config.max_replicas, 1)
     application = bind(_of_one_replica(settings, cpus), config, settings.drain_seconds, cpus, min(gpus, 1))
     logging.getLogger("ray.serve").setLevel(logging.WARNING)
-    with _cluster(cpus * config.max_replicas, gpus):
+    # Ray's processes inherit this. They share our terminal, and must outlast its hang-up for the drain.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    with _cluster(cpus * config.max_replicas, gpus) as folder:
         serve.start(
             http_options={"host": settings.host, "port": port},
             controller_options={"runtime_env": {"env_vars": PROXY_ENVIRONMENT}},
@@ -63,18 +67,19 @@ def run(settings: Settings, scaling: Scaling) -> None:
         except RuntimeError as error:
             _, found, cause = str(error).rpartition("SetupError: ")
             raise SetupError(cause.partition("\n")[0] if found else f"the replicas could not start: {error}") from None
-        signals = supervisor.catch_signals()
+        signals = Signals(settings.drain_seconds)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
         log.info("Ready at %s with %d to %d replica(s)", url, config.min_replicas, config.max_replicas)
-        signals.get()
-
-        log.info("Draining for up to %g s; signal again to stop at once", settings.drain_seconds)
+        while not signals.wait(TEND_SECONDS):
+            if not folder.exists():  # without its sockets, Ray can start no process
+                raise SetupError(f"Ray's folder {folder} was deleted: set TMPDIR to one that is not cleaned")
         asyncio.run(_drain(handle.broadcast("drain"), settings.drain_seconds + CLOSING_SECONDS, signals))
         handle.shutdown()
 
 
-async def _drain(replies: "DeploymentBroadcastResponse", seconds: float, signals: SimpleQueue[int]) -> None:
+async def _drain(replies: "DeploymentBroadcastResponse", seconds: float, signals: Signals) -> None:
     drained = asyncio.create_task(replies.results_async(timeout_s=seconds, return_exceptions=True))
-    while signals.empty() and not drained.done():
+    while not signals.wait(0) and not drained.done():
         await asyncio.wait([drained], timeout=TEND_SECONDS)
 
 
@@ -115,7 +120,7 @@ def _keep_ray_private() -> None:
 
 
 @contextmanager
-def _cluster(cpus: int, gpus: int) -> Iterator[None]:
+def _cluster(cpus: int, gpus: int) -> Iterator[Path]:
     import ray
 
     from evenvox.server.replicas.internals import start_no_api_server
@@ -133,6 +138,6 @@ def _cluster(cpus: int, gpus: int) -> Iterator[None]:
                 logging_level=logging.WARNING,
                 _temp_dir=folder,
             )
-            yield
+            yield Path(folder)
         finally:
             ray.shutdown()

@@ -11,22 +11,22 @@ from fastapi import FastAPI
 from starlette.routing import Route
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.processes.environment import tune_environment
-from evenvox.server.logs import configure_logging
+from evenvox.engine.processes.vital import vital_tasks
 from evenvox.server.replicas import internals, proxy
 from evenvox.server.replicas.board import Poster
 from evenvox.server.replicas.fetch import settings_on_this_node
 from evenvox.server.replicas.relay import Relay
 from evenvox.server.replicas.scaling import STAT, LoadMeter
 from evenvox.server.settings import Settings
-from evenvox.server.supervisor.plan import Plan, Post
+from evenvox.server.supervisor.children import TEND_SECONDS, Children
+from evenvox.server.supervisor.plan import Plan
 
 ROUTING_SECONDS = 1.0  # for the proxies to learn that a replica is retiring
 SWEEP_SECONDS = 0.2
 
 
 class Replica:
-    """Whatever makes a metric is imported late: metrics live in the plan's folder, so that must come first."""
+    """Whatever makes a metric is imported late: metrics live in the plan's tallies, so those must come first."""
 
     async def __init__(self, settings: Settings | dict[str, Any]) -> None:  # type: ignore[misc]
         """Ray sends no requests until this returns, which is when the worker can speak."""
@@ -45,9 +45,6 @@ class Replica:
 
     async def check_health(self) -> None:
         """Ray stops routing to a replica that keeps failing this, and replaces it."""
-        for task in self._tasks:
-            if task.done():
-                task.result()
         if self._is_mute():
             raise RuntimeError("the replica has no worker that can speak")
 
@@ -72,25 +69,21 @@ class Replica:
         if os.environ.get(proxy.VARIABLE) != proxy.IMPORT_PATH:
             raise SetupError(f"Ray's proxy needs our flow control: start it with {proxy.VARIABLE}={proxy.IMPORT_PATH}")
         internals.listen_only_at_node_address()
-        tune_environment()
         if not isinstance(settings, Settings):
             host, port = internals.proxy_address()
             settings = await settings_on_this_node(settings | {"host": host, "port": port})
-        configure_logging(settings.json_logs)
         plan = Plan.create(settings, front_ends=1)
-        plan.share_metrics(Post("front-end", 0))
+        plan.front_ends[0].take(is_replacement=False)
 
-        from evenvox.server.supervisor.children import TEND_SECONDS, Children
         from evenvox.server.web.app import create_app
         from evenvox.server.web.lifespan import connected
 
         self._children = self._stack.enter_context(Children(plan))
-        self._service = await self._stack.enter_async_context(connected(plan))
+        state = await self._stack.enter_async_context(connected(plan))
+        self._service = state["service"]
         while not (self._children.are_ready and self._service.front_end.pool.ready.is_set()):
             self._children.tend()
             await asyncio.sleep(TEND_SECONDS)
-
-        state: dict[str, object] = {"service": self._service}
 
         @asynccontextmanager
         async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, object]]:
@@ -100,19 +93,16 @@ class Replica:
         app.router.routes.insert(0, Route("/metrics", poster.metrics))
         self._relay, self._meter = Relay(app), LoadMeter()
         self._drain_seconds, self._could_speak_at = settings.drain_seconds, time.monotonic()
-        jobs = self._tend(TEND_SECONDS), self._retire_when_told(), poster.keep_posting()
-        self._tasks = [asyncio.create_task(job) for job in jobs]
-        for task in self._tasks:
-            self._stack.callback(task.cancel)
+        self._stack.enter_context(vital_tasks(self._tend(), self._retire_when_told(), poster.keep_posting()))
 
-    async def _tend(self, seconds: float) -> None:
+    async def _tend(self) -> None:
         pool = self._service.front_end.pool
         while True:
             self._children.tend()
             self._meter.sample(pool.ledger.load())
             if pool.ready.is_set():
                 self._could_speak_at = time.monotonic()
-            await asyncio.sleep(seconds)
+            await asyncio.sleep(TEND_SECONDS)
 
     async def _retire_when_told(self) -> None:
         while not internals.is_retiring():

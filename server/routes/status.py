@@ -4,8 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
-from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from evenvox.engine.frontend.pool import Status
@@ -59,9 +58,7 @@ async def metrics(request: Request) -> Response:
     """Prometheus metrics, added up over all processes."""
     for kind, share in Service.of(request).front_end.load().items():
         LOAD.labels(kind).set(share)
-    registry = CollectorRegistry()
-    MultiProcessCollector(registry)
-    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+    return Response(request.state.totals.as_text(), media_type=CONTENT_TYPE_LATEST)
 
 
 @router.get("/v1/models")

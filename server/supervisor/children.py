@@ -7,13 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Self
 
-from prometheus_client.multiprocess import mark_process_dead
+from msgspec.structs import replace
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.companion import Companion, kill_group
 from evenvox.engine.processes.janitor import Janitor
-from evenvox.server.supervisor.plan import Plan, Post
+from evenvox.engine.processes.post import Post
+from evenvox.engine.worker.process import WorkerBriefing
+from evenvox.server.supervisor.plan import Plan
 from evenvox.server.supervisor.pulse import Pulse
+from evenvox.server.web.process import FrontEndBriefing
 
 log = logging.getLogger(__name__)
 
@@ -26,30 +29,29 @@ EXIT_SECONDS = 5.0
 class Child:
     """The process that holds a post, and its successors."""
 
-    def __init__(self, plan: Plan, post: Post, descriptors: Sequence[int]) -> None:
+    def __init__(self, post: Post, briefing: WorkerBriefing | FrontEndBriefing) -> None:
         self.post = post
         self.process: Companion | None = None
-        self._plan, self._descriptors, self._beats = plan, descriptors, plan.beats(post.role)
+        self._briefing, self._beats = briefing, post.beats.map()
         self._ready_at: float | None = None
         self._has_served = self._hung = self._dismissed = False
         self._start_at = self._backoff_seconds = 0.0
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._beats[self.post.index])
+        return bool(self._beats[0])
 
     def is_due(self, now: float) -> bool:
         return not self.process and not self._dismissed and now >= self._start_at
 
     def start(self, now: float) -> None:
         """The process does nothing until it is briefed."""
-        role, index = self.post.role, str(self.post.index)
-        self.process = Companion("evenvox.server.supervisor.child", role, index, descriptors=self._descriptors)
+        self.process = self._briefing.start()
         self._pulse, self._ready_at, self._hung = Pulse(self.process.pid, now), None, False
 
     def brief(self) -> None:
         assert self.process
-        self.process.tell((self._plan, self.post, self._descriptors, self._has_served))
+        self.process.tell(replace(self._briefing, is_replacement=self._has_served))
 
     def watch(self, now: float) -> None:
         if not self.process:
@@ -58,7 +60,7 @@ class Child:
             self._ready_at, self._has_served = now, True
         if self.process.has_ended():
             self._on_end(self.process, now)
-        elif not self._hung and self._pulse.has_stopped(int(self._beats[self.post.index]), now):
+        elif not self._hung and self._pulse.has_stopped(int(self._beats[0]), now):
             self._hung = True
             kill_group(self.process.pid)
 
@@ -71,7 +73,9 @@ class Child:
     def _on_end(self, process: Companion, now: float) -> None:
         last_words, self.process = process.last_words(), None
         cause = "it hung" if self._hung else last_words
-        self._clear_post()
+        self.post.vacate()
+        if isinstance(self._briefing, FrontEndBriefing):
+            self._briefing.plan.board.map()[self.post.index] = 0
         if self._dismissed:
             return
         if not self._has_served:
@@ -82,23 +86,22 @@ class Child:
         self._start_at = now + self._backoff_seconds
         self._backoff_seconds = min(max(2 * self._backoff_seconds, 1), MAX_BACKOFF_SECONDS)
 
-    def _clear_post(self) -> None:
-        mark_process_dead(str(self.post), self._plan.folder)
-        self._beats[self.post.index] = 0
-        if self.post.role == "front-end":
-            self._plan.board()[self.post.index] = 0
-
 
 class Children:
-    """The plan's workers, and a front end for each item of `front_ends`, which lists the descriptors to pass it.
+    """The plan's workers, and a front end for each item of `listeners`, which holds its ports' descriptors.
 
-    Call `tend` every `TEND_SECONDS`. Leaving the block kills them and removes the plan's folder, as does our own death.
+    Call `tend` every `TEND_SECONDS`. Leaving the block kills them, as does our own death.
     """
 
-    def __init__(self, plan: Plan, front_ends: Sequence[Sequence[int]] = ()) -> None:
-        self._janitor = Janitor(plan.folder)
-        self.workers = [Child(plan, Post("worker", index), ()) for index in range(len(plan.settings.workers))]
-        self.front_ends = [Child(plan, Post("front-end", index), each) for index, each in enumerate(front_ends)]
+    def __init__(self, plan: Plan, listeners: Sequence[list[int]] = ()) -> None:
+        self._janitor = Janitor()
+        self.workers = [
+            Child(post, WorkerBriefing(plan.settings.models, tuning, door, post))
+            for post, tuning, door in zip(plan.workers, plan.settings.workers, plan.doors, strict=True)
+        ]
+        self.front_ends = [
+            Child(plan.front_ends[index], FrontEndBriefing(plan, index, each)) for index, each in enumerate(listeners)
+        ]
         self._all = self.workers + self.front_ends
 
     def __enter__(self) -> Self:

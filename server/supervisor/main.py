@@ -2,22 +2,23 @@
 
 import logging
 import os
-import resource
-import signal
 import socket
 import time
 from collections.abc import Sequence
-from contextlib import suppress
-from queue import Empty, SimpleQueue
+
+import msgspec
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models import open_card
 from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.shared import BACKLOG
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.server.settings import Settings
 from evenvox.server.supervisor.children import TEND_SECONDS, Children
-from evenvox.server.supervisor.plan import BACKLOG, Plan
+from evenvox.server.supervisor.descriptors import fitted, raise_descriptor_limit
+from evenvox.server.supervisor.plan import Plan
+from evenvox.server.supervisor.signals import Signals
 
 log = logging.getLogger(__name__)
 
@@ -31,13 +32,9 @@ def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
 
 
 def run(settings: Settings) -> None:
-    """Serve until SIGTERM or SIGINT, then drain. A second signal cuts the drain short."""
+    """Serve until a signal, then drain."""
     workers, host, wyoming_port = settings.workers, settings.host, settings.wyoming_port
-    signals = catch_signals()
-    # Each listener is a descriptor, and the usual soft limit is 1,024.
-    _, most_descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_descriptors, most_descriptors))
-
+    signals = Signals(settings.drain_seconds)
     front_ends = settings.front_ends or default_front_ends(workers, usable_cores())
     # These stay open here too, so that connections queue for a front end's replacement and are not reset.
     http = bind(host, settings.port, front_ends, "--port")
@@ -45,6 +42,8 @@ def run(settings: Settings) -> None:
     descriptors = [[each[index].fileno() for each in (http, wyoming) if each] for index in range(front_ends)]
     # Its faults are reported once, not by every child.
     catalog = Catalog([open_card(source) for source in settings.models], settings.lexicon)
+    limits = fitted(settings.limits, raise_descriptor_limit(), len(workers) + front_ends)
+    settings = msgspec.structs.replace(settings, limits=limits)
 
     with Children(Plan.create(settings, front_ends), descriptors) as children:
         log.info("Starting %d worker(s) and %d front end(s)", len(workers), front_ends)
@@ -56,7 +55,6 @@ def run(settings: Settings) -> None:
                     log.info("Wyoming at %s", url_of("tcp", host, wyoming[0]))
                 log.info("Ready at %s with %s", url_of("http", host, http[0]), ", ".join(catalog.cards))
 
-        log.info("Draining for up to %g s; signal again to stop at once", settings.drain_seconds)
         for listener in http + wyoming:
             listener.close()
         for child in children.front_ends:
@@ -67,21 +65,11 @@ def run(settings: Settings) -> None:
                 break
 
 
-def catch_signals() -> SimpleQueue[int]:
-    signals: SimpleQueue[int] = SimpleQueue()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.put(number))
-    return signals
-
-
-def _tend(children: Children, signals: SimpleQueue[int]) -> bool:
+def _tend(children: Children, signals: Signals) -> bool:
     """One round and the wait for the next. False if a signal came."""
     children.tend()
     _reap_orphans(children.pids)
-    with suppress(Empty):
-        signals.get(timeout=TEND_SECONDS)
-        return False
-    return True
+    return not signals.wait(TEND_SECONDS)
 
 
 def _reap_orphans(own_pids: Sequence[int]) -> None:

@@ -16,7 +16,7 @@ State = Mapping[str, Any]
 
 
 def create_app(settings: Settings, lifespan: Callable[[FastAPI], AbstractAsyncContextManager[State]]) -> FastAPI:
-    """`lifespan` yields the state `{"service": Service}`."""
+    """`lifespan` yields the state that `connected` makes."""
 
     @asynccontextmanager
     async def watched_lifespan(app: FastAPI) -> AsyncIterator[State]:

@@ -1,10 +1,9 @@
 """One front-end process: the application, connected to the workers and served by uvicorn."""
 
 import asyncio
-import math
 import socket
-import time
-from collections.abc import AsyncIterator
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, cast
@@ -12,59 +11,42 @@ from typing import Any, cast
 import uvicorn
 from fastapi import FastAPI
 
+from evenvox.engine.processes.shared import BACKLOG
+from evenvox.engine.processes.vital import vital_tasks
 from evenvox.server.formats import CODEC_THREADS
 from evenvox.server.routes import wyoming
-from evenvox.server.supervisor.plan import BACKLOG, Plan
+from evenvox.server.supervisor.plan import Plan
 from evenvox.server.web.app import create_app
 from evenvox.server.web.connections.requests import MAX_MESSAGE_BYTES
-from evenvox.server.web.lifespan import connected, drain
-from evenvox.server.web.uvicorn_limits import BoundedHttp, BoundedWebSocket
+from evenvox.server.web.lifespan import connected
+from evenvox.server.web.uvicorn_limits import BoundedHttp, BoundedWebSocket, DrainingServer
 
 BEAT_SECONDS = 0.5
 
 
-class DrainingServer(uvicorn.Server):
-    """Goes on answering while it drains, so that callers are told to go elsewhere."""
-
-    def __init__(self, config: uvicorn.Config, drain_seconds: float) -> None:
-        super().__init__(config)
-        self._drain_seconds = drain_seconds
-
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        give_up_at = time.monotonic() + self._drain_seconds
-        await drain(self.lifespan.state["service"], self._drain_seconds, self._is_sending)
-        self.config.timeout_graceful_shutdown = max(math.ceil(give_up_at - time.monotonic()), 1)
-        await super().shutdown(sockets)
-
-    def _is_sending(self) -> bool:
-        """A slow reader is still owed audio, and the frame that ends it, after its utterance has finished."""
-        return any(connection.transport.get_write_buffer_size() for connection in self.server_state.connections)
-
-
-async def _beat(plan: Plan, index: int) -> None:
-    beats = plan.beats("front-end")
+async def _keep_beating(beat: Callable[[], None]) -> None:
     while True:
-        beats[index] += 1
+        beat()
         await asyncio.sleep(BEAT_SECONDS)
 
 
 def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: socket.socket | None = None) -> None:
     """Until SIGTERM, and the drain that follows."""
-    CODEC_THREADS.share_cores(plan.front_ends)
+    CODEC_THREADS.share_cores(len(plan.front_ends))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
-        async with connected(plan, index) as service:
+        async with connected(plan, index) as state:
+            service = state["service"]
             wyoming_server = await wyoming.listen(service, wyoming_listener, BACKLOG) if wyoming_listener else None
-            beating = asyncio.create_task(_beat(plan, index))
-            yield {"service": service}
-            beating.cancel()
+            with vital_tasks(_keep_beating(plan.front_ends[index].heart())):
+                yield state
             if wyoming_server:
                 wyoming_server.close()
 
     config = uvicorn.Config(
         create_app(plan.settings, lifespan),
-        http=cast(type[BoundedHttp], partial(BoundedHttp, plan.settings.limits.idle_seconds)),
+        http=cast(type[BoundedHttp], partial(BoundedHttp, plan.settings.limits, OrderedDict())),
         ws=BoundedWebSocket,
         log_config=None,
         access_log=False,

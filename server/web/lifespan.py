@@ -4,10 +4,13 @@ import asyncio
 import gc
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
+from typing import Any
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
+from evenvox.engine.processes.tally import Totals
+from evenvox.engine.processes.vital import vital_tasks
 from evenvox.server.supervisor.plan import Plan
 from evenvox.server.web.connections.service import Service
 
@@ -22,20 +25,17 @@ COLLECTION_POLL_SECONDS = 0.5
 
 
 @asynccontextmanager
-async def connected(plan: Plan, index: int = 0) -> AsyncIterator[Service]:
-    """The service of the plan's front end `index`."""
+async def connected(plan: Plan, index: int = 0) -> AsyncIterator[dict[str, Any]]:
+    """The application's state in the plan's front end `index`."""
     front_end = FrontEnd(plan.settings.models, plan.settings.lexicon)
-    front_end.connect(plan.addresses, plan.board(), index, refusing=plan.settings.admission)
+    front_end.connect([door.address for door in plan.doors], plan.board.map(), index, refusing=plan.settings.admission)
     service = Service(front_end)
-    collecting = asyncio.create_task(_collect_garbage(service))
-    try:
-        if plan.beats("worker").any():  # so the connections that waited for a replacement are not refused by it
+    with closing(front_end), vital_tasks(_collect_garbage(service)):
+        # So that the connections that waited for a replacement are not refused by it.
+        if any(post.beats.map()[0] for post in plan.workers):
             with suppress(TimeoutError):
                 await asyncio.wait_for(front_end.pool.ready.wait(), GREETING_SECONDS)
-        yield service
-    finally:
-        collecting.cancel()
-        front_end.close()
+        yield {"service": service, "totals": Totals([post.tally for post in plan.posts])}
 
 
 async def _collect_garbage(service: Service) -> None:

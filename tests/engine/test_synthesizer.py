@@ -1,6 +1,7 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -9,6 +10,8 @@ import soundfile
 
 from evenvox.engine import Synthesizer
 from evenvox.engine.errors import SetupError, SpeechError
+from support.faults import has_ended
+from support.served import wait_until
 from support.voices import MEDIUM, SENTENCES
 
 pytestmark = pytest.mark.timeout(120)
@@ -162,12 +165,48 @@ def test_a_worker_that_cannot_start_raises_its_own_error():
         Synthesizer(kv_cache="fp4")
 
 
-def test_a_worker_that_dies_fails_its_callers_and_leaves_no_folder(synthesizer):
+FORKING = """
+import os, sys
+from evenvox.engine import Synthesizer
+from evenvox.engine.errors import SpeechError
+
+synthesizer = Synthesizer(device="cpu")
+begun, unbegun = synthesizer.stream("Yes. No. Maybe.", stream=False), synthesizer.stream(iter(["Yes."]))
+next(begun)
+if not os.fork():
+    for use in (lambda: synthesizer.speak("Hi."), lambda: synthesizer.stream("Hi."), begun.__next__, unbegun.__next__):
+        try:
+            use()
+        except SpeechError as error:
+            print(error, flush=True)
+    synthesizer.close()
+    with Synthesizer(device="cpu") as own:
+        print("child", own.speak("Yes.").seconds > 0, flush=True)
+    sys.exit()
+print("parent", os.wait()[1], bool(list(begun) and list(unbegun) and synthesizer.speak("Yes.").pcm), flush=True)
+if not (lingering := os.fork()):
+    print(os.getpid(), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_fork_is_refused_at_once_can_make_its_own_and_neither_harms_the_worker_nor_keeps_it_alive():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", FORKING], **pipes) as program:
+        *refusals, child, parent, lingering = (program.stdout.readline().strip() for _ in range(7))
+        assert refusals == 4 * ["a Synthesizer cannot be used after a fork: make a new one in this process"]
+        assert (child, parent) == ("child True", "parent 0 True")
+        (worker,) = (each for each in psutil.Process(program.pid).children() if "worker" in each.cmdline())
+        program.kill()
+        wait_until(lambda: has_ended(worker))
+        assert not has_ended(psutil.Process(int(lingering)))
+
+
+def test_a_worker_that_dies_fails_its_callers(synthesizer):
     """Last, since it ends the shared one."""
     stream = synthesizer.stream(HOURS_OF_TEXT)
     next(stream)
     (worker,) = (child for child in psutil.Process().children() if "evenvox.engine.worker.process" in child.cmdline())
     worker.kill()
-    with pytest.raises(SpeechError, match="closed: the worker ended with status -9"):
+    with pytest.raises(SpeechError, match="closed, having lost its worker: it ended with signal 9"):
         list(stream)
-    assert not Path(synthesizer._worker.address.removeprefix("ipc://")).parent.exists()

@@ -49,7 +49,7 @@ class Cluster:
         found = []
         for process in self.processes():
             with suppress(psutil.NoSuchProcess):
-                if process.cmdline()[-3:-1] == ["evenvox.server.supervisor.child", "worker"]:
+                if process.cmdline()[-3:-1] == ["evenvox.engine.worker.process", "worker"]:
                     found.append(process.parent())
         return found
 
@@ -76,7 +76,7 @@ def launch_cluster(*options):
     with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile("ab") as output:
         env, log = os.environ | {"TMPDIR": folder, "EVENVOX_API_KEY": KEY, "RAY_AUTH_TOKEN": TOKEN}, Path(output.name)
         command = [sys.executable, "-m", "evenvox.server", "ray", "--port=0", *options]
-        process = subprocess.Popen(command, stdout=output, stderr=output, env=env)
+        process = subprocess.Popen(command, stdout=output, stderr=output, env=env, process_group=0)
         try:
             wait_for_ray(lambda: process.poll() is not None or "Ready at" in log.read_text())
             ready = re.search(r"Ready at (\S+)", log.read_text())

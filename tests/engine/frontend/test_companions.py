@@ -68,18 +68,18 @@ def test_a_long_text_reads_the_same_alone_with_a_scribe_and_when_that_is_killed(
     assert not running_scribes()
 
 
-def test_a_killed_program_leaves_no_worker_scribe_or_folder():
+def test_a_killed_program_leaves_no_worker_or_scribe():
     script = """
 from evenvox.engine.frontend import scribes
 from evenvox.engine import Synthesizer
 scribes.WORTH_SPEED, scribes.usable_cores = 0, lambda: scribes.CORES_EACH
-print(Synthesizer(device="cpu")._worker.address.removeprefix("ipc://"), flush=True)
+print(Synthesizer(device="cpu"), flush=True)
 input()
 """
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
-        folder = Path(program.stdout.readline().decode().strip()).parent
+        program.stdout.readline()
         children = psutil.Process(program.pid).children()
-        assert (len(children), folder.exists()) == (2, True)
+        assert len(children) == 2
         program.kill()
 
     def has_ended(child):
@@ -89,4 +89,3 @@ input()
             return True
 
     wait_until(lambda: all(map(has_ended, children)))
-    assert not folder.exists()

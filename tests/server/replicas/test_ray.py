@@ -1,5 +1,7 @@
 """Replicas on a local Ray. The tests take one cluster through its life, in order."""
 
+import os
+import signal
 import socket
 from contextlib import ExitStack, suppress
 from ipaddress import ip_address
@@ -69,10 +71,6 @@ def ending_of_reply(reply):
         return "finished" if len(reply.read()) > LONG_TEXT_BYTES else "cut short unnoticed"
     except httpx.RemoteProtocolError:
         return "broken"
-
-
-def plan_folders(cluster):
-    return {path.parent for path in cluster.folder.glob("evenvox-*/worker-beats")}
 
 
 def test_load_adds_a_replica(cluster):
@@ -150,7 +148,7 @@ def test_a_socket_takes_more_than_a_window_of_messages(cluster):
 
 def test_a_killed_replica_fails_only_its_own_streams_leaves_nothing_and_is_replaced(cluster):
     wait_for_ray(lambda: list(cluster.metric("workers_ready").values()) == [1, 1])
-    names, folders = set(cluster.metric("workers_ready")), plan_folders(cluster)
+    names = set(cluster.metric("workers_ready"))
     with ExitStack() as stack:
 
         def on_both_replicas(begin):
@@ -168,7 +166,7 @@ def test_a_killed_replica_fails_only_its_own_streams_leaves_nothing_and_is_repla
         victim.kill()
         assert set(map(ending_of_reply, replies)) == {"finished", "broken"}
         assert set(map(ending_of_socket, sockets)) == {"finished", 1011}
-    wait_until(lambda: all(map(has_ended, orphans)) and len(folders & plan_folders(cluster)) == 1)
+    wait_until(lambda: all(map(has_ended, orphans)))
     wait_for_ray(lambda: set(cluster.metric("workers_ready")) - names)
 
 
@@ -197,18 +195,19 @@ def test_a_config_file_retires_the_old_replicas_gently_and_starts_one_that_reads
     wait_for_ray(lambda: all(map(has_ended, old)))
     with KeyedSocket(cluster) as new:
         assert new.say("Yes.", voice=JOHN).last["reason"] == "finished"
-    assert len(plan_folders(cluster)) == 1
+    assert len(cluster.replicas()) == 1
 
 
-def test_sigterm_drains_and_leaves_nothing(cluster):
+def test_a_hang_up_drains_and_leaves_nothing(cluster):
     processes = cluster.processes()
     with KeyedSocket(cluster) as idle, KeyedSocket(cluster) as endless:
         endless.listen()
-        cluster.process.terminate()
+        os.killpg(cluster.process.pid, signal.SIGHUP)  # a terminal's reaches Ray's own processes too
         with pytest.raises(ConnectionClosed, match="1012"):
             idle.receive()
         assert endless.hear().last["code"] == "overloaded"
     assert cluster.process.wait(60) == 0
+    assert "on SIGHUP" in cluster.log.read_text()
     wait_until(lambda: all(map(has_ended, processes)) and not list(cluster.folder.glob("evenvox-*")))
 
 

@@ -4,6 +4,7 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,6 +121,13 @@ class TestTwoPiperWorkers:
         assert cause in re.findall("Replacing .*", pair.log.read_text())[-1]
         wait_until_idle(pair)
 
+    def test_a_front_end_whose_background_task_fails_says_so_and_is_replaced(self, pair, faults):
+        (front_end,) = children(pair, "front-end")
+        with faults.ordered("break_collector", str(front_end.pid)):
+            wait_until(lambda: "Replacing front-end-0" in pair.log.read_text())
+        assert re.search(r"A background task failed.*in _collect_garbage", pair.log.read_text(), re.DOTALL)
+        assert (health(pair), restarts(pair, "front-end")) == ("ok", 1)
+
     def test_a_sentence_that_kills_workers_is_resent_only_once(self, pair, faults):
         with faults.ordered("poison"):
             reply = post_speech(pair, "Hi.", stream=False, **MARKED_PIPER)
@@ -140,7 +148,7 @@ class TestOneChatTtsWorker:
 
     def test_a_dead_front_end_leaks_nothing_and_its_replacement_serves_those_who_came_meanwhile(self, lone):
         (front_end,), (worker,) = children(lone, "front-end"), children(lone, "worker")
-        (loads,) = [mapped.path for mapped in front_end.memory_maps() if mapped.path.endswith("/loads")]
+        (loads, *_) = (each for each in Path(f"/proc/{lone.pid}/fd").iterdir() if "memfd:board" in str(each.resolve()))
         steps = metric(lone, "batches_total", stage="decode")
         with Socket(lone) as socket:
             socket.send("start", text="Hi.", end=True, **codes(1000))

@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from http.client import HTTPResponse
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -16,12 +18,12 @@ import httpx
 import psutil
 import pytest
 import torch
-from websockets.exceptions import ConnectionClosed
+from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from evenvox.bench.load.launch import launch
 from evenvox.engine.models import prepare
 from evenvox.engine.models.piper.store import download
-from support.faults import Faults, children, has_ended, suspended
+from support.faults import Faults, children, has_ended, suspended, wait_until_whole
 from support.served import (
     ENDLESS_TEXT,
     PATIENCE_SECONDS,
@@ -106,15 +108,17 @@ def test_front_ends_do_without_torch(cluster):
 
 
 @contextmanager
-def started(tmp_path, *arguments):
-    """A server whose children have just been started. Its voice is cached, so it needs no network."""
+def started(tmp_path, *arguments, through=(), **popen):
+    """A server whose children have just been started, by the command `through`. It needs no network."""
     prepare(f"piper:{MEDIUM}")
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command, log = [*EVENVOX, "serve", "--device=cpu", f"--port={port}", *arguments], tmp_path / "log"
+    command, log = [*through, *EVENVOX, "serve", "--device=cpu", f"--port={port}", *arguments], tmp_path / "log"
     with tempfile.TemporaryDirectory() as scratch, log.open("w") as stderr:
         env = os.environ | {"TMPDIR": scratch, "HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-        with subprocess.Popen(command, env=env | Faults(tmp_path).env, stderr=stderr, process_group=0) as process:
+        with subprocess.Popen(
+            command, env=env | Faults(tmp_path).env, **popen or {"stderr": stderr, "process_group": 0}
+        ) as process:
             server = SimpleNamespace(url=f"http://127.0.0.1:{port}", process=process, pid=process.pid, log=log)
             server.scratch = Path(scratch)
             try:
@@ -128,7 +132,6 @@ def started(tmp_path, *arguments):
 def ending_with(status, server):
     """The block must end the server, which must leave no process and no file."""
     descendants = psutil.Process(server.pid).children(recursive=True)
-    assert list(server.scratch.glob("evenvox-*"))
     yield
     assert server.process.wait(PATIENCE_SECONDS) == status
     wait_until(lambda: all(map(has_ended, descendants)))
@@ -139,7 +142,7 @@ def ending_with(status, server):
 def test_too_little_gpu_memory_for_the_warm_up_gives_one_line(tmp_path):
     with Faults(tmp_path).ordered("start", "out_of_memory"), started(tmp_path) as server, ending_with(1, server):
         pass
-    _starting, line = server.log.read_text().splitlines()
+    _starting, line = server.log.read_text().partition("Starting")[2].splitlines()
     assert line.startswith("Error: worker-0 could not start: ")
     assert "ran out of memory; raise --gpu-memory" in line
 
@@ -183,13 +186,14 @@ def test_sigterm_refuses_new_work_and_exits_once_the_running_streams_have_finish
 
 
 def test_streams_that_outlast_the_drain_end_in_errors(tmp_path):
-    with started(tmp_path, "--drain-seconds=0.2") as server:
+    with started(tmp_path, "--drain-seconds=0.2", "--no-admission") as server:
         wait_until(lambda: health(server) == "ok")
         with ending_with(0, server), Socket(server) as listener, http(server) as client:
             listener.send("start", text="Yes. ")
             listener.hear(until="started")
             request = {"input": ENDLESS_TEXT, "response_format": "pcm"}
             with client.stream("POST", "/v1/audio/speech", json=request) as reply:
+                assert reply.status_code == 200
                 os.killpg(server.pid, signal.SIGINT)  # as a terminal sends Ctrl-C
                 assert listener.hear().last["code"] == "overloaded"
                 with pytest.raises(httpx.TransportError):
@@ -204,6 +208,59 @@ def test_a_second_signal_cuts_the_drain_short(tmp_path):
             server.process.terminate()
             wait_until(lambda: "Draining" in server.log.read_text())
             server.process.terminate()
+
+
+def test_a_terminal_that_hangs_up_lets_the_running_streams_finish(tmp_path):
+    terminal, line = os.openpty()
+    on_terminal = {"through": ["setsid", "--ctty"], "stdin": line, "stdout": line, "stderr": line}
+    with started(tmp_path, "--drain-seconds=600", **on_terminal) as server:
+        os.close(line)
+        wait_until(lambda: health(server) == "ok")
+        with ending_with(0, server), Socket(server) as listener:
+            listener.send("start", text="Yes. ")
+            listener.hear(until="started")
+            os.close(terminal)
+            wait_until(lambda: health(server) == "draining")
+            for process in (psutil.Process(server.pid), *children(server, "worker"), *children(server, "front-end")):
+                process.send_signal(signal.SIGHUP)  # as its shell or systemd would, after the kernel
+            assert post_speech(server, "Hi.").status_code == 503  # its line cannot be logged
+            listener.send("text", text="Good night.")
+            listener.send("end")
+            assert listener.hear().last["reason"] == "finished"
+
+
+def test_a_temporary_folder_that_is_emptied_and_then_filled_harms_neither_metrics_nor_replacements(tmp_path):
+    on_small_disk = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m small "$TMPDIR" && exec "$@"', "-"]
+    if subprocess.run([*on_small_disk, "true"], env=os.environ | {"TMPDIR": str(tmp_path)}).returncode:
+        pytest.skip("cannot mount a tmpfs")
+    with started(tmp_path, through=on_small_disk) as server:
+        wait_until(lambda: health(server) == "ok")
+        disk = Path(f"/proc/{server.pid}/root{server.scratch}")
+        subprocess.run(["find", f"{disk}/", "-mindepth", "1", "-delete"], check=True)
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(2**21))
+        for process in children(server, "worker") + children(server, "front-end"):
+            process.kill()
+        wait_until(lambda: server.log.read_text().count("Replacing") == 2)
+        wait_until_whole(server, workers=1, restarts=1)
+        assert post_speech(server, "Hi.").status_code == 200
+        assert metric(server, "restarts_total") == 2
+
+
+def test_with_few_descriptors_the_excess_is_refused_and_health_answers(tmp_path):
+    few = ["sh", "-c", 'ulimit -n 200 && exec "$@"', "-"]
+    with Faults(tmp_path).ordered("start", "hang"), started(tmp_path, through=few) as server, ExitStack() as stack:
+        (limit,) = re.findall(r"takes only (\d+) connections: raise `ulimit -Hn` from 200", server.log.read_text())
+        for _ in range(int(limit)):
+            stack.enter_context(Socket(server))
+        address = ("127.0.0.1", httpx.URL(server.url).port)
+        silent = [stack.enter_context(socket.create_connection(address, PATIENCE_SECONDS)) for _ in range(300)]
+        assert health(server) == "warming_up"
+        with pytest.raises(InvalidStatus, match="503"), Socket(server):
+            pass
+        (oldest := HTTPResponse(silent[0])).begin()
+        assert (oldest.status, json.loads(oldest.read())["error"]["code"]) == (503, "overloaded")
+        assert children(server, "front-end")[0].num_fds() + int(limit) < 200  # room for their files
 
 
 def assert_one_line(result, mention):

@@ -100,8 +100,8 @@ def test_the_key_reaches_no_child_and_no_metric(guarded):
     [
         ([], "--allow-no-key"),
         (["--api-key=sesame", "--wyoming-port=0"], "--allow-open-wyoming"),
-        (["--allow-no-key", "--wyoming-port=0", "--allow-open-wyoming", "--weights=int4"], "autoregressive"),
-        (["--api-key=sesame", "--kv-cache=fp8"], "autoregressive"),
+        (["--allow-no-key", "--wyoming-port=0", "--allow-open-wyoming", "--weights=int4"], "unknown model family"),
+        (["--api-key=sesame", "--kv-cache=fp8"], "unknown model family"),
     ],
 )
 def test_an_open_port_needs_its_flag_before_any_model_is_looked_at(options, named):

@@ -5,16 +5,18 @@ import sys
 
 
 def plant_by_role(plant_in_worker, plant_in_front_end, order):
-    if "evenvox.server.supervisor.child" in sys.orig_argv:
-        from evenvox.server.supervisor.plan import Plan
+    if {"worker", "front-end"} & set(sys.orig_argv):
+        from evenvox.engine.processes.post import Post
 
-        share_metrics = Plan.share_metrics
+        take = Post.take
 
-        def then_plant(plan, post):
-            share_metrics(plan, post)  # the engine cannot be imported any sooner
+        def then_plant(post, is_replacement):
+            take(post, is_replacement)  # the engine cannot be imported any sooner
             (plant_in_worker if post.role == "worker" else plant_in_front_end)()
+            if post.role == "front-end":
+                plant_in_collector(order)
 
-        Plan.share_metrics = then_plant
+        Post.take = then_plant
     elif "serve" in sys.orig_argv:
         from evenvox.server.supervisor import children, pulse
 
@@ -27,3 +29,10 @@ def plant_by_role(plant_in_worker, plant_in_front_end, order):
         pulse.Pulse.has_stopped = judging_as_ordered
         if "FAULTS_NO_BACKOFF" in os.environ:
             children.MAX_BACKOFF_SECONDS = 0
+
+
+def plant_in_collector(order):
+    import gc
+
+    get_count = gc.get_count
+    gc.get_count = lambda: None if order("break_collector") == str(os.getpid()) else get_count()
