@@ -121,7 +121,7 @@ def _tokenizer():
     from transformers import BertTokenizerFast
 
     characters = string.ascii_lowercase + string.digits
-    # GB 2312's first level: the 3,755 commonest characters.
+    # GB 2312's first level, the 3,755 commonest characters, without those that the published vocabulary lacks.
     chinese = bytes(byte for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF) for byte in (row, cell))
     pieces = [
         *("[PAD]", *(f"[unused{number}]" for number in range(1, 100)), "[UNK]", "[CLS]", "[SEP]", "[MASK]"),
@@ -130,7 +130,7 @@ def _tokenizer():
         *characters,
         *(f"##{character}" for character in characters),
         *WORDS.split(),
-        *chinese[: 2 * 3755].decode("gb2312"),
+        *(han for han in chinese[: 2 * 3755].decode("gb2312") if han not in "侩傈僳岿毖沤泅硷耪螟誊讣诌谰貉酞铱锗锨镊"),
     ]
     pieces += [f"[unused{number}]" for number in range(len(pieces), TEXT_TOKENS - len(TAGS))]
     tokenizer = BertTokenizerFast(vocab={piece: number for number, piece in enumerate(pieces)})

@@ -55,14 +55,15 @@ def _quantize(x: Tensor) -> Tensor:
     """Residual finite scalar quantisation (Mentzer et al., 2023): [codes, digits] to [codes, ROUNDS].
 
     Each round takes every value to one of LEVELS steps from -1 to 1, and leaves its error, magnified, to the next.
+    The weights were trained in 2024 with vector-quantize-pytorch, which then bounded the first round's input twice.
     """
-    step = 2 / (LEVELS - 1)
-    reach = 1 + step / 2
-    residual = torch.tanh(x / reach) * reach
+    half = LEVELS // 2
+    reach = half * 1.001
+    residual = torch.tanh(x) * reach
     place_values = LEVELS ** torch.arange(x.shape[1])
     codes = []
     for _ in range(ROUNDS):
-        digits = torch.floor((residual.clamp(-1, 1) + 1) / step + 0.5)
-        codes.append((digits * place_values).sum(dim=1))
-        residual = (residual - (digits * step - 1)) * LEVELS
+        steps = torch.round(torch.tanh(residual) * reach)
+        codes.append(((steps + half) * place_values).sum(dim=1))
+        residual = (residual - steps / half) * (LEVELS - 1)
     return torch.stack(codes, dim=1)

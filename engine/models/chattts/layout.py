@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from evenvox.engine.models.chattts.details import CODEBOOKS
+from evenvox.engine.models.common.checkpoints import Shapes
 from evenvox.engine.models.common.llama_layout import llama_shapes
 
 Part = Literal["gpt", "embed", "decoder", "vocos", "dvae"]
-Shapes = dict[str, tuple[int, ...]]
 
 REPOSITORY = "2Noise/ChatTTS"
 PART_FILES: dict[Part, str] = {
@@ -39,6 +39,10 @@ GPT_CONFIG = {
     "rope_theta": 10_000.0,
     "vocab_size": 32_000,
 }
+
+
+def address(file: str) -> str:
+    return f"https://huggingface.co/{REPOSITORY}/resolve/main/{file}"
 
 
 def shapes(part: Part, gpt_config: Mapping[str, Any] = GPT_CONFIG) -> Shapes:

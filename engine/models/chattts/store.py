@@ -6,10 +6,11 @@ from pathlib import Path
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
-from evenvox.engine.models.chattts.card import ChatTtsCard
-from evenvox.engine.models.chattts.files import check_part
+from evenvox.engine.models.chattts.checkpoint import Folder
 from evenvox.engine.models.chattts.layout import CONFIG_FILE, PART_FILES, REPOSITORY, STATISTICS_FILE, TOKENIZER_FILE
 from evenvox.engine.models.chattts.speakers import NO_STATISTICS
+from evenvox.engine.models.chattts.tokenizer import Tokenizer
+from evenvox.engine.models.chattts.voice_files import read_voices
 from evenvox.engine.models.common import hub
 
 log = logging.getLogger(__name__)
@@ -21,12 +22,14 @@ def prepare(source: Source) -> Source:
     if source.seeded:
         log.warning("SEEDED WEIGHTS: ChatTTS runs on random numbers. ITS OUTPUT IS NOISE, fit only for benchmarks.")
     else:
-        source = replace(source, name=str(_local(source.name) if source.name else _fetched()))
+        path = _local(source.name) if source.name else _fetched()
+        source, folder = replace(source, name=str(path)), Folder(path)
         for part in ("gpt", "embed", "decoder", "vocos"):
-            check_part(source, part)
-        if not Path(source.name, STATISTICS_FILE).exists():
+            folder.check(part)
+        if folder.statistics() is None:
             log.warning("The default voice is a stand-in, and %s", NO_STATISTICS)
-    ChatTtsCard(source)  # fills the cache with all that takes torch to make, which front ends do not import
+    read_voices(source, Tokenizer(source), log.warning)
+    # By now the cache holds all that takes torch to make, which front ends do not import.
     return source
 
 

@@ -7,8 +7,10 @@ from functools import lru_cache
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models import Source
+from evenvox.engine.models.chattts.checkpoint import open_checkpoint
 from evenvox.engine.models.chattts.details import SAMPLE_RATE, SAMPLES_PER_CODE
-from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS, SOUND_SECONDS, word_pieces
+from evenvox.engine.models.chattts.homophones import Homophones
+from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS, SOUND_SECONDS
 from evenvox.engine.text.characters import HAN
 
 CODES_PER_SECOND = SAMPLE_RATE / SAMPLES_PER_CODE
@@ -22,6 +24,7 @@ _EDGE_SECONDS = 0.2
 
 TAG = re.compile("|".join(map(re.escape, PROSODY_TAGS)))
 _HAN = re.compile(f"[{HAN}]")
+_HAN_RUN = re.compile(f"[{HAN}]+")
 _LATIN_WORD = re.compile("[A-Za-z]+")
 _LETTERS = rf"(?:[^\W_{HAN}]|[\u0300-\u036f]){{1,64}}"  # dividing a word takes time in the square of its length
 _HYPHEN_IN_WORD = r"\b-\b"  # upstream makes it a comma, which would put a pause into "twenty-one"
@@ -49,18 +52,20 @@ _PLAIN = str.maketrans(
 
 class Tokenizer:
     def __init__(self, source: Source) -> None:
-        self._vocabulary = vocabulary = word_pieces(source)
+        self._vocabulary = vocabulary = open_checkpoint(source).vocabulary()
         self.ids = vocabulary.pieces | vocabulary.tags
         self.control_tokens = sorted(token for tag, token in vocabulary.tags.items() if tag not in SOUND_SECONDS)
         """Every tag that is not a sound."""
         self._seconds = {token: _seconds(piece) for piece, token in self.ids.items()}
         self._silent = {*self.control_tokens, *(self.ids.get(mark) for mark in _MARKS.values())}
+        self._homophones = Homophones(list(filter(_HAN.fullmatch, vocabulary.pieces)))
         # Word pieces never span words, and looking a word up is many times quicker than dividing it.
         self._unit_tokens = lru_cache(maxsize=1 << 16)(self._encode_unit)
 
     def encode(self, text: str) -> list[int]:
         """Raises a `SpeechError` for a word that the model cannot read."""
         chinese = not text.isascii() and len(_HAN.findall(text)) > len(_LATIN_WORD.findall(TAG.sub(" ", text)))
+        text = _HAN_RUN.sub(lambda run: self._homophones.respell(_plain(run[0])), text)
         return [token for unit in _UNIT.findall(text) for token in self._unit_tokens(unit, chinese)]
 
     def is_audible(self, tokens: Iterable[int]) -> bool:
@@ -75,19 +80,20 @@ class Tokenizer:
         if mark := _MARKS.get(unit):
             plain = _FULL_WIDTH.get(mark, mark) if chinese else mark
         elif unit[0].isalnum() or len(unit) > 1:
-            plain = _without_accents(unit).translate(_PLAIN)
+            plain = _plain(unit)
         else:
             return []
         words = [self._vocabulary.divide(word) for word in _WORD.findall(plain)]
         if not (mark or _READABLE.fullmatch(plain)) or None in words:
             remedy = "write numbers in words" if any(map(str.isdigit, plain)) else "respell it, as `lexicon` can"
-            message = f"ChatTTS reads only English letters and common Chinese characters, not {unit[:40]!r}: {remedy}"
+            message = f"ChatTTS reads only English letters and Mandarin syllables, not {unit[:40]!r}: {remedy}"
             raise SpeechError("invalid_request", message, "text")
         return [token for word in words for token in word or ()]
 
 
-def _without_accents(word: str) -> str:
-    return "".join(each for each in unicodedata.normalize("NFKD", word) if not unicodedata.combining(each))
+def _plain(word: str) -> str:
+    bare = (each for each in unicodedata.normalize("NFKD", word) if not unicodedata.combining(each))
+    return "".join(bare).translate(_PLAIN)
 
 
 def _seconds(piece: str) -> float:

@@ -1,15 +1,12 @@
-"""ChatTTS's tags, and its BERT word pieces or a stand-in for them."""
+"""ChatTTS's tags, and its BERT word pieces."""
 
-from itertools import product
-from string import ascii_lowercase
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
-from evenvox.engine.models import Source
-from evenvox.engine.models.chattts.files import reading
-from evenvox.engine.models.chattts.layout import TEXT_TOKENS, TOKENIZER_FILE
-from evenvox.engine.models.common.checkpoints import BadFile, parsing
+from evenvox.engine.models.chattts.layout import TEXT_TOKENS
+from evenvox.engine.models.common.checkpoints import BadData, parsing
 
 STRUCTURAL_TAGS = ("[Stts]", "[Ptts]", "[spk_emb]", "[empty_spk]", "[Sbreak]", "[Pbreak]", "[Ebreak]")
 SOUND_SECONDS = {"[uv_break]": 0.3, "[v_break]": 0.3, "[lbreak]": 0.6, "[llbreak]": 1.0, "[laugh]": 0.7}
@@ -61,29 +58,16 @@ class _TokenizerFile(msgspec.Struct):
     model: _Model
 
 
-def word_pieces(source: Source) -> Vocabulary:
-    if source.seeded:
-        return _stand_in()
-    with reading(source, TOKENIZER_FILE) as path:
-        with parsing(msgspec.DecodeError, UnicodeDecodeError):
-            file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_TokenizerFile)
-        tags = {tag.content: tag.id for tag in file.added_tokens}
-        for tag in (*STRUCTURAL_TAGS, *PROSODY_TAGS):
-            if tag not in tags:
-                raise BadFile(f"it has no {tag}")
+def read_vocabulary(path: Path) -> Vocabulary:
+    with parsing(msgspec.DecodeError, UnicodeDecodeError):
+        file = msgspec.json.decode(path.read_text("utf-8-sig"), type=_TokenizerFile)
+    tags = {tag.content: tag.id for tag in file.added_tokens}
+    for tag in (*STRUCTURAL_TAGS, *PROSODY_TAGS):
+        if tag not in tags:
+            raise BadData(f"it has no {tag}")
     return Vocabulary(file.model.vocab, tags, file.normalizer.lowercase)
 
 
-def _stand_in() -> Vocabulary:
-    """Like the Chinese BERT vocabulary that ChatTTS uses: a token a character, and about two an English word."""
-    runs = ["".join(letters) for length in (1, 2, 3) for letters in product(ascii_lowercase, repeat=length)]
-    starts = [run for run in runs if len(run) < 3 or sum(map(run.count, "aeiou")) == 1]
-    continuations = [f"##{run}" for run in starts if len(run) < 3 or run[1] in "aeiou"]
-    han = [character for character in map(chr, range(0x4E00, 0xA000)) if _is_common(character)]
-    pieces = {piece: token for token, piece in enumerate([*",.，。、", *starts, *continuations, *han])}
-    return Vocabulary(pieces, {tag: token for token, tag in enumerate((*STRUCTURAL_TAGS, *PROSODY_TAGS), len(pieces))})
-
-
-def _is_common(han: str) -> bool:
-    """In the simplified standard, or among the frequent characters of the traditional one."""
-    return bool(han.encode("gb2312", "ignore")) or b"" < han.encode("big5", "ignore") < b"\xc7"
+def is_common(han: str) -> bool:
+    """Among the 3,755 characters of GB 2312's first level."""
+    return b"\xb0" < han.encode("gb2312", "ignore") < b"\xd8"

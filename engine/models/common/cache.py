@@ -1,13 +1,13 @@
 """What is slow to make from a model's files is made once, and kept as safetensors with a checksum beside it."""
 
-import fcntl
 import hashlib
 import logging
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 
 from evenvox.engine.errors import SetupError
@@ -16,9 +16,13 @@ from evenvox.engine.paths import cache_dir, remove_scratch_files, written_atomic
 log = logging.getLogger(__name__)
 
 
-def key(*sources: Path) -> str:
-    """By content, so that a file is converted again when it changes, and not when it moves."""
-    return hashlib.sha256(b"".join(map(_checksum, sources))).hexdigest()[:16]
+def derived(kind: str, sources: Sequence[Path], make: Callable[[], bytes], *name: str) -> Path:
+    """What `make` makes of `sources`. It is made again when their content changes, and not when they move.
+
+    `kind` is its folder, and must change whenever `make` does.
+    """
+    key = hashlib.sha256(b"".join(map(_checksum, sources))).hexdigest()[:16]
+    return filled(location(kind, key, *name), make)
 
 
 def location(*parts: str) -> Path:
@@ -33,6 +37,7 @@ def filled(path: Path, make: Callable[[], bytes]) -> Path:
                 if path.exists():
                     log.warning("%s is damaged, and will be made again", path)
                 _write(path, make())
+                log.info("Wrote %s", path)
     return path
 
 
@@ -71,11 +76,9 @@ def _checksum_file(path: Path) -> Path:
 
 @contextmanager
 def _only_writer(folder: Path) -> Iterator[None]:
-    with _writing_to(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / ".lock").open("w")
-    with lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with ExitStack() as held:
+        with _writing_to(folder):
+            held.enter_context(FileLock(folder / ".lock"))
         remove_scratch_files(folder)
         yield
 

@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+UNUSED_TENSORS = r"lm_head\.weight|(.+\.)?rotary_emb\.inv_freq"
+"""What a checkpoint may also hold: a head, which a caller takes or leaves, and a table that we compute."""
+
 
 def llama_heads(config: Mapping[str, Any]) -> tuple[int, int, int]:
     """Query heads, kv heads, and their width."""

@@ -1,4 +1,4 @@
-"""Finds the model and its voices, on the hub or on disk, and keeps its converted weights in the cache."""
+"""Finds the model and its voices, on the hub or on disk."""
 
 import logging
 from dataclasses import replace
@@ -6,13 +6,14 @@ from pathlib import Path
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
-from evenvox.engine.models.common import cache, hub
+from evenvox.engine.models.common import hub
+from evenvox.engine.models.kokoro.checkpoint import Export
 from evenvox.engine.models.kokoro.published import LEVELS_DB, REPOSITORY
-from evenvox.engine.models.kokoro.voices import Voices, given_voices
+from evenvox.engine.models.kokoro.voice_files import given_voices
+from evenvox.engine.models.kokoro.voices import Voices
 
 log = logging.getLogger(__name__)
 
-FORMAT = "kokoro-1"
 MODEL_FILE = "onnx/model.onnx"
 VOICE_FILES = {name: f"voices/{name}.bin" for name in LEVELS_DB}
 
@@ -20,24 +21,17 @@ VOICE_FILES = {name: f"voices/{name}.bin" for name in LEVELS_DB}
 def prepare(source: Source) -> Source:
     if source.seeded:
         log.warning("SEEDED WEIGHTS: Kokoro runs on random numbers. ITS OUTPUT IS NOISE, fit only for benchmarks.")
-    else:
-        source = replace(source, name=str(_local(source.name) if source.name else _fetched(source)))
-    Voices(source)  # a bad file stops the start here, before any worker has loaded
-    if not source.seeded:
-        target = converted(source)
-        cache.filled(target, lambda: _convert(Path(source.name), target))
+        Voices(source)  # a bad file stops the start here, before any worker has loaded
+        return source
+    model = _local(source.name) if source.name else _fetched(source)
+    source = replace(source, name=str(model))
+    Voices(source)
+    Export(model).converted()
     return source
 
 
 def converted(prepared: Source) -> Path:
-    return cache.location(FORMAT, cache.key(Path(prepared.name)))
-
-
-def _convert(model: Path, target: Path) -> bytes:
-    from evenvox.engine.models.kokoro.convert import convert
-
-    log.info("Converting %s to %s", model, target)
-    return convert(model)
+    return Export(Path(prepared.name)).converted()
 
 
 def _local(name: str) -> Path:

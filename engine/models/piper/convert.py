@@ -12,6 +12,7 @@ from torch import Tensor
 
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.messages import Audio, Segment
+from evenvox.engine.models.common.checkpoints import blaming, check_finite, first_line
 from evenvox.engine.models.piper.card import Tokenizer
 from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.layout import Layout
@@ -60,11 +61,10 @@ class _Settings(msgspec.Struct):
 
 def convert(model: Path, settings_file: Path) -> bytes:
     settings = _read_settings(settings_file)
-    with _blaming(model):
+    with _converting(model):
         layout = Layout(read_export(model))
         weights, upsamplings = layout.weights(), layout.upsamplings()
-        if not all(tensor.isfinite().all() for tensor in weights.values()):
-            raise ValueError("some of its weights are not finite")
+        check_finite(weights)
 
     speaker_count = len(weights["decoder.speakers"])
     numbered = {str(number): number for number in range(speaker_count)}
@@ -86,18 +86,20 @@ def convert(model: Path, settings_file: Path) -> bytes:
     highest_speaker = max([config.default_speaker, *config.speakers.values()])
     if highest_id >= len(weights["encoder.phonemes"]) or highest_speaker >= speaker_count:
         raise SetupError(f"{settings_file} lists phonemes or speakers that {model.name} lacks: is it another voice's?")
-    with _blaming(model):
+    with _converting(model):
         gains = _calibrated_gains(weights, config)
     return save(weights, msgspec.structs.replace(config, gains=gains).to_header())
 
 
 @contextmanager
-def _blaming(model: Path) -> Iterator[None]:
+def _converting(model: Path) -> Iterator[None]:
+    """A voice has no fixed shapes to check, so layers that do not fit together look just like a fault of ours."""
     try:
-        yield
-    except Exception as error:  # another model's graph can trip protobuf, onnx, torch or any look-up of ours
-        cause = f"{type(error).__name__}: {error}".splitlines()[0]
-        raise SetupError(f"{model} is damaged or is not a Piper voice ({cause})") from error
+        with blaming(model, "is damaged or is not a Piper voice"):
+            yield
+    except (ArithmeticError, LookupError, RuntimeError, ValueError) as error:
+        cause = f"{type(error).__name__}: {first_line(error)}"
+        raise SetupError(f"cannot convert {model} ({cause}): if Piper can use it, the fault is Evenvox's") from error
 
 
 def _read_settings(path: Path) -> _Settings:

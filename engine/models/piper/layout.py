@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.kernels.conv import upsampling_weight
+from evenvox.engine.models.common.checkpoints import BadData
 from evenvox.engine.models.piper.config import Upsampling
 from evenvox.engine.models.piper.onnx_file import Export
 
@@ -85,7 +86,7 @@ class Layout:
             ours, theirs = f"decoder.levels.{level}", f"dec.ups.{level}"
             weight, stride = self._tensors[f"{theirs}.weight"], self._export.strides[theirs]
             if weight.shape[2] != 2 * stride or stride % 2:
-                raise ValueError(f"{theirs} has {weight.shape[2]} taps at stride {stride}, unlike any Piper quality")
+                raise BadData(f"{theirs} has {weight.shape[2]} taps at stride {stride}, unlike any Piper quality")
             yield f"{ours}.upsample.weight", upsampling_weight(weight / summed, stride)
             yield f"{ours}.upsample.bias", self._tensors[f"{theirs}.bias"].repeat(stride)
             for branch, units in enumerate(branches):

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import onnx
-import torch
-from torch import Tensor
+from evenvox.engine.models.common.checkpoints import Tensors
+from evenvox.engine.models.common.onnx_graph import Node, read_graph
 
 
 @dataclass(frozen=True)
 class Export:
-    tensors: dict[str, Tensor]
+    tensors: Tensors
     dilations: dict[str, int]
     """By the name of the convolution's layer, like `strides`."""
     strides: dict[str, int]
@@ -24,24 +23,19 @@ class Export:
 
 
 def read_export(path: Path) -> Export:
-    graph = onnx.load(path).graph
-    tensors = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in graph.initializer}
+    tensors, nodes = read_graph(path)
     export = Export(tensors, {}, {})
-    # The exporter renames whatever it folds, so those tensors are found by the node that reads them.
-    for node in graph.node:
-        if not any(name in tensors for name in node.input):
-            continue
-        if node.op_type == "Identity":  # stands for a tensor that equals another
-            tensors[node.output[0]] = tensors[node.input[0]]
-        elif node.op_type == "Gather" and node.input[1] == "input":
-            tensors["phonemes"] = tensors[node.input[0]]
-        elif node.op_type == "Gather" and node.input[1] == "sid":
-            tensors["speakers"] = tensors[node.input[0]]
-        elif node.op_type == "Exp":
-            tensors["dp.flows.0.negated_logs"] = tensors[node.input[0]]
-        elif node.op_type in ("Conv", "ConvTranspose"):
-            layer = node.input[-1].rpartition(".")[0]  # by its bias, if it has one
-            attributes = {attribute.name: attribute.ints for attribute in node.attribute}
-            tensors[f"{layer}.weight"] = tensors[node.input[1]]
-            export.dilations[layer], export.strides[layer] = attributes["dilations"][0], attributes["strides"][0]
+    for node in nodes:
+        match node:
+            case Node("Identity", inputs=[name]) if name in tensors:  # stands for a tensor that equals another
+                tensors[node.output] = tensors[name]
+            case Node("Gather", inputs=[name, "input" | "sid" as index]) if name in tensors:
+                tensors["phonemes" if index == "input" else "speakers"] = tensors[name]
+            case Node("Exp", inputs=[name]) if name in tensors:
+                tensors["dp.flows.0.negated_logs"] = tensors[name]
+            case Node("Conv" | "ConvTranspose", inputs=[_, name, *_]) if name in tensors:
+                layer = node.inputs[-1].rpartition(".")[0]  # by its bias, if it has one
+                tensors[f"{layer}.weight"] = tensors[name]
+                export.dilations[layer] = node.attributes.get("dilations", [1])[0]
+                export.strides[layer] = node.attributes.get("strides", [1])[0]
     return export

@@ -1,6 +1,5 @@
 """Finds a voice by name or path, and keeps its converted weights in the cache."""
 
-import logging
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -9,8 +8,6 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC, Source
 from evenvox.engine.models.common import cache, hub
 from evenvox.engine.models.piper.config import FORMAT
-
-log = logging.getLogger(__name__)
 
 REPOSITORY = "rhasspy/piper-voices"
 HUB_NAME = re.compile(r"(?P<locale>(?P<language>[a-z]+)_[A-Z]+)-(?P<speaker>\w+)-(?P<quality>\w+)")
@@ -27,16 +24,14 @@ def _converted(name: str) -> Path:
         return path
     if path.suffix == ".onnx":
         settings = _settings_beside(path)
-        target = cache.location(FORMAT, cache.key(path, settings), path.stem)
-        return cache.filled(target, lambda: _convert(settings, path, target))
+        return cache.derived(FORMAT, [path, settings], lambda: _convert(settings, path), path.stem)
     if not (parts := HUB_NAME.fullmatch(name)):
         raise SetupError(
             f"{name!r} is neither a Piper voice's name, such as en_US-ljspeech-medium, nor an .onnx or .safetensors "
             "file; `evenvox voices` lists the names"
         )
     file = "{language}/{locale}/{speaker}/{quality}/{name}.onnx".format(name=name, **parts.groupdict())
-    target = cache.location(FORMAT, "hub", name)
-    return cache.filled(target, lambda: _convert(download(f"{file}.json"), download(file), target))
+    return cache.filled(cache.location(FORMAT, "hub", name), lambda: _convert(download(f"{file}.json"), download(file)))
 
 
 def download(file: str) -> Path:
@@ -52,8 +47,7 @@ def _settings_beside(model: Path) -> Path:
     return settings
 
 
-def _convert(settings: Path, model: Path, target: Path) -> bytes:
+def _convert(settings: Path, model: Path) -> bytes:
     from evenvox.engine.models.piper.convert import convert
 
-    log.info("Converting %s to %s", model.name, target)
     return convert(model, settings)

@@ -109,6 +109,21 @@ def test_another_kind_of_model_is_refused(voice, tmp_path):
         open_card(prepare(f"piper:{tmp_path}/other.safetensors"))
 
 
+@pytest.mark.parametrize("failing", ["evenvox.engine.models.piper.convert.Piper", "onnx.numpy_helper.to_array"])
+def test_a_fault_in_the_code_is_not_blamed_on_the_voice(voice, monkeypatch, failing):
+    monkeypatch.setattr(failing, lambda *_: None.renamed)
+    with pytest.raises(AttributeError, match="renamed"):
+        prepare(voice())
+
+
+def test_layers_that_do_not_fit_together_are_one_line(voice, exported):
+    model = onnx.load(exported)
+    bias = next(tensor for tensor in model.graph.initializer if tensor.name == "dec.conv_pre.bias")
+    bias.CopyFrom(onnx.numpy_helper.from_array(np.ones(7, np.float32), bias.name))
+    with pytest.raises(SetupError, match=r"^cannot convert .*choir\.onnx.*\Z"):
+        prepare(voice(model=model.SerializeToString()))
+
+
 def test_a_voice_whose_weights_are_not_numbers_is_refused(voice, exported, cache):
     model = onnx.load(exported)
     bias = next(tensor for tensor in model.graph.initializer if tensor.name == "dec.conv_pre.bias")

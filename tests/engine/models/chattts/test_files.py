@@ -8,16 +8,18 @@ import pytest
 import soundfile
 import torch
 from huggingface_hub.errors import LocalEntryNotFoundError
+from safetensors.torch import save_file
 
 from evenvox.engine.errors import SetupError, SpeechError
-from evenvox.engine.models import Source, open_card, prepare
-from evenvox.engine.models.chattts.files import gpt_config, load_part
+from evenvox.engine.models import open_card, prepare
+from evenvox.engine.models.chattts.checkpoint import Folder
 from evenvox.engine.models.chattts.layout import shapes
+from evenvox.engine.models.chattts.seeded import Seeded
 from evenvox.engine.models.chattts.store import HUB_FILES
 from evenvox.engine.options import Options
 from support.chattts import checkpoint, oracle
 
-SEEDED = Source("chattts", "", seeded=True)
+SEEDED = Seeded()
 REQUIRED_FILES = [file for file in HUB_FILES if "DVAE" not in file and "spk_stat" not in file]
 
 
@@ -46,18 +48,18 @@ def refusal(spec):
 
 @pytest.mark.parametrize("part", ["embed", "decoder", "vocos", "dvae"])
 def test_seeded_parts_have_the_published_names_and_shapes_and_repeat(part):
-    seeded = load_part(SEEDED, part)
-    assert shapes_of(seeded) == shapes_of(load_part(Source("chattts", str(checkpoint())), part))
-    assert all(torch.equal(seeded[name], tensor) for name, tensor in load_part(SEEDED, part).items())
+    seeded = SEEDED.tensors(part)
+    assert shapes_of(seeded) == shapes_of(Folder(checkpoint()).tensors(part))
+    assert all(torch.equal(seeded[name], tensor) for name, tensor in SEEDED.tensors(part).items())
 
 
 def test_the_seeded_decoder_has_the_published_layout_at_twenty_layers():
-    source = Source("chattts", str(checkpoint()))
-    config = gpt_config(source)
-    assert shapes("gpt", config) == shapes_of(load_part(source, "gpt"))
-    assert gpt_config(SEEDED)["num_hidden_layers"] == 20
+    folder = Folder(checkpoint())
+    config = folder.gpt_config()
+    assert shapes("gpt", config) == shapes_of(folder.tensors("gpt"))
+    assert SEEDED.gpt_config()["num_hidden_layers"] == 20
     for name in ("hidden_size", "intermediate_size", "num_attention_heads", "num_key_value_heads", "rms_norm_eps"):
-        assert gpt_config(SEEDED)[name] == config[name]
+        assert SEEDED.gpt_config()[name] == config[name]
 
 
 def test_seeded_weights_are_announced_as_noise_and_read_no_folder(caplog):
@@ -79,6 +81,17 @@ def test_a_file_with_other_tensors_is_refused(tmp_path):
     copy_without(tmp_path, "asset/Decoder.safetensors")
     (tmp_path / "asset/Decoder.safetensors").symlink_to(checkpoint() / "asset/DVAE.safetensors")
     assert "no tensor decoder.conv_in.0.weight of shape" in refusal(f"chattts:{tmp_path}")
+
+
+def test_a_llama_with_layers_that_we_would_not_run_is_refused_by_their_names(tmp_path):
+    file, tensors = "asset/gpt/model.safetensors", Folder(checkpoint()).tensors("gpt")
+    harmless = ["lm_head.weight", "rotary_emb.inv_freq", "layers.0.self_attn.rotary_emb.inv_freq"]
+    tensors |= {name: torch.ones(2) for name in harmless}
+    save_file(tensors, copy_without(tmp_path, file) / file)
+    prepare(f"chattts:{tmp_path}")
+    left = ["layers.0.self_attn.q_norm.weight", "layers.1.self_attn.k_proj.bias", "layers.2.mlp.up_proj.weight"]
+    save_file(tensors | {name: torch.ones(2) for name in left}, tmp_path / file)
+    assert f"would not use: {', '.join(left)})" in refusal(f"chattts:{tmp_path}")
 
 
 def test_the_folder_is_the_one_that_holds_asset():
@@ -135,13 +148,13 @@ def test_an_unreachable_hub_is_one_line(monkeypatch):
     assert refusal("chattts").startswith("cannot fetch 2Noise/ChatTTS")
 
 
-def test_a_front_end_opens_a_prepared_model_without_torch(tmp_path):
+def test_a_front_end_opens_a_prepared_model_without_torch_or_tokenizers(tmp_path):
     soundfile.write(tmp_path / "ann.wav", torch.linspace(0, 3000, 30_000).sin().numpy() / 2, 24_000)
     (tmp_path / "ann.txt").write_text("Hello there.")
     source = prepare(f"chattts:{checkpoint()}", voices=str(tmp_path))
     script = (
         "import sys; from evenvox.engine.models import Source, open_card; "
-        f"print(*open_card({source!r}).voices, 'torch' in sys.modules)"
+        f"print(*open_card({source!r}).voices, bool({{'torch', 'tokenizers'}} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["default", "ann", "False"]
 
@@ -149,7 +162,7 @@ def test_a_front_end_opens_a_prepared_model_without_torch(tmp_path):
 def test_seeded_weights_make_noise_at_a_moderate_level():
     chat = oracle()
     decoder, vocos = deepcopy(chat.decoder), deepcopy(chat.vocos)
-    decoder.load_state_dict(load_part(SEEDED, "decoder"))
-    vocos.load_state_dict(load_part(SEEDED, "vocos"))
+    decoder.load_state_dict(SEEDED.tensors("decoder"))
+    vocos.load_state_dict(SEEDED.tensors("vocos"))
     waveform = vocos.decode(decoder(torch.randn(1, 768, 20, generator=torch.Generator().manual_seed(0))))
     assert 0.02 < waveform.std() < waveform.abs().max() < 0.6

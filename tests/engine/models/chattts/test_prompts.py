@@ -123,7 +123,7 @@ def test_text_is_folded_to_what_the_model_reads(card, written, read):
     assert card.tokenizer.encode(written) == card.tokenizer.encode(read)
 
 
-@pytest.mark.parametrize("word", ["привет", "こんにちは", "42", "龘", "नमस"])
+@pytest.mark.parametrize("word", ["привет", "こんにちは", "42", "㐂", "नमस"])
 def test_a_word_that_the_model_cannot_read_is_an_error_that_quotes_it(card, word):
     with pytest.raises(SpeechError, match=word) as caught:
         speak(narrator(card), f"Say {word} now.")

@@ -57,10 +57,11 @@ def upstream_vector(string):
     return torch.nn.functional.normalize(torch.from_numpy(oracle().speaker._decode(string)), dim=0).float().numpy()
 
 
-def forge_file(vector, model="chat-tts"):
+def forge_file(vector, model="chat-tts", name=""):
     tensor = {"_type": "torch.Tensor", "data": base64.b64encode(vector.astype("<f4")).decode()}
     token = {"_type": "DcSpkVoiceToken", "data": {"model_id": model, "tokens": [tensor]}}
-    return json.dumps({"_type": "DcSpk", "data": {"token": [token]}}, indent=1)
+    meta = {"_type": "DcSpkMeta", "data": {"name": name}}
+    return json.dumps({"_type": "DcSpk", "data": {"meta": meta, "token": [token]}}, indent=1)
 
 
 def sound(seconds, rate=24_000):
@@ -112,7 +113,20 @@ def test_a_bad_voice_is_refused_with_its_cause(card):
         assert (caught.value.code, caught.value.param) == ("unknown_voice", "voice")
 
 
-def test_a_recording_gives_the_packages_codes_and_prompt(tmp_path):
+def test_values_are_quantised_as_when_the_weights_were_trained():
+    """The codes are those of vector-quantize-pytorch 1.14.24 and 1.17.8."""
+    codes = encoder._quantize(torch.linspace(-1.5, 1.5, 64).reshape(4, 16).T)
+    assert codes.T.tolist() == [
+        [550, 550, 550, 575, 575, 580, 580, 580, 580, 580, 580, 605, 605, 610, 610, 610],
+        [550, 580, 580, 530, 535, 550, 575, 575, 605, 605, 610, 565, 590, 580, 580, 610],
+    ]
+
+
+def test_a_recording_gives_the_packages_codes_and_prompt(tmp_path, monkeypatch):
+    for group in oracle().dvae.vq_layer.quantizer.rvqs:  # the installed library has newer arithmetic
+        monkeypatch.setattr(
+            group, "forward", lambda x, group=group, **_: (x, encoder._quantize(group.project_in(x[0])).int()[None])
+        )
     record(tmp_path / "ann.wav", sound(2), transcript="I have 2 cats. [Ptts] Really!")
     found, chat = details(card_with(tmp_path), "ann"), oracle()
     upstream_codes = chat.speaker.decode_prompt(chat.sample_audio_speaker(sound(2))).T.numpy()
@@ -170,9 +184,8 @@ def test_files_as_editors_save_them_give_the_same_voices(card, tmp_path):
         ({"a.txt": "Hello."}, "a.txt", "not a speaker string"),
         ({"a.txt": "Hello.".encode("utf-16")}, "a.txt", "save it as UTF-8"),
         ({"a.spkv1.json": "{"}, "a.spkv1.json", "not JSON"),
-        ({"a.spkv1.json": forge_file(np.ones(768), "cosy-voice")}, "a.spkv1.json", "no Speech-AI-Forge speaker"),
         ({"a.spkv1.json": forge_file(np.ones(192))}, "a.spkv1.json", "not 768 finite numbers"),
-        ({"a.spkv1.json": "{}", "a.txt": ""}, "a.spkv1.json", "same name"),
+        ({"a.spkv1.json": forge_file(np.ones(768)), "a.txt": ""}, "a.spkv1.json", "same name"),
         ({"a.wav": sound(2)}, "a.wav", "no transcript"),
         ({"a.wav": sound(2), "a.txt": " \n"}, "a.txt", "no words"),
         ({"a.wav": sound(2), "a.txt": "Привет."}, "a.txt", "Привет"),
@@ -191,6 +204,33 @@ def test_a_bad_file_is_one_line_that_names_it_and_the_cause(tmp_path, files, bla
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(SetupError, match=rf"^{re.escape(str(tmp_path / blamed))}.*{cause}.*\Z"):
         card_with(tmp_path)
+
+
+def forge_folder(folder, names):
+    for number, (file, name) in enumerate(names.items()):
+        (folder / f"{file}.spkv1.json").write_text(forge_file(np.eye(768)[number], name=name))
+    return open_card(prepare("chattts", voices=str(folder), seeded=True))
+
+
+def test_a_forge_speaker_is_found_by_its_own_name_unless_that_is_taken(tmp_path, caplog):
+    names = {"a": "温柔女声", "b": "温柔女声", "c": "d", "d": "d", "e": "default", "f": "seed:1", "g": "好" * 900}
+    card = forge_folder(tmp_path, names)
+    assert list(card.voices) == ["default", *names, "温柔女声"]
+    assert [speaker(card, name).argmax() for name in ("温柔女声", *names)] == [0, *range(7)]
+    assert re.findall("voice '(.)' cannot also be called", caplog.text) == list("bcefg")
+
+
+def test_forge_speakers_for_other_models_are_named_once_and_skipped(tmp_path, caplog):
+    (tmp_path / "cosy.spkv1.json").write_text(forge_file(np.ones(192), "cosy-voice"))
+    (tmp_path / "mona.spkv1.json").write_text('{"data": {"token": [], "refs": [{}]}}')
+    assert list(forge_folder(tmp_path, {"ann": ""}).voices) == ["default", "ann"]
+    assert re.findall(r"Skipping .*/(\w+)\.spkv1\.json", caplog.text) == ["cosy", "mona"]
+
+
+def test_names_are_listed_and_logged_with_escapes_for_what_is_not_text(tmp_path, caplog):
+    card = forge_folder(tmp_path, {"a\udcc4": "x\n\x1b[2J\ud800", "b\nINFO": "x\n\x1b[2J\ud800"})
+    assert list(card.voices) == ["default", r"a\udcc4", r"b\nINFO", r"x\n\x1b[2J\ud800"]
+    assert all(message.isprintable() for message in caplog.messages)
 
 
 def test_a_missing_voices_folder_is_named(tmp_path):
