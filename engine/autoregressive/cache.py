@@ -17,7 +17,6 @@ log = logging.getLogger(__name__)
 
 HEADROOM_BYTES = 3 * GIB // 2  # for the graphs that are captured afterwards, and other models' streams
 HEADROOM_BYTES_PER_CHANNEL = 800 * 2**10  # a wide model's prefill needs more than that
-CPU_CELLS = 16_384
 
 
 class Cache:
@@ -29,9 +28,10 @@ class Cache:
         self.token_bytes = len(llama.layers) * Paged.empty((1, *page_shape), runtime).nbytes // page_size
         """Of one position's keys and values."""
         cell_bytes = self.token_bytes + llama.width * runtime.half.itemsize
+        cells = cells or runtime.profile.cache_cells
         if cells is None:
             headroom = max(HEADROOM_BYTES, HEADROOM_BYTES_PER_CHANNEL * llama.width)
-            cells = (runtime.spare_gpu_bytes() - headroom) // cell_bytes if runtime.on_gpu else CPU_CELLS
+            cells = (runtime.spare_gpu_bytes() - headroom) // cell_bytes
         self.pages = cells // page_size
         if self.pages <= self.pages_for(llama.max_length):
             short = ((llama.max_length + 2 * page_size) - cells) * cell_bytes / GIB

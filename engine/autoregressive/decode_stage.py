@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.batching import ladder
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.llama import Llama
@@ -50,8 +49,7 @@ class DecodeStage(Stage[int, int]):
         self._tokens = np.zeros(cache.tokens.shape, np.int32)
 
         most = min(head.most_rows, backend.most_rows)
-        # From 2, because the compiler would treat a size of 1 as a special case.
-        self.sizes = (2, 4, *ladder(8, most, per_octave=4)) if runtime.on_gpu else (1, 2, *ladder(4, 16, per_octave=2))
+        self.sizes = (*runtime.profile.few_rows, *runtime.profile.sizes(8, most, per_octave=4, needed=16))
         self._table = torch.from_numpy(self._seats[[0] * self.sizes[-1]]).to(runtime.device)
         self._sampled = cache.tokens.new_full((self.sizes[-1], cache.tokens.shape[1]), embedding.blank)
         self._program = Program(runtime, self.lane, self._run, self.sizes)

@@ -90,10 +90,10 @@ class Engine:
                 yield Step(decoder, decoder.seat(sequence), fitting, rest_seconds)
                 decoder.unseat(sequence)
 
-    def hidden_cells(self, sequence: Sequence, start: int, end: int) -> NDArray[np.int64]:
-        """The rows of `cache.hidden` from which those generated tokens were drawn. Valid until the next `extend`."""
+    def hidden_cells(self, sequence: Sequence, count: int) -> NDArray[np.int64]:
+        """The rows of `cache.hidden` from which the first `count` tokens were drawn. Valid until the next `extend`."""
         last = sequence.prompt_length - 1
-        return self.cache.cells(sequence.lease.pages, last + start, last + end)
+        return self.cache.cells(sequence.lease.pages, last, last + count)
 
     def _next_chunk(self, sequence: Sequence) -> Chunk:
         start, vector = sequence.prefilled, sequence.vector

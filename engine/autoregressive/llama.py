@@ -11,13 +11,23 @@ from torch.nn import functional
 
 from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
-from evenvox.engine.errors import SetupError
+from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.layers import Weights
-from evenvox.engine.models.common.llama_layout import llama_heads
+from evenvox.engine.models.common.llama_layout import llama_heads, llama_shapes
 from evenvox.engine.runtime import Runtime
 
 HEAD_WIDTHS = (16, 32, 64, 128, 256)  # what the attention kernels take
+# Other architectures can have a Llama's very tensors, and differ only in their settings.
+IMPLEMENTED = {
+    "model_type": "llama",
+    "hidden_act": "silu",
+    "attention_bias": False,
+    "mlp_bias": False,
+    "sliding_window": None,
+    "partial_rotary_factor": 1,
+}
+UNUSED_TENSORS = ("embed_tokens.weight", "rotary_emb.inv_freq")  # the caller's, and what the settings imply
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]
 """(layer, queries, kv) to the attended values."""
@@ -66,8 +76,7 @@ class Llama:
     """`config` and `weights` are a transformers `LlamaModel`'s, less its token table."""
 
     def __init__(self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime) -> None:
-        if config.get("attention_bias") or config.get("mlp_bias") or config.get("hidden_act", "silu") != "silu":
-            raise SetupError("this Llama has biases or an activation other than SiLU, which are not supported")
+        _check_settings(config)
         if runtime.on_gpu:
             card, capability = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
             check_formats(runtime.tuning, card, capability, runtime.compiled)
@@ -78,6 +87,7 @@ class Llama:
             raise SetupError("--weights fp8 needs a Llama whose widths are multiples of 16: use --weights int4")
         self.max_length = min(max_length, config["max_position_embeddings"])
         self._rotations = _rotations(config, self.heads.width, self.max_length).to(runtime.device)
+        _check_tensors(config, weights)
         self._epsilon = config.get("rms_norm_eps", 1e-6)
         self.layers = [Layer(layer, self.heads, self._epsilon, runtime) for layer in weights.each("layers")]
         self._norm = weights["norm.weight"]
@@ -100,9 +110,31 @@ class Llama:
         return rms_norm(self.layers[-1].after_attention(x, attended), self._norm, self._epsilon)
 
 
+def _check_settings(config: Mapping[str, Any]) -> None:
+    settings = {**config, **_rope(config)}
+    for name, implemented in IMPLEMENTED.items():
+        if settings.get(name) not in (None, implemented):
+            raise SetupError(f"this Llama has {name} {settings[name]!r}, which is not supported")
+
+
+def _check_tensors(config: Mapping[str, Any], weights: Weights) -> None:
+    stored, known = (
+        {name for name in names if not name.endswith(UNUSED_TENSORS)}
+        for names in (weights.names(), llama_shapes({"vocab_size": 0, **config}))
+    )
+    if extra := sorted(stored - known):
+        raise SetupError(f"this Llama has tensors that are not supported: {some_of(extra, 3)}")
+    if missing := sorted(known - stored):
+        raise SetupError(f"this Llama lacks {some_of(missing, 3)}")
+
+
+def _rope(config: Mapping[str, Any]) -> Mapping[str, Any]:
+    return config.get("rope_parameters") or config.get("rope_scaling") or {}
+
+
 def _rotations(config: Mapping[str, Any], width: int, length: int) -> Tensor:
     """[position, (own, other), half, width / 2]: the factors on a head's own half and on its other half."""
-    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    rope = _rope(config)
     theta = rope.get("rope_theta") or config.get("rope_theta", 10_000.0)
     rates = theta ** (-torch.arange(0, width, 2) / width)
     kind = rope.get("rope_type", rope.get("type", "default"))

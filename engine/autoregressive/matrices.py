@@ -7,9 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from evenvox.engine.autoregressive.int4 import widened
+from evenvox.engine.kernels.attention.paged import LARGEST
 from evenvox.engine.runtime import Runtime
+from evenvox.engine.runtime.internals import fp8_product
 
-FP8_LARGEST = torch.finfo(torch.float8_e4m3fn).max
+FP8_LARGEST = LARGEST[torch.float8_e4m3fn]
 FP8_SCALES_TRIED = 8
 GROUP = 128
 TINY = 1e-6
@@ -41,7 +44,7 @@ class Fp8:
     def __call__(self, x: Tensor) -> Tensor:
         # cuBLAS's quickest products take one scale for a whole tensor. Those of the rows fuse into the next kernel.
         peaks = _peaks(x)
-        product = torch._scaled_mm(_to_fp8(x, peaks), self.values.T, self._step, self._step, out_dtype=x.dtype)
+        product = fp8_product(_to_fp8(x, peaks), self.values.T, self._step, x.dtype)
         return (product * peaks * self.peaks.T).to(x.dtype)
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
@@ -78,10 +81,7 @@ class Int4:
         return total.to(x.dtype)
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
-        levels = torch.cat([self.words >> 4 * index & 15 for index in range(4)], 2)
-        step, offset = self.affine.float().chunk(2, 2)
-        even = ((16 + levels) * step + offset).transpose(0, 1).flatten(1)
-        return Full(even[: self._outputs, : self._inputs] * self.gains)
+        return Full(widened(self.words, self.affine)[: self._outputs, : self._inputs] * self.gains)
 
     def _splits(self, rows: int) -> int:
         """Into how many parts the inputs are cut, so that a few rows still occupy the whole GPU."""

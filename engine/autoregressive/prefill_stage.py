@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.batching import ladder
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.llama import Llama
@@ -44,7 +43,7 @@ class PrefillStage(Stage[Chunk, None]):
         self._encode = Paged.encode if cache.kv[0].peaks is None else runtime.compile(Paged.encode)
         self._read = runtime.compile(Paged.read)
         longest = max(MAX_CHUNK, -(-llama.max_length // KEY_ROOM))
-        self.sizes = ladder(64, MAX_SIZE, per_octave=2) if runtime.on_gpu else ladder(16, longest, per_octave=8)
+        self.sizes = runtime.profile.sizes(64, MAX_SIZE, per_octave=2, needed=longest, least=MIN_SIZE)
         self._table = cache.tokens.new_zeros(sum(self._lengths(self.sizes[-1])))
         self._program = Program(runtime, self.lane, self._run, self.sizes)
         self.buckets = self.measure(runtime.max_batch_seconds, at_least=longest)

@@ -6,6 +6,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
+from evenvox.engine.autoregressive import int4
+from evenvox.engine.kernels.twins import Twins
+
 
 def tiling(rows: int) -> dict[str, int]:
     block_rows = min(max(triton.next_power_of_2(rows), 8), 128)
@@ -44,14 +47,21 @@ def int4_kernel(
     tl.store(out + (row * SPLITS + split) * OUTPUTS + output, total, row < rows)
 
 
-@torch.library.custom_op("evenvox::int4_parts", mutates_args=())
-def int4_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
-    """[rows, splits, outputs]. The compiler adds the splits up in whichever kernel reads them next."""
+def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
     (groups, outputs, _), tile, out = words.shape, tiling(len(x)), _empty_parts(x, words, affine, splits)
     grid = (triton.cdiv(len(x), tile["BLOCK_ROWS"]), outputs // tile["BLOCK_OUTPUTS"], splits)
     tensors = x.contiguous(), words, affine.view(torch.int32), out
     int4_kernel[grid](*tensors, len(x), outputs, groups, splits, **tile, enable_fp_fusion=True)
     return out
+
+
+PRODUCT = Twins(int4_product, int4.int4_product)
+
+
+@torch.library.custom_op("evenvox::int4_parts", mutates_args=())
+def int4_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
+    """Opaque to the compiler, which adds the splits up in whichever kernel reads them next."""
+    return PRODUCT(x, words, affine, splits)
 
 
 def _empty_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:

@@ -1,5 +1,6 @@
 """The kernels that suit a runtime: Triton's where it compiles, the CPU's on a CPU, and otherwise the plain ones."""
 
+from functools import cache
 from typing import NamedTuple
 
 from evenvox.engine.kernels import (
@@ -7,10 +8,12 @@ from evenvox.engine.kernels import (
     cpu_conv,
     cpu_instance_norm,
     cpu_relative_attention,
+    history,
     instance_norm,
     lstm,
     relative_attention,
 )
+from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
 
@@ -20,12 +23,17 @@ class Kernels(NamedTuple):
     norm: instance_norm.StyledNorm = instance_norm.styled_norm
     convolve: conv.FusedConv = conv.fused_conv
     gate: conv.GatedConv = conv.gated_conv
+    remember: history.Remember = history.remember
+
+    def can_capture_recurrence(self) -> bool:
+        """It is the only one whose plain twin waits for the device. Known once it has run."""
+        return isinstance(self.recur, Twins) and not self.recur.replaced
 
     @classmethod
     def of(cls, runtime: Runtime) -> "Kernels":
-        if runtime.compiled:
-            return cls._of_triton()
-        return cls() if runtime.on_gpu else cls._of_cpu()
+        if not runtime.on_gpu:
+            return cls._of_cpu()
+        return triton_kernels() if runtime.compiled else cls()
 
     @classmethod
     def _of_cpu(cls) -> "Kernels":
@@ -37,13 +45,23 @@ class Kernels(NamedTuple):
             gate=convolver.gated,
         )
 
-    @classmethod
-    def _of_triton(cls) -> "Kernels":
-        from evenvox.engine.kernels import triton_conv, triton_instance_norm, triton_lstm, triton_relative_attention
 
-        return cls(
-            attend=triton_relative_attention.relative_attention,
-            recur=triton_lstm.recurrence,
-            norm=triton_instance_norm.styled_norm,
-            convolve=triton_conv.fused_conv,
-        )
+@cache
+def triton_kernels() -> Kernels:
+    """One set for the process, so that a kernel which its card cannot take is logged once."""
+    from evenvox.engine.kernels import (
+        triton_conv,
+        triton_history,
+        triton_instance_norm,
+        triton_lstm,
+        triton_relative_attention,
+    )
+
+    plain = Kernels()
+    return Kernels(
+        attend=Twins(triton_relative_attention.relative_attention, plain.attend),
+        recur=Twins(triton_lstm.recurrence, plain.recur),
+        norm=Twins(triton_instance_norm.styled_norm, plain.norm),
+        convolve=Twins(triton_conv.fused_conv, plain.convolve),
+        remember=Twins(triton_history.remember, plain.remember),
+    )

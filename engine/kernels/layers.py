@@ -43,6 +43,9 @@ class Weights:
     def has(self, name: str) -> bool:
         return self.prefix + name in self.tensors
 
+    def names(self) -> list[str]:
+        return [key.removeprefix(self.prefix) for key in self.tensors if key.startswith(self.prefix)]
+
     def as_type(self, dtype: torch.dtype) -> "Weights":
         return replace(self, dtype=dtype)
 
@@ -51,8 +54,7 @@ class Weights:
 
     def each(self, name: str) -> list["Weights"]:
         """The numbered layers under `name`."""
-        prefix = f"{self.prefix}{name}."
-        numbers = {int(key.removeprefix(prefix).partition(".")[0]) for key in self.tensors if key.startswith(prefix)}
+        numbers = {int(key.partition(".")[0]) for key in self.under(name).names()}
         return [self.under(f"{name}.{number}") for number in sorted(numbers)]
 
     def linear(self, name: str) -> Linear:

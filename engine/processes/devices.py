@@ -34,20 +34,12 @@ def plan_workers(devices: Sequence[str], workers_per_device: int, common: Tuning
 
 def gpu_allowance(device: str, asked_bytes: int | None) -> int:
     """What the workers on a card may use together."""
-    free_bytes = _free_bytes(device)
+    from evenvox.engine.processes import gpus
+
+    free_bytes = gpus.free_bytes(device)
     if asked_bytes and asked_bytes > free_bytes:
         raise SetupError(f"{device} has only {free_bytes / GIB:.1f} GiB free: lower --gpu-memory or free the card")
     return asked_bytes or min(int(0.9 * free_bytes), DEFAULT_GPU_MEMORY_BYTES)
-
-
-def _free_bytes(device: str) -> int:
-    """From NVML, since asking CUDA would leave a context of half a GiB on the card."""
-    import pynvml
-    import torch
-
-    pynvml.nvmlInit()
-    card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(device).uuid}")
-    return int(pynvml.nvmlDeviceGetMemoryInfo(card).free)
 
 
 def _threads(device: str, sharers: int) -> int:
@@ -60,13 +52,15 @@ def _threads(device: str, sharers: int) -> int:
 def _resolve(name: str) -> list[str]:
     if name == "cpu":
         return [name]
+    if not re.fullmatch(r"auto|cuda(:\d+)?", name):
+        raise SetupError(f"unknown device {name!r}: use auto, cpu or cuda:N")
     import torch
 
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    from evenvox.engine.processes.gpus import usable, visible_gpus
+
+    gpus = visible_gpus()
     if name == "auto":
-        return gpus or ["cpu"]
-    if not re.fullmatch(r"cuda(:\d+)?", name):
-        raise SetupError(f"unknown device {name!r}: use auto, cpu or cuda:N")
+        return usable(gpus) or ["cpu"]
     if (device := "cuda:0" if name == "cuda" else name) in gpus:
         return [device]
     if torch.version.cuda is None:

@@ -9,11 +9,17 @@ from evenvox.engine.runtime.runtime import Runtime
 class Program:
     """A function that runs only at a few sizes, each compiled and captured as a CUDA graph here and now.
 
-    `function(size)` reads and writes tensors that outlive it, and never waits for the device unless `capture` is off.
+    `function(size)` reads and writes tensors that outlive it, and never waits for the device, unless `capturable` says
+    otherwise once it has run.
     """
 
     def __init__(
-        self, runtime: Runtime, lane: Lane, function: Callable[[int], None], sizes: Sequence[int], capture: bool = True
+        self,
+        runtime: Runtime,
+        lane: Lane,
+        function: Callable[[int], None],
+        sizes: Sequence[int],
+        capturable: Callable[[], bool] = lambda: True,
     ) -> None:
         self.sizes = tuple(sizes)
         self._runs: dict[int, Callable[[], None]] = {size: partial(function, size) for size in sizes}
@@ -24,7 +30,7 @@ class Program:
             # Largest first: the smaller graphs then fit in the memory that it took.
             for size in reversed(self.sizes):
                 function(size)
-                if capture and runtime.tuning.graphs:
+                if runtime.tuning.graphs and capturable():
                     self._runs[size] = lane.capture(self._runs[size])
                     runtime.count_compilation("graph")
         lane.wait()

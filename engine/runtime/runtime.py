@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 import torch
 
@@ -15,7 +15,9 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.paths import cache_dir
 from evenvox.engine.processes.devices import GIB, gpu_allowance
 from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.runtime import internals
 from evenvox.engine.runtime.lanes import CudaLane, Lane
+from evenvox.engine.runtime.profile import CPU, GPU
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -23,6 +25,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 OUTSIDE_ALLOCATOR_BYTES = GIB  # the CUDA context, loaded kernels and graphs
+TRITON_CAPABILITY = (7, 0)
 
 
 class Runtime:
@@ -32,11 +35,12 @@ class Runtime:
         self.tuning = tuning
         self.device = torch.device(tuning.device)
         self.on_gpu = self.device.type == "cuda"
-        self.half = torch.float16 if self.on_gpu else torch.float32
+        self.profile = GPU if self.on_gpu else CPU
+        self.half = self.profile.half
         """The type for the parts of a model that tolerate low precision."""
-        self.max_batch_seconds = 0.004 if self.on_gpu else 0.1
+        self.max_batch_seconds = self.profile.batch_seconds
         """Every newcomer may have to wait for a batch of this length."""
-        self.compiled = self.on_gpu and tuning.compile and has_c_compiler()
+        self.compiled = False
         """Whether blocks are compiled and Triton kernels used."""
         self._phase = "warmup"
         self._lanes: dict[str, Lane] = {}
@@ -44,8 +48,8 @@ class Runtime:
             torch.set_num_threads(tuning.threads)
         if self.on_gpu:
             self._claim_gpu()
-        if self.compiled:
-            self.enable_compilation()
+            if tuning.compile and torch.cuda.get_device_capability() >= TRITON_CAPABILITY and has_c_compiler():
+                self.enable_compilation()
 
     def __str__(self) -> str:
         if not self.on_gpu:
@@ -74,7 +78,7 @@ class Runtime:
         def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
             for argument in args:
                 if isinstance(argument, torch.Tensor):
-                    torch._dynamo.mark_dynamic(argument, 0)
+                    internals.let_rows_vary(argument)
             return compiled(*args, **kwargs)
 
         return call
@@ -83,18 +87,11 @@ class Runtime:
         # Torch's default is under /tmp, where a reboot would make the next start a cold one.
         os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_dir() / "compiled"))
         os.environ.setdefault("TRITON_CACHE_DIR", str(cache_dir() / "compiled" / "triton"))
-        import torch._dynamo
-        import triton
-
-        def on_kernel(**_: Any) -> None:
-            self.count_compilation("kernel")
-
         self.compiled = True
         # The compiler's advice is for us, not for operators, and TF32 is off on purpose.
         warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
-        torch._dynamo.config.recompile_limit = 64  # one variant of a block for each architecture served
-        torch._dynamo.callback.on_compile_start(lambda _: self.count_compilation("block"))
-        triton.knobs.runtime.jit_post_compile_hook = on_kernel
+        internals.allow_variants(64)  # one for each architecture served
+        internals.watch_compilations(self.count_compilation)
 
     def count_compilation(self, kind: str) -> None:
         metrics.COMPILATIONS.labels(kind, self._phase).inc()
@@ -104,9 +101,7 @@ class Runtime:
         for kind in ("block", "kernel", "graph"):
             metrics.COMPILATIONS.labels(kind, self._phase)  # shown at zero
         if self.compiled:
-            from torch._inductor.async_compile import shutdown_compile_workers
-
-            shutdown_compile_workers()
+            internals.end_compiler_processes()
         if self.on_gpu:
             torch.cuda.empty_cache()
 

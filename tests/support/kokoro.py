@@ -13,7 +13,7 @@ import torch
 from evenvox.engine.messages import Segment
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.kokoro.pacing import whole_frames
-from evenvox.engine.models.kokoro.packed_stage import Piece
+from evenvox.engine.models.kokoro.packed_stage import StageInput
 from evenvox.engine.options import Options
 from evenvox.engine.paths import cache_dir
 from evenvox.engine.text import Sentence
@@ -63,8 +63,8 @@ class Stages(NamedTuple):
 
 
 def run_stages(model, request):
-    def run(stage, *piece):
-        return stage.run([Piece(*piece)], 0)[0]
+    def run(stage, *sentence):
+        return stage.run([StageInput(*sentence)], 0)[0]
 
     voice = np.frombuffer(request.details, np.float32).copy()
     voice[-1] = 1

@@ -1,6 +1,7 @@
-"""Picks the first back end that this machine has and that agrees with the reference on a trial."""
+"""Picks the quickest of the back ends that this machine has and that agree with the reference on a trial."""
 
 import logging
+import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
@@ -12,13 +13,19 @@ from torch import Tensor
 from evenvox.engine.kernels.attention import flash, reference
 from evenvox.engine.kernels.attention.interface import Bounds, DecodeBackend, Heads, PrefillBackend
 from evenvox.engine.kernels.attention.paged import Paged
-from evenvox.engine.runtime import Runtime
+from evenvox.engine.kernels.twins import cause
+from evenvox.engine.runtime import Lane, Program, Runtime
+from evenvox.engine.runtime.lanes import CudaLane
 
 Backend = TypeVar("Backend", PrefillBackend, DecodeBackend)
 
 log = logging.getLogger(__name__)
 
 TOLERANCE = 0.005  # relative; half precision gives a tenth of it
+MARGIN = 1.1  # a later candidate must be this much quicker, so that noise does not decide
+TIMED_LAYERS = 20  # in one graph, whose launch then costs next to nothing
+TIMED_CACHE_VALUES = 2**27  # more than a card's L2 cache holds
+TIMED_LENGTH, TIMED_MAX_LENGTH = 512, 2048
 REFERENCE_PREFILL = PrefillBackend("the reference", reference.prefill)
 # It copies each row's whole history, which limits the rows.
 REFERENCE_DECODE = DecodeBackend("the reference", reference.decode, most_rows=32)
@@ -26,37 +33,45 @@ REFERENCE_DECODE = DecodeBackend("the reference", reference.decode, most_rows=32
 
 def choose_prefill(heads: Heads, runtime: Runtime) -> PrefillBackend:
     candidates = []
-    if runtime.on_gpu and find_spec("flash_attn"):
-        candidates.append(PrefillBackend("flash-attn", flash.package_prefill))
     if runtime.on_gpu:
         candidates.append(PrefillBackend("PyTorch's FlashAttention", flash.builtin_prefill))
-    return first_correct("Prefill", candidates, REFERENCE_PREFILL, partial(prefill_error, heads, runtime))
+    if runtime.on_gpu and find_spec("flash_attn"):
+        candidates.append(PrefillBackend("flash-attn", flash.package_prefill))
+    trials = partial(prefill_error, heads, runtime), partial(prefill_seconds, heads, runtime)
+    return quickest_correct("Prefill", candidates, REFERENCE_PREFILL, *trials)
 
 
 def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
     candidates = []
-    if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
-        candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
     if runtime.compiled:
         from evenvox.engine.kernels.attention import triton_paged
 
         candidates.append(DecodeBackend("the Triton paged kernel", triton_paged.decode))
-    return first_correct("Decode", candidates, REFERENCE_DECODE, partial(decode_error, heads, runtime))
+    if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
+        candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
+    trials = partial(decode_error, heads, runtime), partial(decode_seconds, heads, runtime)
+    return quickest_correct("Decode", candidates, REFERENCE_DECODE, *trials)
 
 
-def first_correct(
-    phase: str, candidates: Sequence[Backend], fallback: Backend, error_of: Callable[[Backend], float]
+def quickest_correct(
+    phase: str,
+    candidates: Sequence[Backend],
+    fallback: Backend,
+    error_of: Callable[[Backend], float],
+    seconds_of: Callable[[Backend], float],
 ) -> Backend:
-    chosen = fallback
+    seconds: dict[Backend, float] = {}
     for candidate in candidates:
         try:
             if (error := error_of(candidate)) < TOLERANCE:
-                chosen = candidate
-                break
-            log.warning("%s attention by %s is off the reference by %.2g", phase, candidate.name, error)
+                seconds[candidate] = seconds_of(candidate) if len(candidates) > 1 else 0.0
+            else:
+                log.warning("%s attention by %s is off the reference by %.2g", phase, candidate.name, error)
         except Exception as failure:
-            log.warning("%s attention by %s does not run here: %s", phase, candidate.name, failure)
-    log.info("%s attention: %s", phase, chosen.name)
+            log.warning("%s attention by %s does not run here: %s", phase, candidate.name, cause(failure))
+    chosen = next((each for each in seconds if seconds[each] <= MARGIN * min(seconds.values())), fallback)
+    times = ", ".join(f"{each.name} {1e6 * seconds[each]:.0f} µs" for each in seconds)
+    log.info("%s attention: %s%s", phase, chosen.name, f" (a layer takes {times})" if len(seconds) > 1 else "")
     return chosen
 
 
@@ -84,6 +99,43 @@ def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> floa
     expected = reference.decode(queries, kv, expected_cache, pages, positions)
     actual = backend.attend(queries, kv, cache, pages, positions)
     return _relative_error(actual, expected) + _relative_error(cache.read(*every), expected_cache.read(*every))
+
+
+def prefill_seconds(heads: Heads, runtime: Runtime, backend: PrefillBackend) -> float:
+    """On ten prompts, in a batch that has room for more."""
+    draw = _drawing(runtime)
+    queries, kv = draw(1024, heads.queries, heads.width), draw(2048, 2 * heads.kv, heads.width)
+    starts = (100 * torch.arange(65)).clamp(max=1000).to(runtime.device, torch.int32)
+    bounds = Bounds(starts, starts, TIMED_LENGTH, TIMED_MAX_LENGTH)
+    return _layer_seconds(runtime, partial(backend.attend, queries, kv, bounds))
+
+
+def decode_seconds(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> float:
+    """On a busy server's batch: many sentences, each at its own point."""
+    rows = min(TIMED_CACHE_VALUES // (TIMED_LENGTH * 2 * heads.kv * heads.width), 256)
+    draw, size = _drawing(runtime), backend.page_size
+    queries, kv = draw(rows, heads.queries, heads.width), draw(rows, 2 * heads.kv, heads.width)
+    positions = torch.linspace(32, TIMED_LENGTH - 1, rows).to(runtime.device, torch.int32)
+    pages, held = positions.new_zeros(rows, TIMED_MAX_LENGTH // size), TIMED_LENGTH // size
+    pages[:, :held] = draw(rows * held).argsort().view(rows, held)
+    cache = Paged.empty((rows * held, 2 * heads.kv, size, heads.width), runtime)
+    cache.values.zero_()
+    return _layer_seconds(runtime, partial(backend.attend, queries, kv, cache, pages, positions))
+
+
+def _layer_seconds(runtime: Runtime, attend: Callable[[], Tensor]) -> float:
+    def layers(count: int) -> None:
+        for _ in range(count):
+            attend()
+
+    def run() -> None:
+        with lane.active():
+            program(TIMED_LAYERS)
+        lane.wait()
+
+    lane = CudaLane(urgent=False) if runtime.on_gpu else Lane()  # its own, so that the graph's memory is freed
+    program = Program(runtime, lane, layers, [TIMED_LAYERS])
+    return min(timeit.repeat(run, number=1, repeat=5)) / TIMED_LAYERS
 
 
 def _drawing(runtime: Runtime) -> Callable[..., Tensor]:

@@ -44,7 +44,7 @@ class ChatTts(Model):
     sample_rate = SAMPLE_RATE
 
     def __init__(self, source: Source, runtime: Runtime, cache_cells: int | None = None) -> None:
-        streams = 2048 if runtime.on_gpu else 32
+        streams = runtime.profile.streams
         self._slots = PagePool(range(streams))
         self.vocoder = VocoderStage(load_part(source, "decoder"), load_part(source, "vocos"), streams, runtime)
         self.engine, self._codes, self._text = load_engine(source, runtime, cache_cells)
@@ -108,10 +108,10 @@ class ChatTts(Model):
                 if turn:
                     raise SpeechError("internal", f"ChatTTS {fault}, after {count * CODE_SECONDS:.1f} s of a sentence")
                 return fault
-            last = sequence.ended or count == limit
-            for start in range(vocoded, max(count, vocoded + 1), self.vocoder.max_codes):
-                end = min(start + self.vocoder.max_codes, count)
-                piece = Codes(slot, self.engine.hidden_cells(sequence, start, end), start, last and end == count)
+            last, most = sequence.ended or count == limit, self.vocoder.max_codes
+            for start in range(vocoded, max(count, vocoded + 1), most):
+                end = min(start + most, count)
+                piece = Codes(slot, self.engine.hidden_cells(sequence, end), start, last and end == count)
                 if len(pcm := (yield Step(self.vocoder, piece, self.vocoder.size(piece)))):
                     yield Audio.of(pcm)
             vocoded = count

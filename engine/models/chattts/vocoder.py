@@ -2,6 +2,9 @@
 
 Each layer keeps its latest input in the stream's slot, so streaming equals whole decoding and no frame is computed
 twice. Pieces are packed end to end, and a batch's size is counted in mel frames.
+
+A batch that fails may already have moved its slots on. They depend only on a stream's last few codes, so those are
+run again before a piece that is retried.
 """
 
 from collections.abc import Callable, Mapping
@@ -12,12 +15,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.batching import ladder
 from evenvox.engine.kernels.history import TIMELINE_COLUMNS, timeline_of
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.chattts.vocoder_layers import HOP
 from evenvox.engine.models.chattts.vocoder_network import Network
 from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime.packing import end_to_end
 
 FRAMES_PER_CODE = 2
 
@@ -26,7 +29,7 @@ class Codes(NamedTuple):
     slot: int
     """Where the stream's state is kept. A batch has at most one piece for each slot."""
     rows: NDArray[np.int64]
-    """The rows of `hidden` that hold the stream's next codes, in order. A last piece may have none."""
+    """The rows of `hidden` that hold all the stream's codes so far, in order. A last piece may add none."""
     before: int
     """The codes that the stream has already given. 0 starts afresh, whatever the slot held."""
     last: bool
@@ -45,8 +48,10 @@ class VocoderStage(Stage[Codes, NDArray[np.int16]]):
         """The codes by which the audio trails the input."""
         # The audio ends at the centre of the last frame, so that frame's own row is never heard.
         self._flush_frames = self._network.delay - 1
+        self._times = [0] * slots
+        """The frame up to which each slot has been launched."""
 
-        self.sizes = ladder(128, 8192, per_octave=4) if runtime.on_gpu else ladder(32, 512, per_octave=2)
+        self.sizes = runtime.profile.sizes(128, 8192, per_octave=4, needed=512, least=32)
         self._timeline = torch.zeros(self.sizes[-1], TIMELINE_COLUMNS, dtype=torch.int32, device=device)
         self._sources = torch.zeros(self.sizes[-1], dtype=torch.int64, device=device)
         self._pcm = torch.zeros(self.sizes[-1], HOP, dtype=torch.int16, device=device)
@@ -57,30 +62,47 @@ class VocoderStage(Stage[Codes, NDArray[np.int16]]):
         self._program = Program(self._runtime, self.lane, self._run, self.sizes)
         # Even on a slow device, a last piece must have room for more than its flush.
         self.buckets = self.measure(self._runtime.max_batch_seconds, at_least=256)
-        self.max_codes = (self.buckets.largest - self._flush_frames) // FRAMES_PER_CODE
-        """The most rows that a piece may have."""
+
+    @property
+    def max_codes(self) -> int:
+        """The most that a piece may add."""
+        return (self.buckets.largest - self._flush_frames) // FRAMES_PER_CODE
 
     def size(self, piece: Codes) -> int:
-        return FRAMES_PER_CODE * len(piece.rows) + piece.last * self._flush_frames
+        return FRAMES_PER_CODE * (len(piece.rows) - piece.before) + piece.last * self._flush_frames
 
     def launch(self, inputs: list[Codes], bucket: int) -> Callable[[], list[NDArray[np.int16]]]:
-        spans, heard, used = [], [], 0
-        for piece in inputs:
-            start, size = FRAMES_PER_CODE * piece.before, self.size(piece)
-            spans.append((piece.slot, start, start + size, start + FRAMES_PER_CODE * len(piece.rows)))
-            heard.append(slice(used + max(self._network.delay - start, 0), used + size))
-            used += size
+        places, heard = end_to_end(map(self.size, inputs)), []
+        for piece, place in zip(inputs, places, strict=True):
+            start = FRAMES_PER_CODE * piece.before
+            if start and start != self._times[piece.slot]:
+                self._rewind(piece)
+            self._times[piece.slot] = start + place.stop - place.start
+            heard.append(slice(place.start + max(self._network.delay - start, 0), place.stop))
+        self._advance(inputs, bucket)
+        pcm = self.lane.download(self._pcm[: places[-1].stop])
+        return lambda: [pcm[frames].ravel() for frames in heard]
+
+    def _rewind(self, piece: Codes) -> None:
+        """No layer looks further back than ahead, so what the slot holds is forgotten within twice the delay."""
+        first = max(piece.before - 2 * self._network.delay // FRAMES_PER_CODE, 0)
+        earlier = Codes(piece.slot, piece.rows[: piece.before], first, last=False)
+        self._advance([earlier], self._program.fit(self.size(earlier)))
+
+    def _advance(self, pieces: list[Codes], bucket: int) -> None:
+        spans = []
+        for piece in pieces:
+            start = FRAMES_PER_CODE * piece.before
+            spans.append((piece.slot, start, start + self.size(piece), FRAMES_PER_CODE * len(piece.rows)))
         timeline = timeline_of(np.array(spans, np.int32), bucket)
         time, _, _, _, length = timeline.T
-        rows = np.concatenate([piece.rows for piece in inputs])
+        rows = np.concatenate([piece.rows[piece.before :] for piece in pieces])
         sources = np.zeros(bucket, np.int64)
         sources[time < length] = (FRAMES_PER_CODE * rows[:, None] + np.arange(FRAMES_PER_CODE)).ravel()
 
         self.lane.upload(self._timeline[:bucket], timeline)
         self.lane.upload(self._sources[:bucket], sources)
         self._program(bucket)
-        pcm = self.lane.download(self._pcm[:used])
-        return lambda: [pcm[frames].ravel() for frames in heard]
 
     def _run(self, size: int) -> None:
         self._pcm[:size] = self._network(self._frames[self._sources[:size]], self._timeline[:size])

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.kernels import history
-from evenvox.engine.kernels.history import History, Remember
+from evenvox.engine.kernels.choice import Kernels
+from evenvox.engine.kernels.history import History
 from evenvox.engine.kernels.layers import LayerNorm, Linear, Weights
 from evenvox.engine.kernels.pcm import to_pcm
 from evenvox.engine.models.chattts.layout import FFT_SIZE
@@ -29,11 +29,7 @@ class Chain:
         self.slots, self.runtime = slots, runtime
         self.delay = 0
         """The frames by which the last layer's output trails the first one's input."""
-        self.remember: Remember = history.remember
-        if runtime.compiled and runtime.on_gpu:
-            from evenvox.engine.kernels import triton_history
-
-            self.remember = triton_history.remember
+        self.remember = Kernels.of(runtime).remember
 
     def extend(self, channels: int, taps: int, dilation: int, dtype: torch.dtype) -> History:
         span, device = (taps - 1) * dilation, self.runtime.device

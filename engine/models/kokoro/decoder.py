@@ -9,7 +9,7 @@ from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME, Fourier
 from evenvox.engine.models.kokoro.generator import Generator
-from evenvox.engine.models.kokoro.layers import Batch, Block, StyleBank, aligned
+from evenvox.engine.models.kokoro.layers import Block, StyleBank, Styling, aligned
 from evenvox.engine.models.kokoro.source import HarmonicSource
 from evenvox.engine.runtime import Runtime
 
@@ -27,18 +27,18 @@ class Decoder:
 
     def __call__(self, sounds: Tensor, curves: Tensor, styles: Tensor, seeds: Tensor, spans: Spans) -> Tensor:
         """`sounds` [frames, WIDTH] and `curves` [2 * frames, 2] to float32 [frames, SAMPLES_PER_FRAME]."""
-        batch = Batch(spans, self._styles(styles))
+        styling = Styling(spans, self._styles(styles))
         gaps, mask = ~spans.mask(2)[:, None], spans.mask(ROWS_PER_FRAME, LEAD)
         curves = curves.masked_fill(gaps, 0)
         by_frame = [
             matmul_conv(curve, conv, stride=2).to(sounds.dtype)
             for curve, conv in zip(curves.split(1, 1), self._curve_convs, strict=True)
         ]
-        x = self._enter(aligned(torch.cat([sounds, *by_frame], 1)), batch)
+        x = self._enter(aligned(torch.cat([sounds, *by_frame], 1)), styling)
         reminder = aligned(torch.cat([matmul_conv(sounds, self._reminder), *by_frame], 1))
         for block in self._blocks:
-            x = block(torch.cat([x, reminder], 1), batch)
+            x = block(torch.cat([x, reminder], 1), styling)
 
         excitation = self.fourier(self.source(curves[:, 0], seeds, spans), spans, mask)
-        spectra = self._generator(x.masked_fill_(gaps, 0), excitation, batch, mask)
+        spectra = self._generator(x.masked_fill_(gaps, 0), excitation, styling, mask)
         return self.fourier.inverse(spectra, mask).view(len(sounds), -1)

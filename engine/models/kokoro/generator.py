@@ -7,7 +7,7 @@ from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv, matmul_conv, upsampling_weight
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.kokoro.fourier import LEAD
-from evenvox.engine.models.kokoro.layers import Batch, StyleBank, StyledNorm, aligned
+from evenvox.engine.models.kokoro.layers import StyleBank, StyledNorm, Styling, aligned
 from evenvox.engine.models.kokoro.layout import BRANCH_TAPS, DILATIONS
 
 SLOPE = 0.1
@@ -29,11 +29,11 @@ class Branch:
         ]
         self._conv, self._lead = kernels.convolve, lead
 
-    def __call__(self, x: Tensor, batch: Batch, mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
+    def __call__(self, x: Tensor, styling: Styling, mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
         for number, (first_norm, first, second_norm, second) in enumerate(self._units, 1):
-            y = self._conv(first_norm(x, batch, self._lead), first, 1, mask, ())
+            y = self._conv(first_norm(x, styling, self._lead), first, 1, mask, ())
             sums = (x, *addends) if number == len(self._units) else (x,)
-            x = self._conv(second_norm(y, batch, self._lead), second, 1, mask, sums)
+            x = self._conv(second_norm(y, styling, self._lead), second, 1, mask, sums)
         return x
 
 
@@ -52,21 +52,21 @@ class Level:
         )
         self._conv = kernels.convolve
 
-    def __call__(self, x: Tensor, spectra: Tensor, batch: Batch) -> Tensor:
-        x = self._conv(x, self._upsample, SLOPE, batch.spans.mask(), ()).view(len(x) * self._stride, -1)
-        run = len(x) // len(batch.spans.owners)
+    def __call__(self, x: Tensor, spectra: Tensor, styling: Styling) -> Tensor:
+        x = self._conv(x, self._upsample, SLOPE, styling.spans.mask(), ()).view(len(x) * self._stride, -1)
+        run = len(x) // len(styling.spans.owners)
         if self._lead:  # the row for the extra window is a reflection
-            firsts = batch.spans.starts * run
+            firsts = styling.spans.starts * run
             x[firsts - 1] = x[firsts + 1]
             source = matmul_conv(spectra, self._source)
         else:
             stride = len(spectra) // len(x)
             source = matmul_conv(spectra, self._source, stride, before=stride // 2 + LEAD)
-        mask = batch.spans.mask(run, self._lead)
-        x = self._source_branch(source, batch, mask, (x,))
+        mask = styling.spans.mask(run, self._lead)
+        x = self._source_branch(source, styling, mask, (x,))
         earlier: tuple[Tensor, ...] = ()
         for branch in self._branches:
-            earlier = (branch(x, batch, mask, earlier),)
+            earlier = (branch(x, styling, mask, earlier),)
         return earlier[0]
 
 
@@ -76,8 +76,8 @@ class Generator:
         self._leave = Conv(aligned(weights["conv_post.weight"] / BRANCHES, 0), aligned(weights["conv_post.bias"]))
         self._conv = kernels.convolve
 
-    def __call__(self, x: Tensor, spectra: Tensor, batch: Batch, mask: Tensor) -> Tensor:
+    def __call__(self, x: Tensor, spectra: Tensor, styling: Styling, mask: Tensor) -> Tensor:
         """`x` has two rows a frame, and is zero outside sentences. `spectra`, `mask` and the result have one a hop."""
         for level in self._levels:
-            x = level(x, spectra, batch)
+            x = level(x, spectra, styling)
         return self._conv(x, self._leave, LAST_SLOPE, mask, ())

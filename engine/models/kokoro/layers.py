@@ -21,7 +21,7 @@ def aligned(x: Tensor, dim: int = -1) -> Tensor:
     return functional.pad(x, (0, -x.shape[-1] % ALIGNMENT)).movedim(-1, dim).contiguous()
 
 
-class Batch(NamedTuple):
+class Styling(NamedTuple):
     """What a network's layers need to know about its sentences."""
 
     spans: Spans
@@ -55,8 +55,8 @@ class StyledNorm:
     def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels, alpha: Tensor | None = None) -> None:
         self._columns, self._norm, self._alpha = bank.add(weights), kernels.norm, alpha
 
-    def __call__(self, x: Tensor, batch: Batch, lead: int = 0) -> Tensor:
-        return self._norm(x, batch.styles[:, self._columns], self._alpha, batch.spans, lead)
+    def __call__(self, x: Tensor, styling: Styling, lead: int = 0) -> Tensor:
+        return self._norm(x, styling.styles[:, self._columns], self._alpha, styling.spans, lead)
 
 
 class Lstms:
@@ -90,13 +90,13 @@ class Block:
         if weights.has("pool.weight"):
             self._doubling = aligned(torch.cat([weights["pool.weight"][:, 0].T, weights["pool.bias"][None]]))
 
-    def __call__(self, x: Tensor, batch: Batch) -> Tensor:
+    def __call__(self, x: Tensor, styling: Styling) -> Tensor:
         """What lies between sentences, in `x` and in the result, means nothing."""
-        y = self._norms[0](x, batch)
+        y = self._norms[0](x, styling)
         if self._doubling is not None:  # a transposed convolution of each channel by itself
             following, even, odd, bias = self._doubling
             y = torch.stack([y * even, y * odd + shifted(y, 1) * following], 1) + bias
-            y = (y * batch.spans.mask()[:, None, None]).flatten(0, 1)
-        y = matmul_conv(self._norms[1](matmul_conv(y, self._first), batch), self._second)
+            y = (y * styling.spans.mask()[:, None, None]).flatten(0, 1)
+        y = matmul_conv(self._norms[1](matmul_conv(y, self._first), styling), self._second)
         shortcut = x if self._shortcut is None else functional.linear(x, self._shortcut)
         return (y.view(len(x), -1, y.shape[1]) + shortcut[:, None]).flatten(0, 1) * math.sqrt(0.5)

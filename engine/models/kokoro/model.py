@@ -10,7 +10,7 @@ from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Audio, Segment, Timing
 from evenvox.engine.models.kokoro.layout import SAMPLE_RATE
 from evenvox.engine.models.kokoro.pacing import trim, whole_frames
-from evenvox.engine.models.kokoro.packed_stage import Piece
+from evenvox.engine.models.kokoro.packed_stage import StageInput
 from evenvox.engine.models.kokoro.stages import AudioStage, Encoded, ProsodyStage, TextStage
 from evenvox.engine.runtime import Model, Runtime, Speaking
 
@@ -22,15 +22,16 @@ class Kokoro(Model):
         parts = Weights(tensors, runtime.device), Kernels.of(runtime), runtime
         self.text, self.prosody, self.audio = TextStage(*parts), ProsodyStage(*parts), AudioStage(*parts)
         self.stages = (self.text, self.prosody, self.audio)
-        self._later_seconds = self.prosody.buckets.seconds[-1], self.audio.buckets.seconds[-1]
 
     def speak(self, segment: Segment) -> Speaking:
         voice = np.frombuffer(segment.details, np.float32)
-        encoded: Encoded = yield self.text.step(Piece(np.array(segment.tokens), voice), sum(self._later_seconds))
+        audio_seconds = self.audio.buckets.seconds[-1]
+        later_seconds = self.prosody.buckets.seconds[-1] + audio_seconds
+        encoded: Encoded = yield self.text.step(StageInput(np.array(segment.tokens), voice), later_seconds)
         frames = whole_frames(encoded.frames, segment.speed)
         tokens = np.arange(len(frames)).repeat(frames)
-        curves = yield self.prosody.step(Piece(tokens, voice, (encoded.context,)), self._later_seconds[-1])
-        pcm = yield self.audio.step(Piece(tokens, voice, (encoded.sounds, curves), segment.seed))
+        curves = yield self.prosody.step(StageInput(tokens, voice, (encoded.context,)), audio_seconds)
+        pcm = yield self.audio.step(StageInput(tokens, voice, (encoded.sounds, curves), segment.seed))
         pcm, token_ends = trim(pcm, frames, segment.speed)
         if segment.timed:
             yield Timing(token_ends.tolist())

@@ -10,10 +10,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.batching import Buckets, ladder
+from evenvox.batching import Buckets
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.models.kokoro.layout import STYLE_WIDTH
 from evenvox.engine.runtime import Lane, Program, Runtime, Stage, Step
+from evenvox.engine.runtime.packing import end_to_end
 
 Output = TypeVar("Output")
 
@@ -23,7 +24,7 @@ VOICE_WIDTH = 2 * STYLE_WIDTH + 1
 
 
 @dataclass(frozen=True, slots=True)
-class Piece:
+class StageInput:
     """A sentence at one stage."""
 
     tokens: NDArray[np.int64]
@@ -52,29 +53,37 @@ class Packed(NamedTuple):
     seeds: Tensor
 
 
-class PackedStage(Stage[Piece, Output]):
+class PackedStage(Stage[StageInput, Output]):
     usual_size: int
     """That of a five-second sentence, for timing."""
 
     def __init__(
-        self, runtime: Runtime, lane: Lane, features: list[Tensor], largest: int, batch_seconds: float, capture: bool
+        self,
+        runtime: Runtime,
+        lane: Lane,
+        features: list[Tensor],
+        largest: int,
+        batch_seconds: float,
+        capturable: Callable[[], bool] = lambda: True,
     ) -> None:
-        """`features` are the buffers for those of a batch. `batch_seconds` applies on a GPU."""
+        """`features` are the buffers for those of a batch. The device may allow more than `batch_seconds`."""
         self.lane, self._features = lane, features
-        step, per_octave = (32, 8) if runtime.on_gpu else (4, 32)
-        self.sizes = tuple(size for size in ladder(step, largest, per_octave) if size >= MIN_SIZE)
+        self.sizes = runtime.profile.sizes(32, largest, per_octave=8, needed=largest, least=MIN_SIZE)
         self._by_position = torch.zeros(largest, 3, dtype=torch.int64, device=runtime.device)
         # Until the first batch, while graphs are captured, the first slot holds a sentence of one position.
         self._by_slot = self._by_position.new_full((largest // MIN_SIZE, 3), GAP)
         self._by_slot[0, 1] += 1
         self._voices = self._by_slot.new_zeros(len(self._by_slot), VOICE_WIDTH, dtype=torch.float32)
-        self._program = Program(runtime, lane, lambda size: self._run(self._packed(size)), self.sizes, capture)
-        if runtime.on_gpu:
-            self.buckets = self.measure(batch_seconds, at_least=2 * self.usual_size)
-        else:  # time is in proportion to size, and a usual sentence takes too long to time
-            seconds = self._time(self.example(MIN_SIZE), MIN_SIZE) / MIN_SIZE
-            costs = Buckets(self.sizes, tuple(size * seconds for size in self.sizes))
-            self.buckets = costs.within(runtime.max_batch_seconds, at_least=MIN_SIZE)
+        self._program = Program(runtime, lane, lambda size: self._run(self._packed(size)), self.sizes, capturable)
+        at_least = 2 * self.usual_size if lane.parallel else MIN_SIZE
+        self.buckets = self.measure(max(batch_seconds, runtime.max_batch_seconds), at_least)
+
+    def measure(self, max_seconds: float, at_least: int) -> Buckets:
+        if self.lane.parallel:
+            return super().measure(max_seconds, at_least)
+        # Time is in proportion to size, and a usual sentence takes too long to time.
+        seconds = self._time(self.example(MIN_SIZE), MIN_SIZE) / MIN_SIZE
+        return Buckets(self.sizes, tuple(size * seconds for size in self.sizes)).within(max_seconds, at_least)
 
     @abstractmethod
     def _run(self, batch: Packed) -> None:
@@ -84,40 +93,38 @@ class PackedStage(Stage[Piece, Output]):
     def _collect(self, places: list[slice]) -> Callable[[], list[Output]]:
         """Copy the results out of the buffers, given each sentence's positions."""
 
-    def step(self, piece: Piece, later_seconds: float = 0.0) -> Step:
-        """A piece that is too long for the quick buckets has a batch to itself."""
-        return Step(self, piece, piece.size, later_seconds)
+    def step(self, sentence: StageInput, later_seconds: float = 0.0) -> Step:
+        """A sentence that is too long for the quick buckets has a batch to itself."""
+        return Step(self, sentence, sentence.size, later_seconds)
 
-    def launch(self, inputs: list[Piece], bucket: int) -> Callable[[], list[Output]]:
-        size = self._program.fit(sum(piece.size for piece in inputs))
+    def launch(self, inputs: list[StageInput], bucket: int) -> Callable[[], list[Output]]:
+        size = self._program.fit(sum(sentence.size for sentence in inputs))
         by_position, by_slot = np.zeros((size, 3), np.int64), np.full((size // MIN_SIZE, 3), GAP)
         owners, tokens, rows = by_position.T
         owners[:] = len(inputs) - 1
-        places: list[slice] = []
-        end = token_count = 0
-        for slot, piece in enumerate(inputs):
-            start, end = end + GAP, end + GAP + len(piece.tokens)
-            places.append(slice(start, end))
-            by_slot[slot] = start, end, piece.seed
+        places, token_count = end_to_end([len(sentence.tokens) for sentence in inputs], GAP, start=GAP), 0
+        for slot, (sentence, place) in enumerate(zip(inputs, places, strict=True)):
+            start, end = place.start, place.stop
+            by_slot[slot] = start, end, sentence.seed
             owners[start - GAP : end] = slot
-            tokens[start:end] = piece.tokens + token_count
+            tokens[start:end] = sentence.tokens + token_count
             rows[start:end] = np.arange(start, end) - (slot + 1) * GAP
-            token_count += piece.features[0].shape[0] if piece.features else 0
+            token_count += sentence.features[0].shape[0] if sentence.features else 0
 
         self.lane.upload(self._by_position[:size], by_position)
         self.lane.upload(self._by_slot[: len(by_slot)], by_slot)
-        self.lane.upload(self._voices[: len(inputs)], np.stack([piece.voice for piece in inputs]))
+        self.lane.upload(self._voices[: len(inputs)], np.stack([sentence.voice for sentence in inputs]))
         for index, buffer in enumerate(self._features):
-            parts = [piece.features[index] for piece in inputs]
+            parts = [sentence.features[index] for sentence in inputs]
             torch.cat(parts, out=buffer[: sum(part.shape[0] for part in parts)])
         self._program(size)
         return self._collect(places)
 
-    def example(self, size: int) -> list[Piece]:
+    def example(self, size: int) -> list[StageInput]:
         count = max(size // self.usual_size, 1)
         length = size // count - GAP
         features = tuple(torch.zeros_like(buffer[:length]) for buffer in self._features)
-        return [Piece(np.zeros(length, np.int64), np.zeros(VOICE_WIDTH, np.float32), features)] * count
+        return [StageInput(np.zeros(length, np.int64), np.zeros(VOICE_WIDTH, np.float32), features)] * count
 
     def _packed(self, size: int) -> Packed:
         # Copies, because kernels want each column contiguous and aligned.

@@ -7,7 +7,7 @@ from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import matmul_conv
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.models.kokoro.layers import Batch, Block, Lstms, StyleBank
+from evenvox.engine.models.kokoro.layers import Block, Lstms, StyleBank, Styling
 
 
 class ProsodyNetwork:
@@ -22,11 +22,11 @@ class ProsodyNetwork:
 
     def __call__(self, context: Tensor, styles: Tensor, spans: Spans) -> Tensor:
         """[frames, 2 halves, 2]: pitch in hertz, then energy."""
-        shared, batch = self._lstm(spans, context), Batch(spans, self._styles(styles))
+        shared, styling = self._lstm(spans, context), Styling(spans, self._styles(styles))
         curves = []
         for blocks, leave in self._heads:
             x = shared
             for block in blocks:
-                x = block(x, batch)
+                x = block(x, styling)
             curves.append(matmul_conv(x, leave))
         return torch.cat(curves, 1).view(-1, 2, 2)

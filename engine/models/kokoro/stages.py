@@ -47,7 +47,7 @@ class TextStage(PackedStage[Encoded]):
         self._context = self._frames.new_zeros(BATCH_TOKENS, WIDTH + STYLE_WIDTH)
         self._sounds = self._frames.new_zeros(BATCH_TOKENS, WIDTH, dtype=runtime.half)
         lane = runtime.lane("text", urgent=True)
-        super().__init__(runtime, lane, [], BATCH_TOKENS, RECURRENT_BATCH_SECONDS, capture=runtime.compiled)
+        super().__init__(runtime, lane, [], BATCH_TOKENS, RECURRENT_BATCH_SECONDS, kernels.can_capture_recurrence)
 
     def _run(self, batch: Packed) -> None:
         size = len(batch.tokens)
@@ -73,7 +73,7 @@ class ProsodyStage(PackedStage[Tensor]):
         self._curves = torch.zeros(largest, 2, 2, device=runtime.device)
         context = self._curves.new_zeros(largest, WIDTH + STYLE_WIDTH)
         lane = runtime.lane("prosody", urgent=True)
-        super().__init__(runtime, lane, [context], largest, RECURRENT_BATCH_SECONDS, capture=runtime.compiled)
+        super().__init__(runtime, lane, [context], largest, RECURRENT_BATCH_SECONDS, kernels.can_capture_recurrence)
 
     def _run(self, batch: Packed) -> None:
         (context,) = batch.features
@@ -97,7 +97,7 @@ class AudioStage(PackedStage[NDArray[np.int16]]):
         sounds = self._pcm.new_zeros(BATCH_FRAMES, WIDTH, dtype=runtime.half)
         curves = self._pcm.new_zeros(BATCH_FRAMES, 2, 2, dtype=torch.float32)
         lane = runtime.lane("audio")
-        super().__init__(runtime, lane, [sounds, curves], BATCH_FRAMES, AUDIO_BATCH_SECONDS, capture=True)
+        super().__init__(runtime, lane, [sounds, curves], BATCH_FRAMES, AUDIO_BATCH_SECONDS)
 
     def _run(self, batch: Packed) -> None:
         sounds, curves = batch.features

@@ -13,7 +13,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.batching import ladder
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.pcm import to_pcm
 from evenvox.engine.models.piper.config import VoiceConfig
@@ -25,8 +24,6 @@ from evenvox.engine.runtime import Program, Runtime, Stage
 FLOW_ROOM = 2
 # At the highest speed most tokens get no frame, and a window takes its priors as one slice with those in it.
 MAX_TOKENS_PER_FRAME = 4
-# Longer than other stages' batches, because each cut in a sentence costs a CPU as much as 25 more frames.
-CPU_BATCH_SECONDS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +55,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
 
     def __init__(self, weights: Weights, config: VoiceConfig, runtime: Runtime) -> None:
         self.lane = runtime.lane("audio")
-        self._on_gpu = runtime.on_gpu
+        self._profile = profile = runtime.profile
         weights = weights.as_type(runtime.half)
         self._flow = Flow(weights.each("flow"), config.frame_noise, runtime)
         self._decoder = Decoder(weights.under("decoder"), config.upsamplings, runtime)
@@ -66,19 +63,18 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self._gains = torch.tensor(config.gains, device=runtime.device)[:, None]
         self._gap, self.context = self._decoder.reach, self._decoder.context
 
-        # A CPU has no graphs to keep few, so its sizes are close together.
-        step, most, per_octave = (128, 8192, 8) if runtime.on_gpu else (4, 512, 128)
-        sizes, flow_sizes = ladder(step, most, per_octave), ladder(step, FLOW_ROOM * most, per_octave // 2)
+        sizes = profile.sizes(128, 8192, per_octave=8, needed=512)
+        flow_sizes = profile.sizes(128, FLOW_ROOM * 8192, per_octave=4, needed=FLOW_ROOM * 512)
         self._flow_table = torch.zeros(flow_sizes[-1], 4, dtype=torch.int64, device=runtime.device)
         most_priors = MAX_TOKENS_PER_FRAME * flow_sizes[-1]
         self._priors = self._flow_table.new_zeros(most_priors, 2 * self._flow.channels, dtype=runtime.half)
         self._latents = self._priors.new_zeros(flow_sizes[-1], self._flow.channels)
-        self._decoded_rows = self._flow_table.new_zeros(most)
-        self._pcm = self._flow_table.new_zeros(most, config.samples_per_frame, dtype=torch.int16)
+        self._decoded_rows = self._flow_table.new_zeros(sizes[-1])
+        self._pcm = self._flow_table.new_zeros(sizes[-1], config.samples_per_frame, dtype=torch.int16)
         self._flow_program = Program(runtime, self.lane, self._run_flow, flow_sizes)
         self._decoder_program = Program(runtime, self.lane, self._run_decoder, sizes)
         self.sizes = sizes
-        self.buckets = self.measure(runtime.max_batch_seconds if runtime.on_gpu else CPU_BATCH_SECONDS, at_least=128)
+        self.buckets = self.measure(profile.window_batch_seconds, at_least=128)
 
     def window(self, sentence: Aligned, start: int, end: int) -> Window:
         def widened(context: int) -> range:
@@ -114,7 +110,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         self.lane.upload(self._flow_table[:flow_bucket], table)
         self.lane.upload(self._decoded_rows[:bucket], decoded_rows)
         self._flow_program(flow_bucket)
-        if self._on_gpu:
+        if self._profile.fixed_shapes:
             self._decoder_program(bucket)
         else:
             self._run_decoder(decoded_count, torch.from_numpy(np.r_[tuple(heard)]))

@@ -28,9 +28,10 @@ class Piper(Model):
         self.stages = (self.text, self.audio)
         self._config = config
 
-        buckets, frame_seconds = self.audio.buckets, config.samples_per_frame / config.sample_rate
+    def ramp(self) -> Ramp:
+        buckets, frame_seconds = self.audio.buckets, self._config.samples_per_frame / self.sample_rate
         limit = min(buckets.largest - 2 * self.audio.context, int(MAX_CHUNK_SECONDS / frame_seconds))
-        self.ramp = Ramp.for_speed(limit * frame_seconds / buckets.cost(limit), frame_seconds, limit)
+        return Ramp.for_speed(limit * frame_seconds / buckets.cost(limit), frame_seconds, limit)
 
     def speak(self, segment: Segment) -> Speaking:
         samples_per_frame = self._config.samples_per_frame
@@ -42,7 +43,7 @@ class Piper(Model):
         sentence = Aligned(encoded.priors, np.arange(len(frames)).repeat(frames), segment.speaker, segment.seed)
         lead_seconds = math.inf if segment.lead_seconds is None else segment.lead_seconds
         lead_frames = lead_seconds * self.sample_rate / samples_per_frame
-        for start, end in self.ramp.cut(len(sentence.frame_tokens), lead_frames):
+        for start, end in self.ramp().cut(len(sentence.frame_tokens), lead_frames):
             window = self.audio.window(sentence, start, end)
             yield Audio.of((yield Step(self.audio, window, window.size)))
 

@@ -1,7 +1,6 @@
 """The first stage: whole sentences in, each phoneme's prior and duration out. Always float32."""
 
 from collections.abc import Callable
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -9,15 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.batching import ladder
 from evenvox.engine.kernels import noise
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Segment
-from evenvox.engine.models.piper.card import MAX_TOKENS
-from evenvox.engine.models.piper.config import VoiceConfig
+from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig
 from evenvox.engine.models.piper.durations import DurationPredictor
 from evenvox.engine.models.piper.encoder import Encoder
 from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime.packing import end_to_end
 
 
 class Encoded(NamedTuple):
@@ -40,7 +38,7 @@ class TextStage(Stage[Segment, Encoded]):
         self._gap = self._durations.reach
 
         longest = MAX_TOKENS + self._gap
-        sizes = ladder(64, 4096, per_octave=4) if runtime.on_gpu else ladder(4, longest, per_octave=128)
+        sizes = runtime.profile.sizes(64, 4096, per_octave=4, needed=longest)
         self._table = torch.zeros(5 * sizes[-1], dtype=torch.int64, device=runtime.device)
         self._priors = self._table.new_zeros(sizes[-1], len(self._encoder.prior.weight), dtype=runtime.half)
         self._frames = self._table.new_zeros(sizes[-1], dtype=torch.float32)
@@ -57,8 +55,7 @@ class TextStage(Stage[Segment, Encoded]):
         tokens[:] = -1
         keys[:] = starts[:] = np.arange(bucket)
         ends[:] = starts + 1  # padding attends to itself
-        firsts = accumulate(map(self.size, inputs), initial=0)
-        spans = [slice(first, first + len(segment.tokens)) for first, segment in zip(firsts, inputs, strict=False)]
+        spans = end_to_end([len(segment.tokens) for segment in inputs], self._gap)
         for span, segment in zip(spans, inputs, strict=True):
             tokens[span], speakers[span] = segment.tokens, segment.speaker
             starts[span], ends[span] = span.start, span.stop

@@ -2,6 +2,7 @@
 
 import logging
 from functools import partial
+from importlib.util import find_spec
 
 import pytest
 import torch
@@ -64,6 +65,32 @@ def test_a_back_end_that_is_wrong_or_fails_is_passed_over_and_the_log_names_the_
     candidates = [DecodeBackend(*attempt) for attempt in attempts.items()]
     with caplog.at_level(logging.INFO):
         trial = partial(choice.decode_error, SHAPES[0], runtime)
-        assert choice.first_correct("Decode", candidates, choice.REFERENCE_DECODE, trial).name == "sound"
+        chosen = choice.quickest_correct("Decode", candidates, choice.REFERENCE_DECODE, trial, lambda _: 1.0)
+    assert chosen.name == "sound"
     assert [record.levelname for record in caplog.records] == ["WARNING", "WARNING", "INFO"]
     assert caplog.messages[-1] == "Decode attention: sound"
+
+
+@pytest.mark.parametrize(("later_us", "winner"), [(200, "first"), (95, "first"), (80, "later")])
+def test_a_later_back_end_is_chosen_only_if_it_is_clearly_quicker(later_us, winner, caplog):
+    first, later = (DecodeBackend(name, reference.decode) for name in ("first", "later"))
+    seconds = {first: 100e-6, later: later_us * 1e-6}
+    with caplog.at_level(logging.INFO):
+        assert choice.quickest_correct("Decode", [first, later], None, lambda _: 0, seconds.get).name == winner
+    assert caplog.messages == [f"Decode attention: {winner} (a layer takes first 100 µs, later {later_us} µs)"]
+
+
+def test_the_timed_trials_are_batches_that_a_back_end_can_run(runtime, monkeypatch):
+    monkeypatch.setattr(choice, "TIMED_LAYERS", 1)
+    monkeypatch.setattr(choice, "TIMED_CACHE_VALUES", 2**17)
+    assert choice.prefill_seconds(Heads(1, 1, 16), runtime, choice.REFERENCE_PREFILL) > 0
+    assert choice.decode_seconds(Heads(1, 1, 16), runtime, choice.REFERENCE_DECODE) > 0
+
+
+@pytest.mark.skipif(not (GPU and find_spec("flash_attn")), reason="needs a CUDA GPU and flash-attn")
+def test_flash_attn_is_correct_and_is_timed_against_the_others(runtime, caplog):
+    with caplog.at_level(logging.INFO, choice.log.name):
+        choice.choose_prefill(Heads(12, 12, 64), runtime)
+        choice.choose_decode(Heads(12, 12, 64), runtime)
+    print(*caplog.messages, sep="\n")
+    assert [", flash-attn " in message for message in caplog.messages] == [True, True]

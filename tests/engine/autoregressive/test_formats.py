@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 
-from evenvox.engine.autoregressive import triton_int4
+from evenvox.engine.autoregressive import int4, triton_int4
 from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import Fp8, Int4
 from evenvox.engine.errors import SetupError
@@ -64,6 +64,13 @@ def test_each_product_matches_its_dequantised_reference(kind, rows, monkeypatch)
     if DEVICE == "cpu":  # the interpreter runs no assembly
         monkeypatch.setattr(triton_int4, "sixteen_plus_nibble", sixteen_plus_nibble)
     matrix, x = kind(uneven_weight(192, 576)), torch.randn(rows, 576).to(DEVICE, torch.float16)
+    assert snr_db(matrix(x).float().cpu(), matrix.in_float32()(x.float()).cpu()) > 50
+    assert not triton_int4.PRODUCT.replaced
+
+
+def test_the_plain_four_bit_product_matches_too(monkeypatch):
+    monkeypatch.setattr(triton_int4, "PRODUCT", int4.int4_product)
+    matrix, x = Int4(uneven_weight(192, 576)), torch.randn(24, 576).to(DEVICE, torch.float16)
     assert snr_db(matrix(x).float().cpu(), matrix.in_float32()(x.float()).cpu()) > 50
 
 

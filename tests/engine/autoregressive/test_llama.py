@@ -8,6 +8,7 @@ from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling, engine
 from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment, Timing
+from evenvox.engine.models.common.llama_layout import llama_shapes
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.worker.batcher import speak_together
@@ -71,13 +72,32 @@ def test_a_batch_gives_the_greedy_tokens_of_transformers(conversations):
         {"mlp_bias": True},
         {"hidden_act": "gelu"},
         {"head_dim": 100},
+        {"model_type": "granite"},
+        {"sliding_window": 4},
+        {"rope_parameters": {"partial_rotary_factor": 0.5}},
     ],
 )
 def test_a_variant_that_would_be_computed_wrongly_is_refused(change):
-    runtime = Runtime(Tuning())
-    config = {"hidden_size": 32, "num_attention_heads": 2, "max_position_embeddings": 8} | change
     with pytest.raises(SetupError, match="not supported"):
-        Llama(config, Weights({"norm.weight": torch.ones(8)}, runtime.device), 8, runtime)
+        tiny_llama(change)
+
+
+@pytest.mark.parametrize("name", ["layers.0.self_attn.q_norm.weight", "layers.0.mlp.up_proj.bias", "layers.1.x"])
+def test_a_tensor_that_would_be_ignored_is_refused_by_name(name):
+    with pytest.raises(SetupError, match=f"not supported: {name}"):
+        tiny_llama({}, name)
+
+
+def test_stored_rotary_frequencies_are_no_obstacle():
+    assert len(tiny_llama({}, "layers.0.self_attn.rotary_emb.inv_freq", "rotary_emb.inv_freq").layers) == 1
+
+
+def tiny_llama(change, *extra):
+    config = {"hidden_size": 32, "intermediate_size": 16, "num_attention_heads": 2, "num_hidden_layers": 1}
+    config |= {"max_position_embeddings": 8, "vocab_size": 4}
+    tensors = {name: torch.ones(shape) for name, shape in (llama_shapes(config) | dict.fromkeys(extra, 16)).items()}
+    runtime = Runtime(Tuning())
+    return Llama(config | change, Weights(tensors, runtime.device), 8, runtime)
 
 
 def test_chunked_prefill_and_preemption_change_no_token(conversations, monkeypatch):
@@ -86,6 +106,15 @@ def test_chunked_prefill_and_preemption_change_no_token(conversations, monkeypat
     before = metrics.PREEMPTIONS._value.get()
     assert Greedy(max_length=96, cache_cells=5 * 32).answers([prompts[1]] * 2 + prompts) == [answers[1]] * 2 + answers
     assert metrics.PREEMPTIONS._value.get() > before
+
+
+def test_timing_the_stages_again_between_segments_changes_no_token(conversations):
+    (prompt, *_), (answer, *_) = conversations
+    model = Greedy(max_length=96, cache_cells=5 * 32)
+    assert model.answers([prompt]) == [answer]
+    for stage in model.stages:
+        stage.run(stage.example(stage.buckets.sizes[0]), stage.buckets.sizes[0])
+    assert model.answers([prompt]) == [answer]
 
 
 def test_llama_3s_rotary_scaling_gives_the_hidden_states_of_transformers():

@@ -1,10 +1,5 @@
 """Triton kernels run on the GPU if there is one, and otherwise in Triton's interpreter."""
 
-import os
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
 import torch
 from torch.nn import functional
@@ -75,16 +70,6 @@ def test_attention_kernels_equal_the_plain_one_to_float32_accuracy(width):
     expected = relative_attention.relative_attention(*arguments)
     assert snr_db(actual.cpu(), expected) > 110
     assert snr_db(cpu_relative_attention.relative_attention(*arguments), expected) > 110
-
-
-def test_kernels_compile_for_an_rtx_4090():
-    environment = {name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"}
-    script = Path(__file__).parents[2] / "support" / "compile_for_4090.py"
-    result = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stderr
-    shared_bytes = [int(line) for line in result.stdout.split()]
-    assert shared_bytes
-    assert max(shared_bytes) <= 99 * 1024
 
 
 @pytest.mark.parametrize("stride", [2, 4, 8])

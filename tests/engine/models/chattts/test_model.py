@@ -70,7 +70,7 @@ def hidden_states(monkeypatch):
     given, launch = [], model().vocoder.launch
 
     def watched(pieces, bucket):
-        given.extend(model().engine.cache.hidden[piece.rows] for piece in pieces)
+        given.extend(model().engine.cache.hidden[piece.rows[piece.before :]] for piece in pieces)
         return launch(pieces, bucket)
 
     monkeypatch.setattr(model().vocoder, "launch", watched)

@@ -41,7 +41,7 @@ def stream(slot, *counts):
     """Pieces of so many codes each, from rows in no order."""
     rows = 1 + np.random.default_rng([slot, *counts]).permutation(len(HIDDEN) - 1)
     cuts = pairwise(accumulate(counts, initial=0))
-    *pieces, final = (Codes(slot, rows[start:end], start, last=False) for start, end in cuts)
+    *pieces, final = (Codes(slot, rows[:end], start, last=False) for start, end in cuts)
     return [*pieces, final._replace(last=True)]
 
 
@@ -61,7 +61,7 @@ def vocoded(stage, *streams):
 
 
 def whole(pieces):
-    hidden = HIDDEN[np.concatenate([piece.rows for piece in pieces])]
+    hidden = HIDDEN[pieces[-1].rows]
     return oracle()._decode_to_wavs([hidden], use_decoder=True)[0]
 
 
@@ -114,6 +114,31 @@ def test_padding_leaves_a_waiting_stream_alone(stage):
     assert snr_db(*vocoded(stage, waiting[1:]), whole(waiting)) > EXACT_DB
 
 
+def retried(stage, *streams):
+    """As `vocoded`, but each batch is lost after it has run, with another behind it, and is tried again in parts."""
+    audio, bystander = {pieces[0].slot: b"" for pieces in streams}, stream(3, 4)
+    for turn in zip_longest(*streams):
+        batch = [piece for piece in turn if piece]
+        with stage.lane.active():
+            for lost in (batch, bystander):
+                stage.launch(lost, stage.sizes[-1])
+        for piece in batch:
+            audio[piece.slot] += run(stage, [piece])[0].tobytes()
+    return [samples(pcm) for pcm in audio.values()]
+
+
+def test_a_batch_that_is_retried_after_it_has_run_gives_the_same_audio(stage):
+    streams = [stream(0, 60, 70, 1, 30, 0), stream(2, 3, 55, 4)]
+    for audio, pieces in zip(retried(stage, *streams), streams, strict=True):
+        assert snr_db(audio, whole(pieces)) > EXACT_DB
+
+
+def test_only_a_retry_runs_codes_again(stage, monkeypatch):
+    monkeypatch.setattr(stage, "_rewind", None)
+    for pieces in (stream(0, 5, 1, 0), stream(0, 7, 2)):
+        assert snr_db(*vocoded(stage, pieces), whole(pieces)) > EXACT_DB
+
+
 @pytest.mark.parametrize(("channels", "span"), [(512, 12), (100, 6), (384, 2)])
 def test_remember_kernel_equals_the_plain_one(channels, span):
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -136,3 +161,4 @@ def test_the_gpu_equals_the_cpu_to_half_precision(compiled):
     streams = [stream(2, 30, 1, 40, 2), stream(0, 1), stream(3, 2, 60, 0), stream(1, 120, 3, 4, 1, 9)]
     for actual, expected in zip(vocoded(gpu, *streams), vocoded(cpu, *streams), strict=True):
         assert snr_db(actual, expected) > 40
+    assert snr_db(*retried(gpu, streams[3]), expected) > 40

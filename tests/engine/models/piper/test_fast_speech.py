@@ -9,7 +9,7 @@ def test_a_window_may_span_more_tokens_than_it_has_frames():
     model.audio.buckets = Buckets(model.audio.sizes, (0.0,) * len(model.audio.sizes))
     request = segment(MEDIUM, SENTENCES[4], speed=4, lead_seconds=None)
     request.tokens = (request.tokens * 600)[:600]
-    model.ramp = Ramp(first=150, growth=1, limit=150)
+    model.ramp = lambda: Ramp(first=150, growth=1, limit=150)
     whole = spoken(model, request)
-    model.ramp = Ramp(first=30, growth=1, limit=30)
+    model.ramp = lambda: Ramp(first=30, growth=1, limit=30)
     assert snr_db(whole, spoken(model, request)) >= 60

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from evenvox.engine.messages import Segment
-from evenvox.engine.models.piper.card import MAX_TOKENS
+from evenvox.engine.models.piper.config import MAX_TOKENS
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from support.batches import compilations, spoken, spoken_together

@@ -33,8 +33,15 @@ def unhurried(name):
     model = load(name)
     for stage in model.stages:
         stage.buckets = Buckets(stage.sizes, (0.0,) * len(stage.sizes))
-    model.ramp = Ramp(first=16, growth=1, limit=160)
+    model.ramp = lambda: Ramp(first=16, growth=1, limit=160)
     return model
+
+
+def test_chunks_follow_buckets_that_are_measured_again(monkeypatch):
+    model = unhurried(MEDIUM)
+    for largest in (128, 512):
+        monkeypatch.setattr(model.audio, "buckets", Buckets((largest,), (0.1,)))
+        assert type(model).ramp(model).limit == largest - 2 * model.audio.context
 
 
 @pytest.mark.parametrize("name", [MEDIUM, JOHN, HIGH])

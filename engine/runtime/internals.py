@@ -1,0 +1,47 @@
+"""Every use of torch's and Triton's private API. What only counts or tidies may fail without stopping a start."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+log = logging.getLogger(__name__)
+
+
+def let_rows_vary(tensor: Tensor) -> None:
+    torch._dynamo.mark_dynamic(tensor, 0)
+
+
+def allow_variants(count: int) -> None:
+    """Of each compiled block."""
+    torch._dynamo.config.recompile_limit = count
+
+
+def fp8_product(left: Tensor, right: Tensor, scale: Tensor, dtype: torch.dtype) -> Tensor:
+    return torch._scaled_mm(left, right, scale, scale, out_dtype=dtype)
+
+
+def watch_compilations(count: Callable[[str], None]) -> None:
+    with _optional("count compiled blocks"):
+        torch._dynamo.callback.on_compile_start(lambda *_: count("block"))
+    with _optional("count compiled kernels"):
+        import triton
+
+        triton.knobs.runtime.jit_post_compile_hook = lambda *_, **__: count("kernel")
+
+
+def end_compiler_processes() -> None:
+    with _optional("end the compiler's processes"):
+        from torch._inductor.async_compile import shutdown_compile_workers
+
+        shutdown_compile_workers()
+
+
+@contextmanager
+def _optional(purpose: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        log.warning("Cannot %s with torch %s: %r", purpose, torch.__version__, error)

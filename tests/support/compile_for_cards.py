@@ -1,0 +1,76 @@
+"""Launches each kernel on cards that are not there, and prints which of them Triton refused.
+
+Triton's own compiler and checks run. Only its driver is a stand-in, which loads and launches nothing.
+"""
+
+import json
+from types import SimpleNamespace
+
+import torch
+import triton
+from triton.backends.compiler import GPUTarget
+
+from evenvox.engine.autoregressive import int4, triton_int4
+from evenvox.engine.kernels.attention import Paged, triton_paged
+from evenvox.engine.kernels.choice import triton_kernels
+from evenvox.engine.kernels.conv import Conv
+from evenvox.engine.kernels.history import History
+from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.kernels.twins import Twins
+from evenvox.engine.runtime import internals
+
+SHARED_KIB = {75: 64, 86: 99, 89: 99, 120: 99}
+SPANS = Spans(torch.zeros(32, dtype=torch.int64), torch.tensor([2]), torch.tensor([30]))
+
+
+def driver_of(capability):
+    return SimpleNamespace(
+        get_current_device=lambda: capability,
+        get_current_stream=lambda _: 0,
+        get_current_target=lambda: GPUTarget("cuda", capability, 32),
+        launcher_cls=lambda *_: lambda *_: None,
+        utils=SimpleNamespace(
+            get_device_properties=lambda _: {"max_shared_mem": 1024 * SHARED_KIB[capability]},
+            load_binary=lambda *_: (None, None, 0, 0, 1024),
+        ),
+    )
+
+
+def halves(*shape):
+    return torch.ones(shape, dtype=torch.float16)
+
+
+def launches(capability):
+    """Each kernel in the shape that needs the most of a card."""
+    kernels = triton_kernels.__wrapped__()
+    # Triton uses no tensor cores on sm_75, where the largest tiles of these two take ten seconds each to compile.
+    inputs, outputs, rows = (256, 1024, 512) if capability > 75 else (32, 1, 2)
+    conv, addend = Conv(halves(outputs, 3, inputs), halves(outputs)), halves(32, outputs)
+    yield "conv", kernels.convolve, (halves(32, inputs), conv, 0.1, SPANS.mask(), (addend, addend))
+    packed = torch.ones(8, 128, 32, dtype=torch.int16), halves(8, 128, 2)
+    yield "int4", Twins(triton_int4.int4_product, int4.int4_product), (halves(rows, 1024), *packed, 1)
+
+    near = torch.ones(9, 96)
+    yield "attention", kernels.attend, (torch.ones(32, 6 * 96), near, near, SPANS.owners, SPANS.owners + 32)
+    yield "lstm", kernels.recur, (torch.ones(32, 2048), torch.ones(2, 256, 1024), SPANS)
+    yield "norm", kernels.norm, (halves(32 * 120, 128), torch.ones(1, 256), torch.ones(128), SPANS, 1)
+    history, timeline = History(halves(13, 384), 12, 2, torch.zeros(1)), torch.zeros(32, 5, dtype=torch.int32)
+    yield "history", kernels.remember, (history, torch.ones(32, 384), timeline)
+
+    narrow = torch.float8_e4m3fn if capability == 89 else torch.int8
+    for group, width, kind in [(4, 128, torch.float16), (1, 64, narrow)]:
+        cache = Paged(halves(1, 4, 32, width).to(kind), None if kind is torch.float16 else halves(1, 4, 32))
+        tensors = halves(2, 2 * group, width), halves(2, 4, width), cache, timeline[:2], timeline[:2, 0]
+        yield f"paged {width} {kind}", Twins(triton_paged.decode, lambda *_: None), tensors
+
+
+compiled, replaced = [], {}
+internals.watch_compilations(compiled.append)
+for capability in SHARED_KIB:
+    triton.runtime.driver.set_active(driver_of(capability))
+    replaced[capability] = []
+    for name, twins, arguments in launches(capability):
+        twins(*arguments)
+        replaced[capability] += [name] * twins.replaced
+assert "kernel" in compiled
+print(json.dumps(replaced))
