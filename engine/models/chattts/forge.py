@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evenvox.engine.models.chattts.speakers import Vector
-from evenvox.engine.models.common.checkpoints import parsing
+from evenvox.engine.models.common.checkpoints import BadData, parsing
 
 SUFFIX = ".spkv1.json"
 
@@ -20,8 +20,10 @@ class Speaker(NamedTuple):
 
 def read_speaker(text: str) -> Speaker | None:
     """None if it has nothing for ChatTTS: the same files hold other models' speakers."""
-    with parsing(ValueError, RecursionError, cause="it is not JSON"):
+    try:
         file = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadData(f"it is not JSON: {error}") from error
     name, tokens = _at(file, "data", "meta", "data", "name"), _at(file, "data", "token")
     for token in tokens if isinstance(tokens, list) else ():
         encoded = _at(token, "data", "tokens", 0, "data")

@@ -183,7 +183,7 @@ def test_files_as_editors_save_them_give_the_same_voices(card, tmp_path):
     [
         ({"a.txt": "Hello."}, "a.txt", "not a speaker string"),
         ({"a.txt": "Hello.".encode("utf-16")}, "a.txt", "save it as UTF-8"),
-        ({"a.spkv1.json": "{"}, "a.spkv1.json", "not JSON"),
+        ({"a.spkv1.json": "{"}, "a.spkv1.json", "not JSON.*line 1"),
         ({"a.spkv1.json": forge_file(np.ones(192))}, "a.spkv1.json", "not 768 finite numbers"),
         ({"a.spkv1.json": forge_file(np.ones(768)), "a.txt": ""}, "a.spkv1.json", "same name"),
         ({"a.wav": sound(2)}, "a.wav", "no transcript"),
