@@ -85,6 +85,7 @@ def say(
             compile = sum(map(len, texts)) >= WORTH_COMPILING_CHARS if compile is None else compile
             with Synthesizer(*model, device=device, voices=voices, lexicon=respellings, compile=compile) as synthesizer:
                 report = record(synthesizer, texts, options, targets)
+    report += [f"{path} is empty." for path, read in zip(inputs, texts, strict=False) if not read.strip()]
     for line in report:
         typer.echo(line, err=True)
 

@@ -93,6 +93,7 @@ def test_several_inputs_are_read_in_order_each_alone_with_a_paragraphs_pause_bet
     pause = np.zeros(22050 // 2)
     assert_same_audio(said, np.concatenate([spoken("-i", "one.md"), pause, spoken("Maybe."), pause, spoken("No.")]))
     assert Path("out.srt").read_text().splitlines()[2::4] == ["Yes.", "Maybe.", "No."]
+    assert "empty.md is empty" in run("-i", "two.md", "-i", "empty.md").stderr
 
 
 @pytest.mark.parametrize(
