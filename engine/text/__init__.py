@@ -1,4 +1,4 @@
-"""Written text in, speakable sentences out. No I/O and no clock: the caller pushes text and pops sentences."""
+"""The text reader: written text in, speakable sentences out. No I/O and no clock: the caller pushes and pops."""
 
 from .lexicon import Lexicon
 from .sentence import Sentence, Word

@@ -16,13 +16,13 @@ SIGNS = TICKS + CROSSES + "⭐★❤♥"
 
 _LINE_BREAK = re.compile("\r\n?|[\v\f\x85\u2028]")
 # Escapes, soft hyphens and signs wait for the markup reader, which sees their context.
-_BLANK = regex.compile(r"[[\p{Cc}\p{Z}]--[\n \x00\x1b]]", regex.V1)
+_BLANK = regex.compile(r"[[\p{Cc}\p{Z}]--[\n \x00\x1b]]+", regex.V1)
 # Joiners spell words in Persian and Hindi.
 _INVISIBLE = regex.compile(r"[[\x00\ufffc\ufffd\p{Cf}\p{Cs}\p{Co}\p{DI}\p{Me}]--[\xad\u200c\u200d]]+", regex.V1)
 _PICTURE = regex.compile(
-    rf"[[\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}\p{{Regional_Indicator}}]--[©®™‼⁉{SIGNS}]]", regex.V1
+    rf"[[\p{{Extended_Pictographic}}\p{{Emoji_Modifier}}\p{{Regional_Indicator}}]--[©®™‼⁉{SIGNS}]]+", regex.V1
 )
-_OPERATORS = {"➕": "+", "➖": "−", "➗": "÷", "➡": "→"}
+_OPERATORS = str.maketrans("➕➖➗➡", "+−÷→")
 _SPEECH = re.compile(r"[^\W_]")
 
 
@@ -31,10 +31,14 @@ def clean(text: str, *, keep_emoji: bool = False) -> str:
     if text.isascii() and text.isprintable():
         return text
     text = _LINE_BREAK.sub("\n", text).replace("\u2029", "\n\n")
-    text = _INVISIBLE.sub("", _BLANK.sub(" ", text))
+    text = _INVISIBLE.sub("", _BLANK.sub(_blank, text))
     if keep_emoji or text.isascii():
         return text
-    return _PICTURE.sub(lambda picture: _OPERATORS.get(picture[0], " "), text)
+    return _PICTURE.sub(_blank, text.translate(_OPERATORS))
+
+
+def _blank(run: "regex.Match[str]") -> str:
+    return " " * len(run[0])
 
 
 def has_speech(text: str) -> bool:

@@ -20,6 +20,8 @@ _LONGEST_WRAPPED_LINE = 120
 _TAIL_CHARS = 24
 _LOOKBEHIND_CHARS = 8
 _LONGEST_CLOSER_CHARS = 24
+# The start of a silent stretch belongs to the word before it ("%", "?"), and its end to the word after.
+_KEPT_SILENT_CHARS = 256
 
 _MID_PHRASE = re.compile(
     r"(?:[.,;]|\b(?i:an?|the|of|to|in|on|at|by|for|from|with|and|or|but|as|that|is|was|said|when|if"
@@ -58,6 +60,7 @@ class MarkupReader:
     def __init__(self, *, verbatim: bool, keep_tags: Sequence[str], phrases: Phrases) -> None:
         self._line_start = syntax.VERBATIM_LINE_START if verbatim else syntax.LINE_START
         self._inline = syntax.VERBATIM_INLINE if verbatim else syntax.INLINE
+        self._silent_stretch = syntax.VERBATIM_SILENT_STRETCH if verbatim else syntax.SILENT_STRETCH
         self._keep_tags = keep_tags
         self._phrases = phrases
         self._text = ""
@@ -70,6 +73,7 @@ class MarkupReader:
         self._line_kind = "blank"
         self._line_chars = 0
         self._line_tail = ""
+        self._silent_chars = 0  # read since the last letter or digit
         self._in_list = False
         self._in_code = False
         self._break: Break | None = None  # found behind prose that had to be returned first
@@ -113,6 +117,17 @@ class MarkupReader:
             return self._skip(self._hidden, final)
         if self._position == len(self._text):
             return None
+        start, end = self._position, self._end_of_silence(len(self._text))
+        if self._silent_chars >= _KEPT_SILENT_CHARS:
+            if skipped := self._skip_to(self._end_of_silence(max(start, end - _KEPT_SILENT_CHARS))):
+                return skipped
+            if not final and syntax.SILENT_STRETCH_UNDECIDED.match(self._text, end):
+                return None
+        item = self._read_next(final)
+        self._silent_chars = self._silent_chars + self._position - start if self._position <= end else 0
+        return item
+
+    def _read_next(self, final: bool) -> str | Break | None:
         if self._at_line_start:
             return self._start_line(final)
         construct = syntax.INLINE_START.search(self._text, self._position)
@@ -126,6 +141,15 @@ class MarkupReader:
             self._line_chars += len(item)
             self._line_tail = (self._line_tail + item)[-_TAIL_CHARS:]
         return item
+
+    def _end_of_silence(self, limit: int) -> int:
+        stretch = self._silent_stretch.match(self._text, self._position, limit)
+        assert stretch  # it may be empty
+        return stretch.end()
+
+    def _skip_to(self, end: int) -> str | Break:
+        skipped, self._position = self._text[self._position : end], end
+        return PARAGRAPH if skipped.count("\n") > 1 or "</" in skipped or "<b" in skipped else skipped and " "
 
     def _hide(self, closer: str) -> None:
         if closer not in self._missing_closers:

@@ -1,4 +1,4 @@
-"""What comes out of the front end: sentences, and where each written word lies in them."""
+"""What comes out of the text reader: sentences, and where each written word lies in them."""
 
 import re
 from collections.abc import Iterator, Sequence

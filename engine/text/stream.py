@@ -1,4 +1,4 @@
-"""Drives the front end: inbox → markup → sentences → words → parts under the model's limit."""
+"""Drives the text reader: inbox → markup → sentences → words → parts under the model's limit."""
 
 import unicodedata
 from collections import deque

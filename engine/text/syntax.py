@@ -105,8 +105,14 @@ INLINE_UNDECIDED = re.compile(
     re.VERBOSE,
 )
 
+# A long stretch that says nothing is skipped at once, since reading it mark by mark would take seconds.
+_SILENT_MARKS = rf"[^\w<&`~℃℉Ⓐ-ⓩ\u3380-\u33dd{TICKS}{CROSSES}]++|_++|<(?=[^\w/!])|&(?=[^\w#])|`(?!``)|~(?!~~)"
+SILENT_STRETCH = re.compile(rf"(?:{_SILENT_MARKS}|</?(?:br|p|div) ?/?>|&nbsp;)*+")
+SILENT_STRETCH_UNDECIDED = re.compile(r"(?:<[/a-z ]{0,6}|&[a-z]{0,4})?\Z")
+
 # With normalisation off, only paragraphs, requested pauses and directions are markup.
 VERBATIM_LINE_START = re.compile(r"(?P<blank>[ ]{0,200}(?=\n))|(?P<text>)")
+VERBATIM_SILENT_STRETCH = re.compile(r"(?:[^\w<]++|_++|<(?=[^\w/]))*+")
 VERBATIM_INLINE = re.compile(
     rf"(?P<newline>\n) | {_PAUSE} | {_DIRECTION} | (?P<silent>\xad|{_TERMINAL_ESCAPE}) | (?P<other>.)", re.VERBOSE
 )

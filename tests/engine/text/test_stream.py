@@ -121,6 +121,28 @@ def test_a_long_silent_stretch_is_read_a_little_at_a_time(stream, silence):
     assert pending < 5000
 
 
+@pytest.mark.parametrize(
+    "unit", ["\n", "\r\n", "\n\u200b\u200b", " \t\n", "> \n", "-\n", "😀\n", "[", "\xad", "<br>", "<p></p>\n"]
+)
+def test_a_stretch_that_says_nothing_is_skipped_in_a_few_steps(stream, unit):
+    stream.push("It is **50**%?\n\n" + unit * 20_000 + '<break time="2s"/>Yes.')
+    stream.flush()
+    popped = list(iter(stream.pop, None))
+    spoken = [(sentence.text, sentence.pause_seconds) for sentence in popped if sentence.text]
+    assert spoken == [("It is fifty percent?", 0), ("Yes.", 2)]
+    assert len(popped) < 400
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_skipped_stretch_still_ends_its_paragraph(speak, normalize):
+    sentences = speak("One." + " " * 2000 + "\n\n" + " " * 2000 + "Two.", normalize=normalize)
+    assert [(sentence.text, sentence.pause_seconds) for sentence in sentences] == [("One.", 0), ("Two.", 0.5)]
+
+
+def test_a_fence_is_seen_in_a_stretch_that_says_nothing(say):
+    assert say("\n" * 2000 + "```\n" + "\n" * 2000 + "x\n```\nYes.") == ["Code omitted.", "Yes."]
+
+
 @pytest.mark.parametrize("unit", ["7", "a", "<a ", "](x", "&", "A. ", "好", " ", "."])
 def test_text_without_boundaries_does_not_pile_up(stream, unit):
     ready(stream, "x" + unit * 6000)
