@@ -89,7 +89,7 @@ def _total(server: Server, name: str, **labels: str) -> int:
 
 
 def _memory_bytes(server: Server) -> int:
-    """Resident in all of its processes, less the libraries and weights that are mapped from files."""
+    """Resident in all of its processes, espeak's too, less the libraries and weights that are mapped from files."""
     time.sleep(1)  # until the processes have noticed that they are idle
     parent = psutil.Process(server.pid)
     usages = [process.memory_info() for process in (parent, *parent.children(recursive=True))]

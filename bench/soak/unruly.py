@@ -17,6 +17,7 @@ TIMEOUT_SECONDS = 120.0
 HABITS = {"finished": 1, "cancelled": 4, "disconnected": 4, "stalled": 1}
 """With their weights. Few listen to the end, so that a CPU gets through thousands."""
 EXPECTED = (*HABITS, "overloaded")
+LANGUAGES = ("en-us", "en-gb")  # espeak-ng leaks at each change of language
 
 MEAN_PATIENCE_SECONDS = 0.03
 STALL_SECONDS = 0.3
@@ -43,6 +44,7 @@ async def _call_once(url: str, http: httpx.AsyncClient, options: Mapping[str, An
     (habit,) = chance.choices(list(HABITS), list(HABITS.values()))
     text = "Yes." if habit == "finished" else " ".join(sentence(chance.randrange(10**6), 0) for _ in range(3))
     request = {**options, **(FLOOD if habit == "stalled" else {"text": text, "stream": chance.random() < 0.8})}
+    request.setdefault("language", chance.choice(LANGUAGES))
     patience = chance.expovariate(1 / MEAN_PATIENCE_SECONDS)
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):

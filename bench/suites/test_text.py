@@ -7,6 +7,7 @@ import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from evenvox.engine.text import Sentence, TextStream, load_language
+from evenvox.engine.text.phonemes import espeak
 
 SENTENCES = {
     "plain": ("en", "The old boat drifted past the harbor wall, and out toward the open sea."),
@@ -23,6 +24,9 @@ REPEATED = {
     "digits": "7",
     "brackets": "[",
     "angles": "<a ",
+    "newlines": "\n",
+    "blank lines": " \t\r\n",
+    "empty tags": "<b></b>",
     "asterisks": "*",
     "initials": "A. ",
     "fence": "```\n" + "x = 1\n" * 1000,
@@ -56,6 +60,15 @@ def test_one_sentence(benchmark: BenchmarkFixture, kind: str) -> None:
     language, text = SENTENCES[kind]
     load_language(language)
     assert benchmark(first_sentence, text, language)
+
+
+@pytest.mark.parametrize("kind", ["trip", "sentence", "words"])
+def test_phonemes(benchmark: BenchmarkFixture, kind: str) -> None:
+    """A trip with no text is what it costs to keep espeak in another process."""
+    sentence = SENTENCES["plain"][1]
+    text = {"trip": "", "sentence": sentence, "words": sentence.replace(" ", "\n")}[kind]
+    espeak().phonemes(text, "en-us")
+    assert bool(benchmark(espeak().phonemes, text, "en-us")) == bool(text)
 
 
 def test_first_sentence_of_a_million_characters(benchmark: BenchmarkFixture) -> None:

@@ -7,14 +7,16 @@ from itertools import accumulate, chain
 
 from evenvox.engine.models.card import Phrase, WordTokens
 from evenvox.engine.text import Sentence
-from evenvox.engine.text.phonemes import locate_words
+from evenvox.engine.text.phonemes import BETWEEN_LINES, locate_words
 
 Word = tuple[str, int, int]
 """As it was written, and its span among the phonemes."""
 
 
 def words_among(phonemes: str, sentence: Sentence, phonemize: Callable[[str], str]) -> list[Word]:
-    alone = [phonemize(sentence.text[word.start : word.end]) for word in sentence.words]
+    if not sentence.words:
+        return []
+    alone = phonemize("\n".join(sentence.text[word.start : word.end] for word in sentence.words)).split(BETWEEN_LINES)
     return [(word.text, *span) for word, span in zip(sentence.words, locate_words(alone, phonemes), strict=True)]
 
 

@@ -1,20 +1,14 @@
-"""espeak-ng's text-to-phoneme rules, through its shared library."""
+"""espeak-ng's text-to-phoneme rules. It runs in child processes, where a crash fails only the text that caused it."""
 
-import ctypes
-import os
 import re
-import threading
-from functools import cache
+from collections.abc import Iterator
 
-import espeakng_loader
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.text.phonemes.children import Children
+from evenvox.engine.text.phonemes.hazards import defuse, defuse_start, divide_if_cut_short, divide_if_too_long
 
-from evenvox.engine.errors import SetupError, SpeechError
-
-_NO_AUDIO_OUTPUT = 2
-_DO_NOT_EXIT = 0x8000
-_UTF8 = 1
-_IPA = 2
-_MAX_DATA_PATH_BYTES = 128  # espeak keeps the path in a buffer of 160
+BETWEEN_LINES = " — "
+"""A mark that every model's spelling of the phonemes keeps, and that stands for nothing else."""
 
 # espeak drops punctuation, which the models need for their pauses and melody. So the text goes in clause by clause.
 # A full stop after an initial or before a lower-case word ends no clause.
@@ -27,71 +21,53 @@ _CLAUSE_END = re.compile(
     re.VERBOSE,
 )
 _PLAIN_MARKS = str.maketrans("。，、；：！？،؛؟।…—–-", ".,,;:!?,;?.,;;,")
-_LANGUAGE_SWITCH = re.compile(r"\([^()]*\)")
+_NOT_PHONEMES = re.compile(r"\([^()]*\)|[\x00-\x1f—]")  # "(en)" marks a switch of language
 _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,12}){0,4}")
 
 
-class _VoiceQuery(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("languages", ctypes.c_char_p),
-        ("identifier", ctypes.c_char_p),
-        ("unused", ctypes.c_byte * 16),
-    )
-
-
 class Espeak:
-    """The library's state is global to the process, so there is one of these, and one lock."""
-
-    def __init__(self) -> None:
-        self._library = ctypes.CDLL(espeakng_loader.get_library_path())
-        self._library.espeak_TextToPhonemes.restype = ctypes.c_char_p
-        self._lock = threading.Lock()
-        self._language = ""
-        data = espeakng_loader.get_data_path()
-        if self._library.espeak_Initialize(_NO_AUDIO_OUTPUT, 0, _short_path(data), _DO_NOT_EXIT) <= 0:
-            raise SetupError(f"espeak-ng cannot load its data from {data}")
+    def __init__(self, children: Children) -> None:
+        self._children = children
 
     def phonemes(self, text: str, language: str) -> str:
-        """IPA, with each clause's closing mark as one of `.,;:!?`. Empty if the text has nothing to say."""
-        pieces = _CLAUSE_END.split(text)
-        clauses = []
-        with self._lock:
-            self._select(language)
-            for clause, marks in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
-                if spoken := self._convert(clause):
-                    clauses.append(spoken + marks.strip()[:1].translate(_PLAIN_MARKS))
-        return " ".join(clauses)
+        """IPA, with each clause's closing mark as one of `.,;:!?`. Empty if the text has nothing to say.
 
-    def _select(self, language: str) -> None:
-        if language == self._language:
-            return
-        # espeak opens a file of that name, so only language tags may reach it.
+        Each line is read as if it were alone, but all in one trip to the child, and they are joined by `BETWEEN_LINES`.
+        """
         tag = language.lower().replace("_", "-")
-        self._language = ""
-        if not _LANGUAGE_TAG.fullmatch(tag) or (
-            self._library.espeak_SetVoiceByName(tag.encode())
-            and self._library.espeak_SetVoiceByProperties(ctypes.byref(_VoiceQuery(languages=tag.encode())))
-        ):
+        lines = [_CLAUSE_END.split(line) for line in defuse(text, tag).split("\n")]
+        try:
+            if not _LANGUAGE_TAG.fullmatch(tag):  # espeak opens a file of that name
+                raise LookupError(tag)
+            clauses = iter(self._convert(tag, [clause for pieces in lines for clause in pieces[::2]]))
+        except LookupError:
             message = f"language: {language!r} is not one that espeak-ng knows; use a tag such as en, en-us or de"
-            raise SpeechError("invalid_request", message, "language")
-        self._language = language
+            raise SpeechError("invalid_request", message, "language") from None
+        return BETWEEN_LINES.join([_punctuate(pieces[1::2], clauses) for pieces in lines])
 
-    def _convert(self, clause: str) -> str:
-        encoded = clause.encode()
-        cursor = ctypes.c_char_p(encoded)
-        parts = []
-        while cursor.value:
-            parts.append(self._library.espeak_TextToPhonemes(ctypes.byref(cursor), _UTF8, _IPA) or b"")
-        return " ".join(_LANGUAGE_SWITCH.sub("", b" ".join(parts).decode(errors="ignore")).split())
-
-
-def _short_path(folder: str) -> bytes:
-    """A name for the folder that lasts as long as the process, since espeak opens each language when first used."""
-    path = os.fsencode(folder)
-    return path if len(path) <= _MAX_DATA_PATH_BYTES else b"/proc/self/fd/%d" % os.open(path, os.O_RDONLY)
+    def _convert(self, tag: str, clauses: list[str]) -> list[str]:
+        """A clause that espeak cannot take whole is read in halves."""
+        divided = [divide_if_too_long(clause) for clause in clauses]
+        whole = ["" if halves else defuse_start(each) for each, halves in zip(clauses, divided, strict=True)]
+        spoken = self._children.ask(tag, whole)
+        for at, clause in enumerate(clauses):
+            if halves := divided[at] or divide_if_cut_short(clause, spoken[at]):
+                spoken[at] = " ".join(filter(None, self._convert(tag, halves)))
+            elif _NOT_PHONEMES.search(spoken[at]):
+                spoken[at] = " ".join(_NOT_PHONEMES.sub("", spoken[at]).split())
+        return spoken
 
 
-@cache
+def _punctuate(marks: list[str], clauses: Iterator[str]) -> str:
+    """Takes a clause for each mark, and the one after the last."""
+    if not marks:
+        return next(clauses)
+    pairs = zip([*marks, ""], clauses, strict=False)
+    return " ".join([clause + mark.strip()[:1].translate(_PLAIN_MARKS) for mark, clause in pairs if clause])
+
+
+_espeak = Espeak(Children())
+
+
 def espeak() -> Espeak:
-    return Espeak()
+    return _espeak

@@ -12,7 +12,7 @@ from piper.phonemize_espeak import EspeakPhonemizer
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models.piper.store import download
-from evenvox.engine.text.phonemes import espeak, locate_words
+from evenvox.engine.text.phonemes import BETWEEN_LINES, espeak, locate_words
 from support.voices import SENTENCES
 
 
@@ -78,6 +78,12 @@ def test_espeak_loads_from_a_path_longer_than_its_buffer(tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(packages)})
     assert printed.decode().strip() == espeak().phonemes("Hallo", "de")
+
+
+def test_each_line_is_read_as_if_it_were_alone():
+    words = ["in", "the", "", "end,", "—", "a", "7" * 40, "A."]
+    together = espeak().phonemes("\n".join(words), "en")
+    assert together.split(BETWEEN_LINES) == [espeak().phonemes(word, "en") for word in words]
 
 
 def located(text):

@@ -1,0 +1,138 @@
+"""Talks to the processes of `espeak_host`: one for each language in use, since espeak leaks at each change."""
+
+import atexit
+import logging
+import os
+import socket
+import threading
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+import espeakng_loader
+
+from evenvox.engine.errors import SetupError, SpeechError
+from evenvox.engine.processes.companion import Companion
+from evenvox.engine.text.phonemes import espeak_host
+from evenvox.engine.text.phonemes.espeak_host import READY, RETIRING, UNKNOWN_LANGUAGE
+
+log = logging.getLogger(__name__)
+
+MOST_LANGUAGES = 16
+# A child that spins ends itself. This is for one that is suspended.
+PATIENCE_SECONDS = 10.0
+_REMEMBERED_CRASHES = 256
+_MOST_ANSWER_BYTES_PER_BYTE = 256
+_NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "PYTHONHOME")
+
+
+class Children:
+    """Any thread may ask. A fork of this process starts children of its own."""
+
+    def __init__(self) -> None:
+        self._host: Companion | None = None
+        self._channels: dict[str, socket.socket] = {}  # the least recently used first
+        self._crashes: deque[int] = deque(maxlen=_REMEMBERED_CRASHES)
+        self._lock = threading.Lock()
+        os.register_at_fork(after_in_child=self._disown)
+        atexit.register(self.close)
+
+    def ask(self, tag: str, clauses: list[str]) -> list[str]:
+        """espeak's output for each clause, which holds no tab or line feed. Raises LookupError for an unknown tag."""
+        request = "\t".join(clauses).encode() + b"\n"
+        with self._lock:
+            if self._crashes.count(hash((tag, request))) < 2:  # once may have been no fault of the text
+                try:
+                    if answers := self._exchange(tag, request):
+                        return answers
+                except OSError as error:
+                    if isinstance(error, TimeoutError | ConnectionError):
+                        self._stop_host()
+                    raise SpeechError("internal", f"espeak-ng cannot be reached: {error}") from error
+        raise SpeechError("internal", "espeak-ng failed on a sentence of this text", "text")
+
+    def close(self) -> None:
+        with self._lock:
+            self._stop_host()
+
+    def _exchange(self, tag: str, request: bytes) -> list[str] | None:
+        try:
+            channel = self._send(tag, request)
+            answer = _read_line(channel, _MOST_ANSWER_BYTES_PER_BYTE * len(request))
+        except BaseException:  # after Ctrl-C, the next text would get this one's answer
+            self._close(tag)
+            raise
+        status, answers = answer[:1], answer[1:].decode(errors="ignore").split("\t")
+        if status == UNKNOWN_LANGUAGE:
+            self._close(tag)
+            raise LookupError(tag)
+        is_whole = status in (READY, RETIRING) and len(answers) == request.count(b"\t") + 1
+        if status != READY or not is_whole:
+            self._open(tag)  # the successor gets ready while this process goes on
+        if len(self._channels) > MOST_LANGUAGES:
+            self._close(next(iter(self._channels)))
+        if is_whole:
+            return answers
+        log.warning("espeak-ng ended while it read a sentence in %s, which fails that request", tag)
+        self._crashes.append(hash((tag, request)))
+        return None
+
+    def _send(self, tag: str, request: bytes) -> socket.socket:
+        if tag in self._channels:
+            channel = self._channels[tag] = self._channels.pop(tag)
+            with suppress(ConnectionError):  # it was killed while idle, which is not this text's fault
+                channel.sendall(request, socket.MSG_NOSIGNAL)
+                return channel
+        channel = self._open(tag)
+        channel.sendall(request, socket.MSG_NOSIGNAL)
+        return channel
+
+    def _open(self, tag: str) -> socket.socket:
+        self._close(tag)
+        if self._host is None or self._host.has_ended():
+            self._stop_host()
+            self._host = _start_host()
+        channel, theirs = socket.socketpair()
+        self._channels[tag] = channel
+        with theirs:
+            theirs.setblocking(True)  # whatever the program has given `socket.setdefaulttimeout`
+            channel.settimeout(PATIENCE_SECONDS)
+            channel.sendall(tag.encode() + b"\n")
+            socket.send_fds(self._host.socket, [b"."], [theirs.fileno()])
+        return channel
+
+    def _close(self, tag: str) -> None:
+        if channel := self._channels.pop(tag, None):
+            channel.close()
+
+    def _stop_host(self) -> None:
+        for tag in list(self._channels):
+            self._close(tag)
+        if host := self._host:
+            self._host = None
+            host.socket.close()
+            host.kill()
+
+    def _disown(self) -> None:
+        self._lock = threading.Lock()
+        self._stop_host()  # a fork can only close its copies of the sockets
+
+
+def _start_host() -> Companion:
+    program, data = Path(espeak_host.__file__), espeakng_loader.get_data_path()
+    environment = {name: os.environ[name] for name in _NEEDED_BY_PYTHON if name in os.environ}
+    environment["PYTHONPATH"] = str(program.parent)  # under its full name, it would import this package
+    host = Companion(program.stem, espeakng_loader.get_library_path(), data, environment=environment, quiet=True)
+    if host.socket.recv(1) != READY:
+        host.socket.close()
+        raise SetupError(f"espeak-ng cannot start with its data in {data} (status {host.kill()})")
+    return host
+
+
+def _read_line(channel: socket.socket, most_bytes: int) -> bytes:
+    """Empty if the child ends, or says anything but one line of a plausible length."""
+    line = b""
+    with suppress(ConnectionError):
+        while b"\n" not in line and len(line) < most_bytes and (part := channel.recv(2**16)):
+            line += part
+    return line[:-1] if line.find(b"\n") == len(line) - 1 else b""

@@ -1,0 +1,100 @@
+"""The program that holds espeak-ng, whose buffers some texts overrun.
+
+The first process loads the library and sees no text. For each socket that it is sent, it forks a child, which reads a
+language and then answers lines of tab-separated clauses. It imports nothing of Evenvox, so that it is quick and small.
+"""
+
+import ctypes
+import os
+import signal
+import socket
+import sys
+from functools import lru_cache, partial
+
+READY, UNKNOWN_LANGUAGE, RETIRING = b"+", b"?", b"-"
+"""The first byte of each answer."""
+
+_NO_AUDIO_OUTPUT = 2
+_DO_NOT_EXIT = 0x8000
+_UTF8 = 1
+_IPA = 2
+_PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
+
+# CPU time, so that a busy machine is never mistaken for a hang.
+_BASE_SECONDS, _SECONDS_PER_BYTE = 0.1, 0.001
+_MOST_ANSWERS = 100_000  # bounds whatever espeak leaks
+_REMEMBERED_WORDS, _WORD_BYTES = 2048, 24
+_PROBE = b"a 1"
+
+
+class _VoiceQuery(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("languages", ctypes.c_char_p),
+        ("identifier", ctypes.c_char_p),
+        ("unused", ctypes.c_byte * 16),
+    )
+
+
+def main(library_path: str, data_folder: str) -> None:
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)  # a service that is told to stop still has speech to finish
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps them
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends a hang, whatever the parent did with it
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    prctl = ctypes.CDLL(None).prctl
+    os.chdir(data_folder)  # espeak keeps the path in a buffer of 160 bytes
+    library = ctypes.CDLL(library_path)
+    library.espeak_TextToPhonemes.restype = ctypes.c_char_p
+    if library.espeak_Initialize(_NO_AUDIO_OUTPUT, 0, b".", _DO_NOT_EXIT) <= 0:
+        return
+    library.espeak_ListVoices(None)  # or else each child would read them
+    parent = socket.socket(fileno=0)
+    parent.sendall(READY)
+    while channels := socket.recv_fds(parent, 1, 1)[1]:
+        if os.fork() == 0:
+            try:
+                prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+                prctl(_PR_SET_DUMPABLE, 0)  # a limit of 0 would not keep a core from a handler such as systemd's
+                os.dup2(channels[0], 0)
+                os.close(channels[0])
+                _serve(library)
+            finally:
+                os._exit(0)
+        os.close(channels[0])
+
+
+def _serve(library: ctypes.CDLL) -> None:
+    requests = sys.stdin.buffer
+    tag = requests.readline().strip()
+    query = ctypes.byref(_VoiceQuery(languages=tag))
+    if library.espeak_SetVoiceByName(tag) and library.espeak_SetVoiceByProperties(query):
+        requests.readline()
+        os.write(0, UNKNOWN_LANGUAGE + b"\n")
+        return
+    convert = partial(_convert, library)
+    recall = lru_cache(_REMEMBERED_WORDS)(convert)  # timestamps ask for each word alone
+    probed = convert(_PROBE)
+    for answers, request in enumerate(requests, 1):
+        signal.setitimer(signal.ITIMER_PROF, _BASE_SECONDS + _SECONDS_PER_BYTE * len(request))
+        clauses = request[:-1].split(b"\t")
+        answer = b"\t".join([(recall if len(each) <= _WORD_BYTES else convert)(each) for each in clauses])
+        # A text may leave espeak changed without ending it. Nobody else is to hear that.
+        is_fit = answers < _MOST_ANSWERS and convert(_PROBE) == probed
+        os.write(0, (READY if is_fit else RETIRING) + answer + b"\n")
+        if not is_fit:
+            return
+
+
+def _convert(library: ctypes.CDLL, clause: bytes) -> bytes:
+    # espeak reads one character ahead. Without the space, it may keep the last one and say it before the next text.
+    text = clause + b" "
+    cursor = ctypes.c_char_p(text)
+    parts = []
+    while cursor.value:
+        parts += (library.espeak_TextToPhonemes(ctypes.byref(cursor), _UTF8, _IPA) or b"").split()
+    return b" ".join(parts)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
