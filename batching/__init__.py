@@ -1,8 +1,8 @@
 """What runs next. Pure Python: no tensors, no sockets, and the time is always an argument."""
 
-from evenvox.batching.admission import SENTENCE_SECONDS, Capacity, Gate, Kind, Load, Reason
 from evenvox.batching.buckets import Buckets, ladder
-from evenvox.batching.line import Batch, Line, Task, Urgency, horizon, next_line
+from evenvox.batching.demand import SENTENCE_SECONDS, Capacity, Demand, Load
+from evenvox.batching.line import Batch, Line, Task, Urgency, next_turn
 from evenvox.batching.pages import Lease, PagePool, Slack
 from evenvox.batching.playback import Playback
 from evenvox.batching.queue import Queue
@@ -14,8 +14,7 @@ __all__ = [
     "Batch",
     "Buckets",
     "Capacity",
-    "Gate",
-    "Kind",
+    "Demand",
     "Lease",
     "Line",
     "Load",
@@ -23,12 +22,10 @@ __all__ = [
     "Playback",
     "Queue",
     "Ramp",
-    "Reason",
     "Roster",
     "Slack",
     "Task",
     "Urgency",
-    "horizon",
     "ladder",
-    "next_line",
+    "next_turn",
 ]

@@ -1,92 +1,92 @@
-"""Whether there is room for one more. Amounts are seconds of speech, so that they add up over processes."""
+"""Whether a newcomer starts now, waits its turn, or is refused."""
 
-from collections.abc import Iterable
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
-SENTENCE_SECONDS = 4.0
-# A room is the largest of these.
-PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.8, 0.1, 4
-# A burst may add this many sentences, or what can be made in a time within these bounds.
-BURST_SENTENCES, SHORTEST_BURST_SECONDS, LONGEST_BURST_SECONDS = 15, 0.2, 3.0
+from evenvox.batching.demand import Capacity, Load
 
 MAX_LISTENING = 0.9
-FILING_ROOMS = 100
 CONNECTION_SHARE = 0.5
-TIGHT_ROOMS = 10  # after a refusal, bursts are not allowed for the time that this many take
+BURST_WORK_SECONDS = 0.2  # a burst may put this much more than a room on the workers at once
+# How many may wait: those who come together, and those who join a line that has stood for longer than that.
+BURST_WAITING, BURST_SECONDS, STEADY_WAITING = 64, 3.0, 12
+TIGHT_ROOMS = 10  # after an overflow, nobody may wait for the time that this many take
+LULL_SECONDS = 1.0  # or until the workers are idle and nobody has asked for this long
+
+# Past the two phrases that each may always hold, whole files share this many rooms. They fill batches with half.
+FILE_ROOMS = 4
+# No file is admitted past either: the first bounds its wait, and the second the memory, at about 1 GB.
+MAX_FILE_ROOMS, MAX_FILE_SECONDS = 100, 20_000
 
 Reason = Literal["listeners", "queue", "files", "connection"]
 Kind = Literal["short", "open", "long", "file"]
 """A request: live with all of a short text, live with a short text so far, live with a long text, or a whole file."""
 
 
-class Capacity(NamedTuple):
-    """What workers can do with one model."""
+class Newcomer(NamedTuple):
+    kind: Kind
+    model: Capacity
+    load: Load
+    own: Load
+    """The part of `load` that its connection has."""
 
-    speed: float
-    """Times real time, in full batches."""
-    room_seconds: float
-    """The speech that must be under way to reach that speed. More would only wait."""
-
-    @classmethod
-    def of(cls, speed: float, sentence_seconds: float) -> Self:
-        """`sentence_seconds` is how long a sentence takes if each of its batches is full."""
-        queue_seconds = max(PIPELINES_QUEUED * sentence_seconds, LEAST_QUEUE_SECONDS)
-        return cls(speed, max(speed * queue_seconds, LEAST_SENTENCES * SENTENCE_SECONDS))
-
-    @property
-    def burst_rooms(self) -> float:
-        seconds = BURST_SENTENCES * SENTENCE_SECONDS / self.speed
-        return 1 + self.speed * min(max(seconds, SHORTEST_BURST_SECONDS), LONGEST_BURST_SECONDS) / self.room_seconds
-
-
-class Load(NamedTuple):
-    listening: float = 0.0
-    """The share of the workers' time that listeners with more text to come will need."""
-    starting: float = 0.0
-    """In rooms, the sentences under way that somebody needs soon."""
-    filing: float = 0.0
-    """In rooms, one sentence of each whole file."""
-
-    @classmethod
-    def of(cls, demands: Iterable[tuple[Capacity, float, float, float]]) -> Self:
-        """From each model's listeners, seconds of speech needed soon, and whole files."""
-        listening = starting = filing = 0.0
-        for (speed, room_seconds), listeners, starting_seconds, files in demands:
-            listening += listeners / speed
-            starting += starting_seconds / room_seconds
-            filing += files * SENTENCE_SECONDS / room_seconds
-        return cls(listening, starting, filing)
-
-    def shares_of_limits(self) -> dict[Reason, float]:
-        return {
-            "listeners": self.listening / MAX_LISTENING,
-            "queue": self.starting,
-            "files": self.filing / FILING_ROOMS,
-        }
-
-
-class Gate:
-    """A burst may queue, since it will clear. A queue that overflows will not, and is then kept short."""
-
-    def __init__(self) -> None:
-        self._tight_until = 0.0
-
-    def refusal(self, kind: Kind, model: Capacity, load: Load, own: Load, now: float) -> Reason | None:
-        """`own` is the part of `load` that the newcomer's connection already has."""
+    def obstacle(self, *, burst: bool = True) -> Reason | None:
+        """What keeps it from starting now."""
+        kind, model, load, own = self
         if kind == "file":
-            if load.filing > FILING_ROOMS:
+            if file_share(load) > 1:
                 return "files"
-            return "connection" if own.filing > CONNECTION_SHARE * FILING_ROOMS else None
+            return "connection" if file_share(own) > CONNECTION_SHARE else None
         if not (load.listening or load.starting):
-            self._tight_until -= (self._tight_until - now) / 2  # one lull may be chance
             return None
-        share, rooms = 1 / model.speed, 1 if now < self._tight_until else model.burst_rooms
+        share, rooms = 1 / model.speed, 1 + burst * BURST_WORK_SECONDS / model.queue_seconds
         # A short text fits in the time that listeners leave, so only the queue limits it.
         if kind != "short" and load.listening + (share if kind == "long" else 0) > MAX_LISTENING:
             return "listeners"
         if own.listening - share > CONNECTION_SHARE * MAX_LISTENING or own.starting > CONNECTION_SHARE * rooms:
             return "connection"
-        if load.starting > rooms * max(1 - load.listening, 0):
-            self._tight_until = now + TIGHT_ROOMS * model.room_seconds / model.speed
-            return "queue"
-        return None
+        return "queue" if load.starting > rooms * max(1 - load.listening - share, 0) else None
+
+    def lasting_obstacle(self) -> Reason | None:
+        """What would still be in its way for minutes, when all ordinary requests had ended."""
+        left = (load._replace(listening=load.lasting, starting=0) for load in (self.load, self.own))
+        return Newcomer(self.kind, self.model, *left).obstacle()
+
+
+class Gate:
+    """One model's door. A burst may wait, since it will clear. A line that overflows will not, and is then closed."""
+
+    def __init__(self) -> None:
+        self._tight_until = self._asked_at = 0.0
+
+    def judge(self, newcomer: Newcomer, line_seconds: float, now: float) -> Literal["start", "wait"] | Reason:
+        """`line_seconds` is how long there has been somebody waiting."""
+        _, model, load, own = newcomer
+        lull_seconds, self._asked_at = now - self._asked_at, now
+        if not load.backlog_seconds and lull_seconds > min(LULL_SECONDS, model.queue_seconds):
+            self._tight_until = 0.0
+        is_tight = now < self._tight_until
+        if not (obstacle := newcomer.obstacle(burst=not is_tight)):
+            return "start"
+        if lasting := newcomer.lasting_obstacle():
+            return lasting
+        if own.waiting >= CONNECTION_SHARE * BURST_WAITING:
+            return "connection"
+        is_burst = line_seconds < max(BURST_SECONDS, model.queue_seconds)
+        if not is_tight and load.waiting < (BURST_WAITING if is_burst else STEADY_WAITING):
+            return "wait"
+        if obstacle != "connection":
+            self._tight_until = now + TIGHT_ROOMS * model.queue_seconds
+        return obstacle
+
+
+def file_may_grow(own_rooms: float, load: Load) -> bool:
+    """Each may hold as much as is still free, so readers that stall never hold all of it between them."""
+    return own_rooms < FILE_ROOMS - load.file_rooms
+
+
+def file_share(load: Load) -> float:
+    return max(load.file_rooms / MAX_FILE_ROOMS, load.file_seconds / MAX_FILE_SECONDS)
+
+
+def shares_of_limits(load: Load) -> dict[str, float]:
+    return {"listeners": load.listening / MAX_LISTENING, "queue": load.starting, "files": file_share(load)}

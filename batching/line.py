@@ -32,7 +32,7 @@ class Task(Generic[Job]):
     size: int
     urgency: Urgency
     due: float
-    """The deadline of a playing job; for the others, their place in the order of arrival."""
+    """When a playing job's step must end, or begin if it repeats. For the others, their place in line."""
     waiting: bool = False
 
     def __lt__(self, other: "Task[Job]") -> bool:
@@ -72,8 +72,12 @@ class Line(ABC, Generic[Job]):
         """Withdraw a waiting task."""
 
     @abstractmethod
-    def take(self, now: float) -> Batch[Job]:
+    def take(self, now: float, horizon: float) -> Batch[Job]:
         """The most urgent tasks that fit one bucket."""
+
+    def next_seconds(self, now: float, horizon: float) -> float:
+        """The longest that the batch from `take` may last."""
+        return self.buckets.cost(min(self.backlog, self.buckets.largest))
 
     @property
     def gains_by_waiting(self) -> bool:
@@ -94,16 +98,16 @@ class Line(ABC, Generic[Job]):
         """Whether it is behind and past a deadline, so that other lanes should start nobody new."""
         return self.is_behind and self._head(now)[0] is Urgency.UNDERRUN
 
-    def rank(self, now: float) -> tuple[Urgency, bool, float]:
+    def rank(self, horizon: float) -> tuple[Urgency, bool, float]:
         """Orders non-empty lines by their most urgent task. One that repeats yields to those that feed it."""
-        urgency, task = self._head(now)
+        urgency, task = self._head(horizon)
         return urgency, self.repeats, task.due
 
-    def _head(self, now: float) -> tuple[Urgency, Task[Job]]:
+    def _head(self, horizon: float) -> tuple[Urgency, Task[Job]]:
         first_audio, playing, whole_file = self._tasks.values()
-        if playing and playing[0].due <= now:
+        if playing and playing[0].due <= horizon:
             return Urgency.UNDERRUN, playing[0]
-        if self._is_files_turn(now):
+        if self._is_files_turn(horizon):
             return Urgency.FILES_TURN, whole_file[0]
         task = (first_audio or playing or whole_file)[0]
         return task.urgency, task
@@ -121,16 +125,23 @@ class Line(ABC, Generic[Job]):
         return self.buckets.within(RIDE_ALONG_COST * self.buckets.cost(awaited), at_least=awaited).largest
 
 
-def horizon(lines: Iterable[Line[Job]], now: float) -> float:
-    """The time to judge deadlines by. Each allows only for its own work, but may have to wait for all the rest."""
-    return now + sum(line.owed_seconds for line in lines)
+def next_turn(lines: Iterable[Line[Job]], now: float, *, busy: bool = False) -> tuple[Line[Job], float] | None:
+    """The line to take a batch from now, among those that share one lane of a device, and the horizon to take it by.
 
-
-def next_line(lines: Iterable[Line[Job]], now: float, *, busy: bool = False) -> Line[Job] | None:
-    """The line to take a batch from now, among those that share one lane of a device.
+    A deadline is imminent if it falls before the *horizon*: the time at which the batch that would otherwise run, and
+    every listener's next step, would have ended.
 
     There is no batching timer: an idle lane starts whatever is waiting, and batches form while it is busy. A batch
     that can still grow is not queued behind a running one, where it would only stand in the way of a newcomer.
     """
-    best = min((line for line in lines if line.backlog), key=lambda line: line.rank(now), default=None)
-    return None if best is None or (busy and best.gains_by_waiting) else best
+    waiting = [line for line in lines if line.backlog]
+    if all(busy and line.gains_by_waiting for line in waiting):
+        return None
+    horizon = now + sum(line.owed_seconds for line in waiting)
+    horizon += _most_urgent(waiting, horizon).next_seconds(now, horizon)
+    best = _most_urgent(waiting, horizon)
+    return None if busy and best.gains_by_waiting else (best, horizon)
+
+
+def _most_urgent(lines: list[Line[Job]], horizon: float) -> Line[Job]:
+    return lines[0] if len(lines) == 1 else min(lines, key=lambda line: line.rank(horizon))

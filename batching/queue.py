@@ -7,6 +7,7 @@ from evenvox.batching.line import Batch, Job, Line, Task, Urgency
 MAX_PASSED_OVER = 8
 # With more full batches than this owed to listeners, throughput matters more than a newcomer's last milliseconds.
 BEHIND_BATCHES = 2
+UNNOTICED_SECONDS = 0.02  # nobody minds a batch this short, which on a GPU is a full one
 
 
 class Queue(Line[Job]):
@@ -15,16 +16,13 @@ class Queue(Line[Job]):
     One that is larger than every bucket has a batch to itself.
     """
 
-    def __init__(self, buckets: Buckets, max_jobs: int | None = None, parallel: bool = True) -> None:
-        """Unless the device is `parallel`, a larger batch saves little, and only makes its first task late."""
+    def __init__(self, buckets: Buckets, max_jobs: int | None = None) -> None:
         super().__init__(buckets, max_jobs)
-        self._parallel, self._playing_size = parallel, 0
+        self._playing_size = 0
 
     @property
     def owed_seconds(self) -> float:
-        # On a CPU, one batch of something else can outlast the margin in a deadline.
-        batches = self._playing_size / self.buckets.largest + (0 if self._parallel else 1)
-        return batches * self.buckets.seconds[-1]
+        return self._playing_size / self.buckets.largest * self.buckets.seconds[-1]
 
     @property
     def is_behind(self) -> bool:
@@ -46,19 +44,19 @@ class Queue(Line[Job]):
         while heap and not heap[0].waiting:  # an entry further down is dropped when it reaches the top
             heappop(heap)
 
-    def take(self, now: float) -> Batch[Job]:
+    def next_seconds(self, now: float, horizon: float) -> float:
+        head = self._head(horizon)[1]
+        return self.buckets.cost(max(min(self._room(now, horizon), self.backlog), head.size))
+
+    def take(self, now: float, horizon: float) -> Batch[Job]:
         jobs: list[Job] = []
         passed_over: list[Task[Job]] = []
-        used, room, awaited, has_files = 0, self.buckets.largest, False, False
-        fills_up = self.is_behind and self._parallel
+        used, room, has_files = 0, self._room(now, horizon), False
+        limits_riders = self._head(horizon)[0] <= Urgency.FIRST_AUDIO and not self.is_behind
         while self.backlog and used < room and len(jobs) != self._max_jobs and len(passed_over) < MAX_PASSED_OVER:
-            urgency, task = self._head(now)
-            if urgency <= Urgency.FIRST_AUDIO:
-                awaited = True
-                if not (self._parallel or jobs or task.urgency is Urgency.WHOLE_FILE):
-                    room = self._room_with(task, now)
-            elif awaited and not fills_up:
-                room, awaited = min(self._room_beside(used), room), False
+            urgency, task = self._head(horizon)
+            if limits_riders and urgency > Urgency.FIRST_AUDIO:
+                room, limits_riders = min(self._room_beside(used), room), False
             self.remove(task)
             if used + task.size <= room or not jobs:
                 jobs.append(task.job)
@@ -69,11 +67,14 @@ class Queue(Line[Job]):
         for task in passed_over:
             self.add(task)
         if has_files:
-            self._served_files(used, now)
+            self._served_files(used, horizon)
         return Batch(jobs, jobs, used, self.buckets.fit(used))
 
-    def _room_with(self, head: Task[Job], horizon: float) -> int:
-        """The size of a batch that does not make `head` late."""
-        slack = head.due - (horizon - self.owed_seconds) if head.urgency is Urgency.PLAYING else 0.0
-        size = min(head.size, self.buckets.largest)
-        return max(self.buckets.within(self.buckets.cost(size) + slack, size).largest, self._room_beside(size))
+    def _room(self, now: float, horizon: float) -> int:
+        """The largest batch that, by the measured costs, does not keep its first task's listener waiting."""
+        head, buckets = self._head(horizon)[1], self.buckets
+        if head.urgency is Urgency.WHOLE_FILE or buckets.seconds[-1] <= UNNOTICED_SECONDS:
+            return buckets.largest
+        size, seconds = min(head.size, buckets.largest), head.due - now if head.urgency is Urgency.PLAYING else 0.0
+        in_time = buckets.within(max(seconds, UNNOTICED_SECONDS), size)
+        return max(in_time.largest, self._room_beside(size))

@@ -27,15 +27,15 @@ class Roster(Line[Job]):
         tasks = self._tasks[task.urgency]
         del tasks[tasks.index(task, bisect_left(tasks, task.due, key=_due))]
 
-    def take(self, now: float) -> Batch[Job]:
+    def take(self, now: float, horizon: float) -> Batch[Job]:
         first_audio, playing, whole_file = self._tasks.values()
-        underruns = bisect_right(playing, now, key=_due)
-        files_turn = self._is_files_turn(now)
+        underruns = bisect_right(playing, horizon, key=_due)
+        files_turn = self._is_files_turn(horizon)
         awaited = playing[:underruns] + (whole_file if files_turn else []) + first_audio
         room = self._max_jobs or (self._room_beside(len(awaited)) if awaited else self.buckets.largest)
         rows = (awaited + playing[underruns : underruns + room] + ([] if files_turn else whole_file[:room]))[:room]
         if whole_file and (files_turn or rows[-1].urgency is Urgency.WHOLE_FILE):
-            self._served_files(len(rows), now)
+            self._served_files(len(rows), horizon)
         leaving = []
         for task in rows:
             task.size -= 1

@@ -29,6 +29,8 @@ class Segment(Message):
     tokens: list[int]
     speaker: int = 0
     speed: float = 1.0
+    stretch: float = 1.0
+    """How many times faster than that the front end plays it."""
     seed: int = 0
     """62 well-mixed bits."""
     lead_seconds: float | None = 0.0

@@ -5,7 +5,7 @@ import random
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
-from evenvox.batching import Buckets, Queue, Roster, Task, Urgency, ladder, next_line
+from evenvox.batching import Buckets, Queue, Roster, Task, Urgency, ladder, next_turn
 
 WAITING = [1, 100, 1000, 10_000]
 
@@ -23,8 +23,8 @@ def test_taking_a_batch_and_queueing_its_jobs_again(benchmark: BenchmarkFixture,
         queue.add(Task(job, chance.randint(32, 400), Urgency.PLAYING, chance.uniform(1, 5)))
 
     def turn() -> None:
-        assert next_line([queue], 0.0)
-        for job in queue.take(0.0).jobs:
+        assert next_turn([queue], 0.0)
+        for job in queue.take(0.0, 0.0).jobs:
             add(job)
 
     for job in range(waiting):
@@ -38,4 +38,4 @@ def test_choosing_the_rows_of_a_decode_step(benchmark: BenchmarkFixture, waiting
     chance, roster = random.Random(0), Roster[int](buckets(8, 512))
     for job in range(waiting):
         roster.add(Task(job, 10**9, Urgency.PLAYING, chance.uniform(1, 5)))
-    assert benchmark(roster.take, 0.0).used == min(waiting, 512)
+    assert benchmark(roster.take, 0.0, 0.0).used == min(waiting, 512)

@@ -1,8 +1,31 @@
-"""The table in shared memory in which front ends add up what they ask of the workers."""
+"""The table in shared memory in which front ends add up what they ask of the workers.
 
-from evenvox.batching import Load
+A row has the work that its front end has placed on each worker, and then its `Demand` for each model.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evenvox.batching import Demand
 
 
 def board_shape(front_ends: int, models: int, workers: int) -> tuple[int, ...]:
-    """Of the table that front ends share. Each writes one row, which is to be zeroed when it ends."""
-    return front_ends, models * len(Load._fields) + workers
+    """Each front end writes one row, which is to be zeroed when it ends."""
+    return front_ends, workers + models * len(Demand._fields)
+
+
+class Columns(NamedTuple):
+    """Some of the board's. They hold integers, so that what is added and taken away again leaves exactly nothing."""
+
+    rows: NDArray[np.int64]
+    own: memoryview
+
+    @classmethod
+    def of(cls, rows: NDArray[np.int64], row: int) -> Self:
+        return cls(rows, rows[row].data)
+
+    def totals(self) -> list[int]:
+        totals: list[int] = self.rows.sum(0).tolist() if len(self.rows) > 1 else self.own.tolist()
+        return totals

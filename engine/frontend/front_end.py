@@ -1,13 +1,16 @@
 """What all the utterances of one front end share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.engine.frontend.board import board_shape
+from evenvox.batching.admission import shares_of_limits
+from evenvox.engine.frontend.admission import Admission
+from evenvox.engine.frontend.board import Columns, board_shape
 from evenvox.engine.frontend.catalog import Catalog
-from evenvox.engine.frontend.ledger import COLUMNS, Ledger
+from evenvox.engine.frontend.ledger import Ledger
+from evenvox.engine.frontend.link import Link
 from evenvox.engine.frontend.pool import WorkerPool
 from evenvox.engine.frontend.scribes import Scribes
 from evenvox.engine.models import Source, open_card
@@ -21,18 +24,25 @@ class FrontEnd:
         self.scribes = Scribes(sources)
 
     def connect(
-        self, addresses: Sequence[str], board: NDArray[np.int64] | None = None, row: int = 0, *, refusing: bool
+        self,
+        addresses: Sequence[str],
+        board: NDArray[np.int64] | None = None,
+        row: int = 0,
+        *,
+        refusing: bool,
+        link: Callable[..., Link] = Link,
     ) -> None:
         """A front end that has the workers to itself needs no `board`."""
-        models = list(self.catalog.cards)
+        models, workers = list(self.catalog.cards), len(addresses)
         if board is None:
-            board = np.zeros(board_shape(1, len(models), len(addresses)), np.int64)
-        demands = board[:, len(addresses) :].reshape(len(board), len(models), COLUMNS)
-        self.pool = WorkerPool(addresses, Ledger(models, demands, row, refusing), board[:, : len(addresses)], row)
+            board = np.zeros(board_shape(1, len(models), workers), np.int64)
+        self.ledger = Ledger(models, Columns.of(board[:, workers:], row))
+        self.admission = Admission(refusing)
+        self.pool = WorkerPool(addresses, self.ledger, Columns.of(board[:, :workers], row), link)
 
     def load(self) -> Mapping[str, float]:
         """Admitted work, as a share of each limit."""
-        return dict(self.pool.ledger.load().shares_of_limits().items())
+        return shares_of_limits(self.ledger.load())
 
     def close(self) -> None:
         self.pool.close()

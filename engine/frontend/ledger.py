@@ -1,146 +1,98 @@
 """The accounts behind admission: what each utterance, each connection and all front ends ask of the workers."""
 
 import asyncio
-import time
-from collections.abc import Collection, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-from numpy.typing import NDArray
-
-from evenvox.batching import SENTENCE_SECONDS, Capacity, Gate, Kind, Load, Reason
-from evenvox.engine import metrics
+from evenvox.batching import Capacity, Demand, Load
+from evenvox.batching.admission import Kind, Newcomer, file_may_grow
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.board import Columns
 
-COLUMNS = len(Load._fields)  # in thousandths: listeners, seconds of speech needed soon, whole files
-
-SHORT_CHARS = 300  # about 20 seconds
-AMPLE_LEAD_SECONDS = 1.0  # a listener with more than this left to play does not need its next phrase soon
-
-# How many of a whole file's phrases may be requested and not yet taken by its consumer.
-LEAST_FILE_PHRASES, FILE_ROOMS = 8, 2
-
-REFUSALS: dict[Reason, str] = {
-    "listeners": "the server has as many listeners as it can keep playing; try again",
-    "queue": "the server has as many new requests as it can start in time; try again",
-    "files": "the server has as many whole files waiting as it can take; try again",
-    "connection": "this connection already has half of the server's capacity; let one of its utterances end",
-}
+NOTHING = Demand()
+UNIT = 1000  # amounts are kept in thousandths
+WIDTH = len(NOTHING)
+FILE_SECONDS = Demand._fields.index("file_seconds")
 
 
-class Account(dict[int, list[int]]):
-    """One connection's part of the demand, by model."""
+@dataclass(slots=True)
+class Account:
+    """What the utterances of one connection hold between them."""
+
+    max_chars: float = math.inf
+    chars: int = 0
+    demands: dict[int, list[int]] = field(default_factory=dict)
+    """By model."""
+
+    def check_room(self, chars: int) -> None:
+        if self.chars + chars > self.max_chars:
+            message = f"a connection's open utterances are limited to {self.max_chars:,} characters in all"
+            raise SpeechError("too_large", message, "text")
+
+    def add_chars(self, chars: int) -> None:
+        self.check_room(chars)
+        self.chars += chars
 
 
 class Ledger:
-    """`demands` is [front ends, models, `COLUMNS`], in memory that all front ends share. Each writes its own `row`.
+    """It is in shared memory, so a front end decides by itself, at once, even while a worker is deep in a batch."""
 
-    So a front end decides by itself, at once, even while a worker is deep in a batch.
-    """
-
-    def __init__(self, models: Sequence[str], demands: NDArray[np.int64], row: int, refusing: bool) -> None:
-        self.models = {name: index for index, name in enumerate(models)}
+    def __init__(self, models: Sequence[str], demands: Columns) -> None:
+        self.models, self.demands = {name: index for index, name in enumerate(models)}, demands
         self.capacities: list[Capacity] = []
-        self._demands, self._own = demands, demands[row].reshape(-1).data
-        self._gate = Gate() if refusing else None
-        for reason in REFUSALS:
-            metrics.REFUSALS.labels(reason)  # shown at zero
 
     def set_workers(self, workers: Collection[Mapping[str, Capacity]]) -> None:
         if workers:
             by_model = (zip(*(worker[name] for worker in workers), strict=True) for name in self.models)
             self.capacities = [Capacity(*map(sum, fields)) for fields in by_model]
 
-    def load(self) -> Load:
-        return self._load_of(dict(enumerate(self._demands.sum(0).tolist()))) if self.capacities else Load()
+    def load(self, seen_by: Capacity | None = None) -> Load:
+        totals = self.demands.totals()
+        rows = (totals[WIDTH * model : WIDTH * (model + 1)] for model in range(len(self.capacities)))
+        return self.load_of(enumerate(rows), seen_by)
 
-    def check(self, model: int, kind: Kind, account: Account) -> None:
-        """Raises `overloaded` unless there is room."""
-        if self._gate and (
-            reason := self._gate.refusal(
-                kind, self.capacities[model], self.load(), self._load_of(account), time.monotonic()
-            )
-        ):
-            metrics.REFUSALS.labels(reason).inc()
-            raise SpeechError("overloaded", REFUSALS[reason])
-
-    def add(self, model: int, column: int, amount: int) -> None:
-        self._own[model * COLUMNS + column] += amount
-
-    def _load_of(self, demands: Mapping[int, list[int]]) -> Load:
-        return Load.of(
-            (self.capacities[model], listeners / 1000, seconds / 1000, files / 1000)
-            for model, (listeners, seconds, files) in demands.items()
-        )
+    def load_of(self, rows: Iterable[tuple[int, list[int]]], seen_by: Capacity | None) -> Load:
+        demands = [(self.capacities[model], Demand(*[each / UNIT for each in row])) for model, row in rows if any(row)]
+        return Load.of(demands, seen_by)
 
 
 class Ticket:
     """One utterance's entry in the ledger and in its connection's account."""
 
-    def __init__(self, ledger: Ledger, model: str, live: bool, account: Account) -> None:
-        self._ledger, self._model, self._live, self._account = ledger, ledger.models[model], live, account
-        self._connection = account.setdefault(self._model, [0] * COLUMNS)
-        self._held = [0] * COLUMNS
-        self._chars, self._text_ended = 0, False
-        self._speech_seconds = self._pause_seconds = self._starting_seconds = 0.0
-        self._dry_timer: asyncio.TimerHandle | None = None
+    def __init__(self, ledger: Ledger, model: str, account: Account) -> None:
+        self.model, self._ledger, self._account = ledger.models[model], ledger, account
+        self._connection = account.demands.setdefault(self.model, [0] * WIDTH)
+        self.demand = NOTHING
+        self._lapse: asyncio.TimerHandle | None = None
 
-    @property
-    def speed(self) -> float:
-        """The workers' with its model, in times real time."""
-        return self._ledger.capacities[self._model].speed
+    def hold(self, demand: Demand, seconds: float | None = None) -> None:
+        """In place of what it held before, and for no longer than `seconds`."""
+        if self._lapse:
+            self._lapse.cancel()
+        self._lapse = None if seconds is None else asyncio.get_running_loop().call_later(seconds, self.hold, NOTHING)
+        if demand != self.demand:
+            own, first = self._ledger.demands.own, WIDTH * self.model
+            for column, (new, old) in enumerate(zip(demand, self.demand, strict=True)):
+                if new != old:
+                    change = round(UNIT * new) - round(UNIT * old)
+                    own[first + column] += change
+                    self._connection[column] += change
+            self.demand = demand
 
-    def check(self) -> None:
-        """Raises `overloaded` unless there is room. Before any text, it judges as if the text were short."""
-        self._ledger.check(self._model, self._kind, self._account)
+    def as_newcomer(self, kind: Kind) -> Newcomer:
+        """What the others hold."""
+        ledger, held = self._ledger, self.demand
+        model = ledger.capacities[self.model]
+        self.hold(NOTHING)
+        newcomer = Newcomer(kind, model, ledger.load(model), ledger.load_of(self._account.demands.items(), model))
+        self.hold(held)
+        return newcomer
 
-    def note_text(self, chars: int, end: bool) -> None:
-        self._chars += chars
-        self._text_ended |= end
+    def file_may_grow(self) -> bool:
+        own_rooms = self.demand.file_seconds / self._ledger.capacities[self.model].room_seconds
+        return file_may_grow(own_rooms, self._ledger.load())
 
-    def note_pause(self, seconds: float) -> None:
-        self._pause_seconds += seconds
-
-    def note_phrase(self, seconds: float, lead_seconds: float) -> None:
-        self._speech_seconds += seconds
-        self._starting_seconds = seconds if lead_seconds < AMPLE_LEAD_SECONDS or self._kind == "short" else 0.0
-
-    def update(self, *, in_progress: bool, has_more: bool, lead_seconds: float) -> None:
-        """Whether a worker has a phrase of it, and whether more text waits to be spoken."""
-        if self._dry_timer:
-            self._dry_timer.cancel()
-            self._dry_timer = None
-        kind, spoken = self._kind, self._speech_seconds
-        listener = spoken / (spoken + self._pause_seconds) if spoken and kind != "short" else 0.0
-        if kind == "file":
-            self._hold(0, 0, in_progress)
-        elif in_progress:
-            self._hold(listener, self._starting_seconds, 0)
-        elif has_more and listener:  # a reader that has not asked for more by the time it runs dry has gone
-            self._hold(listener, 0, 0)
-            self._dry_timer = asyncio.get_running_loop().call_later(lead_seconds, self._hold, 0, 0, 0)
-        else:
-            self._hold(0, 0, 0)
-
-    def file_phrases(self) -> int:
-        """Enough for all whole files together to fill the workers' batches."""
-        own = SENTENCE_SECONDS / self._ledger.capacities[self._model].room_seconds
-        return max(int(FILE_ROOMS / max(self._ledger.load().filing, own)), LEAST_FILE_PHRASES)
-
-    def turn_seconds(self, phrases_ahead: int) -> float:
+    def turn_seconds(self) -> float:
         """When a whole file's next phrase would be reached if its connection had the workers to itself."""
-        _, _, files = self._connection
-        return phrases_ahead * files / 1000 * SENTENCE_SECONDS / self.speed
-
-    @property
-    def _kind(self) -> Kind:
-        if not self._live:
-            return "file"
-        return "long" if self._chars > SHORT_CHARS else "open" if self._chars and not self._text_ended else "short"
-
-    def _hold(self, *amounts: float) -> None:
-        """In place of what it held before."""
-        for column, amount in enumerate(amounts):
-            if change := round(1000 * amount) - self._held[column]:
-                self._ledger.add(self._model, column, change)
-                self._connection[column] += change
-                self._held[column] += change
+        return self._connection[FILE_SECONDS] / UNIT / self._ledger.capacities[self.model].speed

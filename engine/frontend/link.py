@@ -1,8 +1,10 @@
 """One front end's socket to one worker."""
 
 import asyncio
+import logging
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import msgspec
 import zmq
@@ -10,11 +12,14 @@ import zmq.asyncio
 
 from evenvox.engine.messages import Command, Hello, Report
 
+log = logging.getLogger(__name__)
+
+RECONNECT_SECONDS = 0.05
 SOCKET_OPTIONS = {
     zmq.SNDHWM: 0,
     zmq.RCVHWM: 0,
     zmq.LINGER: 0,
-    zmq.RECONNECT_IVL: 50,
+    zmq.RECONNECT_IVL: int(1000 * RECONNECT_SECONDS),
     # A process that is stuck in a GPU's driver keeps its sockets open even when killed. ZeroMQ's own thread answers
     # these pings, so a worker that is only busy is not dropped.
     zmq.HEARTBEAT_IVL: 2_000,
@@ -39,9 +44,13 @@ class Link:
         self._following.cancel()
 
     async def _follow(self) -> None:
+        """An error on this side counts as a loss too, so that no segment is left waiting on a link that is deaf."""
         while True:
-            await self._converse()
-            self._on_loss()
+            with _errors_logged():
+                await self._converse()
+            with _errors_logged():
+                self._on_loss()
+            await asyncio.sleep(RECONNECT_SECONDS)
 
     async def _converse(self) -> None:
         """Until the worker disconnects."""
@@ -54,11 +63,13 @@ class Link:
             events.connect(events_address)
             self._socket.connect(self._address)
             self.send(Hello())
-            reading = asyncio.create_task(self._read())
+            tasks = asyncio.create_task(self._read()), asyncio.ensure_future(events.recv_multipart())
             try:
-                await events.recv_multipart()
+                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                ended.pop().result()
             finally:
-                reading.cancel()
+                for task in tasks:
+                    task.cancel()
                 self._socket.disable_monitor()
 
     async def _read(self) -> None:
@@ -66,3 +77,11 @@ class Link:
         while True:
             frame = await self._socket.recv(copy=False)
             self._on_report(decoder.decode(frame.buffer))
+
+
+@contextmanager
+def _errors_logged() -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        log.exception("The link to a worker failed, and will be made again")

@@ -10,7 +10,7 @@ from evenvox.engine.processes.companion import as_line, socket_to_parent
 from evenvox.engine.text import Sentence, Word
 
 
-class Order(msgspec.Struct, array_like=True):
+class Dictation(msgspec.Struct, array_like=True):
     """Answered with the phrases of each sentence."""
 
     model: str
@@ -28,9 +28,11 @@ def main() -> None:
         for line in lines:
             if not line.endswith(b"\n"):  # the parent was killed as it wrote
                 return
-            order = msgspec.json.decode(line, type=Order)
-            narrator = cards[order.model].narrator(order.voice, Options.model_validate_json(order.options))
-            parent.sendall(as_line([narrator.phrases(Sentence(text, words, 0.0)) for text, words in order.sentences]))
+            dictation = msgspec.json.decode(line, type=Dictation)
+            narrator = cards[dictation.model].narrator(dictation.voice, Options.model_validate_json(dictation.options))
+            parent.sendall(
+                as_line([narrator.phrases(Sentence(text, words, 0.0)) for text, words in dictation.sentences])
+            )
 
 
 if __name__ == "__main__":

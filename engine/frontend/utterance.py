@@ -3,91 +3,142 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import Literal, Self
 
 from evenvox.engine import metrics
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.admission import refusal
+from evenvox.engine.frontend.assembly import assembled
 from evenvox.engine.frontend.delivery import paced, resampled
+from evenvox.engine.frontend.file_requester import FileRequester
 from evenvox.engine.frontend.front_end import FrontEnd
-from evenvox.engine.frontend.ledger import Account
-from evenvox.engine.frontend.requester import Requester
-from evenvox.engine.messages import Audio, Timing
+from evenvox.engine.frontend.ledger import Account, Ticket
+from evenvox.engine.frontend.live_requester import LiveRequester
+from evenvox.engine.frontend.reading import Reading
+from evenvox.engine.frontend.script import Script
 from evenvox.engine.options import Options, check_length
-from evenvox.engine.speech import Speech, TimedWord
+from evenvox.engine.speech import Speech
 
 log = logging.getLogger(__name__)
 
-ChooseRate = Callable[[int | None, int], int]
-"""The sample rate to deliver, given the one asked for and the model's."""
+MARK_CHARS = 10  # a mark takes memory too
 
-
-def _as_asked(asked: int | None, native: int) -> int:
-    return asked or native
+Outcome = Literal["finished", "cancelled", "failed"]
 
 
 class Utterance:
     """Feed it with `add_text`, `flush` and `end` while iterating over `chunks()`, and always `close` it.
 
-    It has one outcome: iteration ends (finished, or `cancelled`) or raises a `SpeechError`.
+    It has one `outcome`: iteration ends (finished or cancelled) or raises its `error`. A `with` block ends it too, and
+    then releases it.
     """
 
     def __init__(
         self,
         front_end: FrontEnd,
         options: Options,
-        choose_rate: ChooseRate = _as_asked,
+        *,
+        id: str = "",
+        choose_rate: Callable[[int | None, int], int] = lambda asked, native: asked or native,
         account: Account | None = None,
+        on_release: Callable[["Utterance"], None] = lambda _: None,
     ) -> None:
         """Utterances of one connection share an `account`."""
-        self._requester = Requester(front_end, options, Account() if account is None else account)
-        self.sample_rate = choose_rate(options.sample_rate, self._requester.sample_rate)
+        self.id, self.model = id, front_end.catalog.find_voice(options)[0].id
+        self._pool, self._options, self._account = front_end.pool, options, account or Account()
+        if self._pool.status != "ok":
+            raise refusal(self._pool.status)
+        ticket = Ticket(front_end.ledger, self.model, self._account)
+        # Before any costly set-up. The check that counts comes with the first phrase.
+        front_end.admission.check(ticket, "short" if options.stream else "file")
+
+        self._script = Script(Reading(front_end.catalog, front_end.scribes, options), options.speed)
+        kind = LiveRequester if options.stream else FileRequester
+        self.sample_rate = choose_rate(options.sample_rate, self._script.reading.card.sample_rate)
+        self._requester = kind(front_end, self._script, ticket, options, self.fail)
         self.audio_seconds = 0.0
-        self.cancelled = False
-        self._max_lead_seconds = options.max_lead_seconds if options.stream else None
-        self._chars = 0
-        self._error: SpeechError | None = None
+        self.outcome: Outcome | None = None
+        self.error: SpeechError | None = None
+        self.held_chars = 0
+        """What it counts for in its account."""
+        self._on_release: Callable[[Utterance], None] | None = on_release
         self._closed = asyncio.Event()
-        self._pool = front_end.pool
+        self._idle_timer: asyncio.TimerHandle | None = None
         self._pool.streams.add(self)
         metrics.ACTIVE_STREAMS.inc()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, SpeechError):
+            self.fail(error)
+        elif isinstance(error, Exception) and not isinstance(error, ConnectionError):
+            self.fail(SpeechError("internal", f"the request failed with {type(error).__name__}"))
+        self.release()
+
     @property
     def is_open(self) -> bool:
-        return not self._closed.is_set()
+        return self.outcome is None
+
+    @property
+    def cancelled(self) -> bool:
+        return self.outcome == "cancelled"
+
+    @property
+    def chars(self) -> int:
+        return self._script.chars
 
     def add_text(self, text: str, *, end: bool = False) -> None:
-        self._chars += len(text)
-        check_length(self._chars)
-        self._requester.add_text(text, end)
+        self._hold(len(text))
+        self._script.add_text(text, end)
+        self._stop_idle_timer()
+        if self.is_open and not self._script.has_ended:
+            self._idle_timer = asyncio.get_running_loop().call_later(self._options.idle_ms / 1000, self._on_idle)
+        self._requester.feed()
 
     def flush(self) -> None:
-        self._requester.flush()
+        self._script.flush()
+        self._requester.feed()
 
     def mark(self) -> None:
         """Flush, and have the chunk that completes the audio of the text so far say `at_mark`."""
-        self._chars += 1  # marks take memory too
-        check_length(self._chars)
-        self._requester.mark()
+        self._hold(MARK_CHARS)
+        self._script.mark()
+        self._requester.feed()
 
     def end(self) -> None:
-        self._requester.add_text("", end=True)
+        self.add_text("", end=True)
 
-    def fail(self, error: SpeechError) -> None:
-        if self.is_open:
-            self._error = error
-            self._finish("failed")
+    def fail(self, error: Exception) -> None:
+        if not self.is_open:
+            return
+        if not isinstance(error, SpeechError):
+            log.error("An utterance failed", exc_info=error)
+            error = SpeechError("internal", f"the utterance failed with {type(error).__name__}")
+        self.error = error
+        self._finish("failed")
 
     def close(self) -> None:
         """Cancel it unless it has ended. The workers drop its segments at once."""
         if self.is_open:
-            self.cancelled = True
             self._finish("cancelled")
 
+    def release(self) -> None:
+        """Its connection has nothing more to do with it."""
+        self.close()
+        if on_release := self._on_release:
+            self._on_release = None
+            self._account.chars -= self.held_chars
+            on_release(self)
+
     async def chunks(self) -> AsyncGenerator[Speech, None]:
-        chunks: AsyncIterator[Speech] = self._spoken()
-        if self.sample_rate != self._requester.sample_rate:
-            chunks = resampled(chunks, self._requester.sample_rate, self.sample_rate)
-        if self._max_lead_seconds:
-            chunks = paced(chunks, self._max_lead_seconds, self._closed)
+        native_rate, max_lead_seconds = self._script.reading.card.sample_rate, self._options.max_lead_seconds
+        chunks: AsyncIterator[Speech] = assembled(self._requester, native_rate, self._script.stretch)
+        if self.sample_rate != native_rate:
+            chunks = resampled(chunks, native_rate, self.sample_rate)
+        if max_lead_seconds and self._options.stream:
+            chunks = paced(chunks, max_lead_seconds, self._closed)
         try:
             async for chunk in chunks:
                 if not self.is_open:
@@ -95,48 +146,32 @@ class Utterance:
                 if chunk.pcm or chunk.words or chunk.at_mark:
                     self.audio_seconds += chunk.seconds
                     yield chunk
-        except SpeechError as error:
-            self.fail(error)
         except Exception as error:
-            log.exception("An utterance failed")
-            self.fail(SpeechError("internal", f"the utterance failed with {type(error).__name__}"))
-        if self._error:
-            raise self._error
+            self.fail(error)
+        if self.error:
+            raise self.error
         if self.is_open:
             self._finish("finished")
 
-    async def _spoken(self) -> AsyncIterator[Speech]:
-        """The parts' audio in order, at the model's rate."""
-        requester, parts, rate = self._requester, self._requester.parts, self._requester.sample_rate
-        samples = phrase_start = 0
-        while parts or not requester.exhausted:
-            part = parts[0] if parts else None
-            if part and part.pause_samples:
-                silence = min(part.pause_samples, rate)
-                part.pause_samples -= silence
-                phrase_start = samples = samples + silence
-                yield Speech(bytes(2 * silence), rate)
-                await asyncio.sleep(0)  # a text of nothing but pauses would never let other connections run
-            elif not part or not part.events:
-                requester.news.clear()
-                await requester.news.wait()
-            elif isinstance(event := part.events.popleft(), Audio):
-                samples += len(event.pcm) // 2
-                yield Speech(event.pcm, rate)
-            elif isinstance(event, Timing) and part.phrase:
-                times = [round((phrase_start + end) / rate, 3) for end in (0, *event.token_ends)]
-                words = (TimedWord(word.text, times[word.start], times[word.end]) for word in part.phrase.words)
-                yield Speech(b"", rate, tuple(words))
-            else:
-                requester.retire_part()
-                phrase_start = samples
-                if part.is_mark:
-                    yield Speech(b"", rate, at_mark=True)
-        if requester.error:
-            raise requester.error
+    def _hold(self, chars: int) -> None:
+        check_length(self.held_chars + chars)
+        if self._on_release:
+            self._account.add_chars(chars)
+        self.held_chars += chars
 
-    def _finish(self, outcome: str) -> None:
+    def _on_idle(self) -> None:
+        self._script.idle()
+        self._requester.feed()
+
+    def _stop_idle_timer(self) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+            self._idle_timer = None
+
+    def _finish(self, outcome: Outcome) -> None:
+        self.outcome = outcome
         self._closed.set()
+        self._stop_idle_timer()
         self._requester.stop()
         self._pool.streams.discard(self)
         metrics.ACTIVE_STREAMS.dec()

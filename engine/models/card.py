@@ -1,7 +1,7 @@
 """The part of a model that front ends use. It needs neither torch nor the weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,8 +54,6 @@ class Card(ABC):
     """The default voice's, as a lower-case tag such as `en-us`."""
     max_chars: int
     """The longest sentence to hand to a narrator."""
-    positions_per_second: Mapping[str, float]
-    """What a second of usual speech fills in each stage's batches, by the stage's name."""
     own_options: type[OwnOptions] = OwnOptions
     """Its family's. The catalog refuses any others, and `narrator` validates these from `Options.own`."""
     tags: Collection[str] = ()

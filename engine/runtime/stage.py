@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Protocol, TypeVar
 
@@ -17,6 +17,7 @@ Output = TypeVar("Output")
 
 TIMED_SIZES = 5
 SLOW_SECONDS = 0.05
+QUICKER = 0.85  # a smaller gain may be chance
 
 
 class Stage(ABC, Generic[Input, Output]):
@@ -28,6 +29,8 @@ class Stage(ABC, Generic[Input, Output]):
     """Those that are quick enough on this device."""
     repeats = False
     """Whether a `Step` stays for many batches, one row in each. The outputs are then the rows that want no more."""
+    is_linear = False
+    """Whether its time is in proportion to the size even for its smallest batch, so that no other need be timed."""
     recent_seconds = 0.0
     """What its batches have lately taken, with other lanes competing for the device."""
 
@@ -52,19 +55,35 @@ class Stage(ABC, Generic[Input, Output]):
         return outputs()
 
     def measure(self, max_seconds: float, at_least: int) -> Buckets:
-        """The buckets that are quick enough, or needed to hold `at_least`. A few are timed and the others estimated."""
-        timed: list[int] = []
-        seconds: list[float] = []
-        for index in np.linspace(0, len(self.sizes) - 1, TIMED_SIZES, dtype=int):
+        """The buckets that are quick enough, or needed to hold `at_least`."""
+        self._limits = max_seconds, at_least
+        return self._quick_buckets(dict(self._timings()))
+
+    def measure_again(self) -> Iterator[bool]:
+        """Yields after each size that it times, and at last whether it has taken new `buckets`, for being quicker."""
+        timings = {}
+        for size, seconds in self._timings():
+            timings[size] = seconds
+            yield False
+        fresh, largest = self._quick_buckets(timings), self.buckets.largest
+        if is_quicker := fresh.largest >= largest and fresh.cost(largest) < QUICKER * self.buckets.cost(largest):
+            self.buckets, self.recent_seconds = fresh, 0.0
+        yield is_quicker
+
+    def _timings(self) -> Iterator[tuple[int, float]]:
+        """A few sizes, up to one that is slow. By then the time has long been in proportion to the size."""
+        for count, index in enumerate(np.linspace(0, len(self.sizes) - 1, TIMED_SIZES, dtype=int)):
             size = self.sizes[index]
-            if len(timed) > 1 and seconds[-1] > SLOW_SECONDS:  # long since linear, and slow to measure
-                seconds.append(seconds[-1] * size / timed[-1])
-            else:
-                seconds.append(min(self._time(self.example(size), size) for _ in range(2)))
-            timed.append(size)
-        costs = Buckets(self.sizes, tuple(np.interp(self.sizes, timed, np.maximum.accumulate(seconds)).tolist()))
+            yield size, (seconds := min(self._time(self.example(size), size) for _ in range(2)))
+            if self.is_linear or (count and seconds > SLOW_SECONDS):
+                return
+
+    def _quick_buckets(self, timings: dict[int, float]) -> Buckets:
+        (max_seconds, at_least), last = self._limits, max(timings)
+        timings[self.sizes[-1]] = timings[last] * self.sizes[-1] / last
+        seconds = np.interp(self.sizes, list(timings), np.maximum.accumulate(list(timings.values()))).tolist()
         # Where even the smallest batch is slow, as without CUDA graphs, much larger ones cost little more.
-        return costs.within(max(max_seconds, 2 * seconds[0]), at_least)
+        return Buckets(self.sizes, tuple(seconds)).within(max(max_seconds, 2 * seconds[0]), at_least)
 
     def _time(self, inputs: list[Input], bucket: int) -> float:
         started = time.perf_counter()
@@ -84,9 +103,8 @@ class Step:
 
     @property
     def seconds(self) -> float:
-        """Until the segment has more audio."""
-        stage, size = self.stage, self.size
-        return self.later_seconds + (size * stage.slowest_seconds if stage.repeats else stage.buckets.cost(size))
+        """How long before its listener needs more audio it is due."""
+        return self.later_seconds + (self.size * self.stage.slowest_seconds if self.stage.repeats else 0.0)
 
 
 @dataclass(slots=True)

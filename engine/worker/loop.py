@@ -4,8 +4,7 @@ import ctypes
 import logging
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import msgspec
@@ -14,19 +13,19 @@ import zmq
 
 from evenvox.engine import metrics
 from evenvox.engine.errors import SetupError
-from evenvox.engine.messages import Able, Cancel, Command, Event, Hello, Ready, Report, Segment
+from evenvox.engine.messages import Command, Segment
 from evenvox.engine.models.card import Card
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.worker.batcher import Batcher, Flight
-from evenvox.engine.worker.capacity import capacity_of
+from evenvox.engine.worker.dispatcher import Dispatcher
+from evenvox.engine.worker.jobs import Flight
+from evenvox.engine.worker.retiming import Retiming
 
 log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.2
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
 SEGMENTS_PER_TRIM = 100  # seldom, because the next batches must fault their memory in again
-NOTABLE_SLOWDOWN = 0.05
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
 
 
@@ -39,15 +38,11 @@ class Worker:
             models = {card.id: card.load(runtime) for card in sorted(cards, key=lambda card: card.takes_spare_memory)}
             runtime.end_warm_up()
         log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
-        self._batcher = Batcher(models, self._emit, tuning.batching)
-        self._loaded = [(card, models[card.id]) for card in cards]
-        self._front_ends: set[bytes] = set()
-        self._told_slowdown, self._untrimmed_segments = 1.0, 0
-        self._on_gpu = runtime.on_gpu
-        # A repeating stage samples from its own output, so one rounding can change all that follows.
-        self._ready = Ready([name for name in models if not any(stage.repeats for stage in models[name].stages)])
+        self._dispatcher = Dispatcher(models, tuning.batching, time.monotonic)
+        self._batcher = self._dispatcher.batcher
+        self._retiming = Retiming([stage for model in models.values() for stage in model.stages], time.monotonic())
+        self._on_gpu, self._untrimmed_segments = runtime.on_gpu, 0
         self._beats_running: dict[Flight, int] = {}
-        self._reports: defaultdict[bytes, Report] = defaultdict(list)
         self._decoder = msgspec.msgpack.Decoder(Command)
         self._segments_taken = metrics.SEGMENTS.labels(name)
 
@@ -65,13 +60,11 @@ class Worker:
                 if (now := time.monotonic()) >= beat_at:
                     beat_at = now + BEAT_SECONDS
                     self._check_device()
-                    if abs(batcher.slowdown / self._told_slowdown - 1) > NOTABLE_SLOWDOWN:
-                        self._told_slowdown = batcher.slowdown
-                        self._tell_capacities(self._front_ends)
+                    self._dispatcher.tell_any_change_of_pace()
                     beat()
                 # While a GPU is busy this spins: a sleep would be longer than a batch.
                 if not held and not socket.poll(int(1000 * BEAT_SECONDS)):
-                    self._return_memory()
+                    self._use_idle_time(socket)
                 self._receive(socket)
                 batcher.collect()
                 if not self._on_gpu:  # there a launch lasts the whole batch, so what is ready goes out first
@@ -89,6 +82,13 @@ class Worker:
             if beats > STUCK_BEATS:
                 raise TimeoutError(f"the device never finished a batch of stage {flight.stage.name}")
 
+    def _use_idle_time(self, socket: zmq.Socket[bytes]) -> None:
+        self._return_memory()
+        until = time.monotonic() + BEAT_SECONDS
+        while (now := time.monotonic()) < until and self._retiming.is_due(now) and not socket.poll(0):
+            if self._retiming.advance(now):
+                self._batcher.adopt_buckets()
+
     def _return_memory(self) -> None:
         """A CPU's tensors leave holes in the heap, which would otherwise stay at the busiest moment's size."""
         if not self._on_gpu and self._untrimmed_segments >= SEGMENTS_PER_TRIM:
@@ -100,38 +100,22 @@ class Worker:
             if not int(socket.getsockopt(zmq.EVENTS)) & int(zmq.POLLIN):
                 return
             front_end = socket.recv()
-            match self._decoder.decode(socket.recv()):
-                case Segment() as segment:
-                    self._segments_taken.inc()
-                    self._untrimmed_segments += 1
-                    self._batcher.submit((front_end, segment.id), segment)
-                case Cancel(id=segment_id):
-                    self._batcher.cancel((front_end, segment_id))
-                case Hello():
-                    self._front_ends.add(front_end)
-                    self._tell_capacities([front_end])
-                    self._emit((front_end, 0), self._ready)
-
-    def _tell_capacities(self, front_ends: Iterable[bytes]) -> None:
-        able = Able({card.id: capacity_of(card, model, self._told_slowdown) for card, model in self._loaded})
-        for front_end in front_ends:
-            self._emit((front_end, 0), able)
-
-    def _emit(self, key: tuple[bytes, int], event: Event) -> None:
-        front_end, segment_id = key
-        self._reports[front_end].append((segment_id, event))
+            command = self._decoder.decode(socket.recv())
+            if isinstance(command, Segment):
+                self._segments_taken.inc()
+                self._untrimmed_segments += 1
+            self._dispatcher.obey(front_end, command)
 
     def _send(self, socket: zmq.Socket[bytes]) -> None:
-        while self._reports:
-            front_end, report = self._reports.popitem()
+        reports = self._dispatcher.reports
+        while reports:
+            front_end, report = reports.popitem()
             try:
                 socket.send(front_end, zmq.SNDMORE)
             except zmq.ZMQError as error:
                 if error.errno != zmq.EHOSTUNREACH:
                     raise
-                self._front_ends.discard(front_end)
-                for key in [key for key in self._batcher if key[0] == front_end]:  # the front end has gone
-                    self._batcher.cancel(key)
+                self._dispatcher.forget(front_end)
             else:
                 socket.send(msgspec.msgpack.encode(report), copy=False)
 

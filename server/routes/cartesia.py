@@ -14,9 +14,10 @@ from starlette.types import Receive, Scope, Send
 
 from evenvox.engine.errors import Code, SpeechError
 from evenvox.engine.frontend.catalog import Catalog
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
 from evenvox.server.formats import Format
-from evenvox.server.web.connections.callers import Caller, ServedUtterance
+from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import documented_errors, refusal, status_of
 from evenvox.server.web.connections.limits import MAX_OPEN
 from evenvox.server.web.connections.requests import (
@@ -164,7 +165,7 @@ async def _send_error(socket: JsonSocket, context_id: str | None, request_id: st
 class Context(Sender):
     """Ends with `done` or `error`, or silently if cancelled: Cartesia's SDK would hand a `done` to another context."""
 
-    def __init__(self, socket: JsonSocket, context_id: str, opening: Opening, utterance: ServedUtterance) -> None:
+    def __init__(self, socket: JsonSocket, context_id: str, opening: Opening, utterance: Utterance) -> None:
         super().__init__(utterance)
         self._socket, self._id, self._format = socket, context_id, opening.output_format.format
         self._buffer_seconds = opening.max_buffer_delay_ms / 1000

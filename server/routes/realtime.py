@@ -10,10 +10,11 @@ from fastapi import APIRouter, WebSocket
 from msgspec import Meta, Struct, field, to_builtins
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options, check_length
 from evenvox.server.formats import Format
 from evenvox.server.routes.openai import PCM_SAMPLE_RATE
-from evenvox.server.web.connections.callers import ServedUtterance, new_request_id
+from evenvox.server.web.connections.callers import new_request_id
 from evenvox.server.web.connections.errors import error_body
 from evenvox.server.web.connections.requests import VoiceObject, options_of, read_as, voice_name
 from evenvox.server.web.connections.senders import Sender, Senders
@@ -128,7 +129,7 @@ class Response(Sender):
         described: dict[str, Any],
         audio_format: Format,
         text: str,
-        utterance: ServedUtterance,
+        utterance: Utterance,
     ) -> None:
         super().__init__(utterance)
         self._socket, self._described, self._format, self._text = socket, described, audio_format, text

@@ -8,9 +8,9 @@ from fastapi import APIRouter, WebSocket
 from pydantic import Field
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options, validated
 from evenvox.server.formats import Format, encoded
-from evenvox.server.web.connections.callers import ServedUtterance
 from evenvox.server.web.connections.sockets import JsonSocket
 
 router = APIRouter()
@@ -33,7 +33,7 @@ class Connection:
 
     def __init__(self, socket: JsonSocket) -> None:
         self._socket, self._caller = socket, socket.caller
-        self._utterance: ServedUtterance | None = None
+        self._utterance: Utterance | None = None
         self._speaking: asyncio.Task[None] | None = None
 
     async def run(self) -> None:
@@ -96,7 +96,7 @@ class Connection:
             await self._speaking
             self._utterance = self._speaking = None
 
-    async def _speak(self, utterance: ServedUtterance, audio_format: Format) -> None:
+    async def _speak(self, utterance: Utterance, audio_format: Format) -> None:
         rate = utterance.sample_rate
         with suppress(ConnectionError), utterance:
             try:

@@ -11,8 +11,9 @@ from msgspec import Meta, Struct, field
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.catalog import Catalog, code_of
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options, check_length
-from evenvox.server.web.connections.callers import Caller, ServedUtterance
+from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.limits import Refusal
 from evenvox.server.web.connections.requests import MAX_MESSAGE_BYTES, options_of, parse_object, read_as
 from evenvox.server.web.connections.senders import Sender, Senders
@@ -150,7 +151,7 @@ def _error_data(error: SpeechError, request_id: str) -> dict[str, Any]:
 
 
 class Synthesis(Sender):
-    def __init__(self, events: Events, streamed: bool, utterance: ServedUtterance) -> None:
+    def __init__(self, events: Events, streamed: bool, utterance: Utterance) -> None:
         super().__init__(utterance)
         self._events, self._streamed = events, streamed
 
@@ -174,7 +175,7 @@ class Connection:
         self._streaming = False  # from `synthesize-start` to `synthesize-stop`, even if the stream has failed
 
     @property
-    def _utterance(self) -> ServedUtterance | None:
+    def _utterance(self) -> Utterance | None:
         synthesis = self._syntheses.get(ONLY)
         return synthesis.utterance if synthesis and synthesis.utterance.is_open else None
 

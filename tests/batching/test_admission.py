@@ -1,64 +1,80 @@
-from evenvox.batching import Capacity, Gate, Load
+from evenvox.batching import Capacity, Demand, Load
+from evenvox.batching.admission import Gate, Newcomer
 
 GPU, CPU, SLOW = Capacity.of(14_000, 0.016), Capacity.of(15, 0.3), Capacity.of(0.4, 10)
 NOTHING = Load()
 
 
-def load(capacity, listeners=0, sentences=0, files=0):
-    return Load.of([(capacity, listeners, 5 * sentences, files)])
+def load(capacity, sentences=0, **demand):
+    seconds = 5 * sentences
+    return Load.of([(capacity, Demand(starting_seconds=seconds, owed_seconds=seconds, **demand))])
 
 
-def refusal(capacity, *, kind="long", own=NOTHING, gate=None, now=0.0, **demand):
-    return (gate or Gate()).refusal(kind, capacity, load(capacity, **demand), own, now)
+def verdict(capacity, *, kind="long", own=NOTHING, gate=None, line_seconds=0.0, now=0.0, **demand):
+    return (gate or Gate()).judge(Newcomer(kind, capacity, load(capacity, **demand), own), line_seconds, now)
 
 
-def test_an_idle_server_admits_even_if_it_is_slower_than_real_time():
-    assert refusal(SLOW, files=3) is None
-    assert refusal(SLOW, sentences=1) == "listeners"
+def test_an_idle_server_starts_a_request_even_if_it_is_slower_than_real_time():
+    assert [verdict(SLOW, files=3), verdict(SLOW, sentences=1)] == ["start", "wait"]
 
 
-def test_listeners_with_more_to_come_are_admitted_while_all_can_be_kept_playing():
-    assert [refusal(CPU, listeners=count) for count in (12, 13)] == [None, "listeners"]
+def test_a_listener_waits_for_ordinary_ones_and_is_refused_behind_those_that_last():
+    assert [verdict(CPU, listeners=count) for count in (12, 13)] == ["start", "wait"]
+    assert [verdict(CPU, listeners=13, lasting=count) for count in (12, 13)] == ["wait", "listeners"]
 
 
 def test_a_short_text_is_limited_only_by_the_queue_and_an_open_one_is_not_presumed_long():
-    twice_real_time = Capacity.of(2, 2)
-    kinds = ("short", "open", "long")
-    assert [refusal(twice_real_time, kind=kind, listeners=1) for kind in kinds] == [None, None, "listeners"]
-    assert [refusal(twice_real_time, kind=kind, listeners=3) for kind in kinds] == [None, "listeners", "listeners"]
-    assert [refusal(SLOW, kind="short", sentences=count) for count in (3, 4)] == [None, "queue"]
+    def verdicts(listeners):
+        kinds, twice_real_time = ("short", "open", "long"), Capacity.of(2, 2)
+        return [verdict(twice_real_time, kind=kind, listeners=listeners, lasting=listeners) for kind in kinds]
+
+    assert verdicts(1) == ["start", "start", "listeners"]
+    assert verdicts(3) == ["start", "listeners", "listeners"]
 
 
-def test_models_share_the_workers():
-    both = Load.of([(GPU, 7000, 0, 0), (CPU, 6, 0, 0)])
-    assert Gate().refusal("long", GPU, both, NOTHING, 0.0) == "listeners"
+def test_models_share_the_workers_but_queue_only_with_their_peers():
+    demands = [(GPU, Demand(listeners=7000)), (CPU, Demand(listeners=6, starting_seconds=100))]
+    for_fast, for_slow = (Load.of(demands, model) for model in (GPU, Capacity.of(20, 0.3)))
+    assert Newcomer("long", GPU, for_fast, NOTHING).obstacle() == "listeners"
+    assert [Newcomer("short", GPU, each, NOTHING).obstacle() for each in (for_fast, for_slow)] == [
+        None,
+        "queue",
+    ]
 
 
-def test_a_burst_may_queue_but_once_the_queue_overflows_it_is_kept_short_for_a_while():
+def test_fewer_may_join_a_line_that_has_stood_for_a_while():
+    assert [verdict(CPU, sentences=9, waiting=count) for count in (63, 64)] == ["wait", "queue"]
+    assert [verdict(CPU, sentences=9, waiting=count, line_seconds=4) for count in (11, 12)] == ["wait", "queue"]
+
+
+def test_once_the_line_overflows_the_queue_is_kept_short_for_a_while():
     gate = Gate()
-    assert refusal(GPU, gate=gate, sentences=800) is None
-    assert refusal(GPU, gate=gate, sentences=900) == "queue"
-    assert [refusal(GPU, gate=gate, now=0.5, sentences=count) for count in (270, 290)] == [None, "queue"]
-    assert refusal(GPU, gate=gate, now=1.6, sentences=800) is None
+    assert [verdict(GPU, gate=gate, sentences=count) for count in (800, 900)] == ["start", "wait"]
+    assert verdict(GPU, gate=gate, sentences=900, waiting=64) == "queue"
+    assert [verdict(GPU, gate=gate, now=0.5, sentences=count) for count in (270, 290)] == ["start", "queue"]
+    assert verdict(GPU, gate=gate, now=1.6, sentences=800) == "start"
 
 
-def test_lulls_bring_the_next_burst_forward():
-    gate = Gate()
-    assert [refusal(CPU, gate=gate, sentences=count) for count in (13, 5, 0, 0, 0, 0)] == ["queue"] * 2 + [None] * 4
-    assert refusal(CPU, gate=gate, now=1.0, sentences=5) is None
+def test_an_overflow_is_forgotten_after_a_lull_but_not_in_a_chance_moment_of_idleness():
+    for idle_at, expected in ((0.1, "queue"), (1.1, "wait")):
+        gate = Gate()
+        assert verdict(CPU, gate=gate, sentences=9, waiting=64) == "queue"
+        assert verdict(CPU, gate=gate, now=idle_at) == "start"
+        assert verdict(CPU, gate=gate, now=idle_at, sentences=9) == expected
 
 
 def test_listeners_leave_less_room_for_a_queue():
-    assert [refusal(CPU, listeners=count, sentences=5) for count in (0, 10)] == [None, "queue"]
+    assert [verdict(CPU, listeners=count, sentences=3) for count in (0, 10)] == ["start", "wait"]
 
 
 def test_one_connection_gets_half_and_its_refusal_costs_the_others_nothing():
     gate = Gate()
-    for demand in ({"sentences": 7}, {"listeners": 8}):
-        assert refusal(CPU, gate=gate, own=load(CPU, **demand), **demand) == "connection"
-        assert refusal(CPU, gate=gate, **demand) is None
+    for demand in ({"sentences": 3, "waiting": 32}, {"listeners": 8, "lasting": 8}):
+        assert verdict(CPU, gate=gate, own=load(CPU, **demand), **demand) == "connection"
+        assert verdict(CPU, gate=gate, **demand) == "start"
 
 
-def test_whole_files_ignore_listeners_and_have_a_long_queue_of_their_own():
-    assert refusal(SLOW, kind="file", listeners=5, sentences=50, files=240) is None
-    assert refusal(SLOW, kind="file", files=450) == "files"
+def test_whole_files_ignore_listeners_and_are_limited_by_their_wait_and_their_memory():
+    assert verdict(SLOW, kind="file", listeners=5, sentences=50, file_seconds=1500) == "start"
+    assert verdict(SLOW, kind="file", file_seconds=1700) == "files"
+    assert [verdict(GPU, kind="file", file_seconds=seconds) for seconds in (19_000, 21_000)] == ["start", "files"]

@@ -75,7 +75,7 @@ def test_leaving_a_stream_frees_its_work(synthesizer):
     for _ in synthesizer.stream(HOURS_OF_TEXT, stream=False):
         break
     assert synthesizer.speak("Yes.").pcm
-    assert not synthesizer._front_end.pool._orders
+    assert not synthesizer._front_end.pool._errands
 
 
 def test_leaving_a_stream_stops_reading_its_pieces(synthesizer):

@@ -9,7 +9,7 @@ from evenvox.engine.text import Sentence
 GREEDY = 1e-5
 
 
-def request(card, text, codes=None, voice="default", seed=0, lead_seconds=0.0, refine_text=None, **changes):
+def request(card, text, codes=None, voice="default", seed=0, lead_seconds=0.0, refine_text=False, **changes):
     """A segment that asks for its codes back. `codes` forces its length."""
     narrator = card.narrator(voice, Options(min_tokens=codes, max_tokens=codes, refine_text=refine_text))
     (phrase,) = narrator.phrases(Sentence(text, (), 0.0))

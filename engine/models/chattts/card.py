@@ -2,7 +2,6 @@
 
 import re
 from functools import lru_cache
-from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from evenvox.engine.errors import SpeechError
@@ -32,7 +31,6 @@ class ChatTtsCard(Card):
     sample_rate = SAMPLE_RATE
     language = "en"
     max_chars = 200  # about 13 seconds of English; the narrator divides Chinese further
-    positions_per_second = MappingProxyType({"prefill": 30, "decode": 47, "refine": 0, "vocoder": 120})
     tags = PROSODY_TAGS
     speeds = (1.0, 1.0)  # its speed tags are hints, not ratios
     takes_spare_memory = True

@@ -1,7 +1,6 @@
 """Kokoro as front ends see it: its voices, and text to token ids."""
 
 import re
-from types import MappingProxyType
 from typing import TYPE_CHECKING
 
 from evenvox.engine.models import Source
@@ -29,7 +28,6 @@ class KokoroCard(Card):
     sample_rate = SAMPLE_RATE
     language = AMERICAN.tag
     max_chars = 350  # nearer its limit, the model rushes
-    positions_per_second = MappingProxyType({"text": 17, "prosody": 42, "audio": 42})
 
     def __init__(self, source: Source) -> None:
         self._source, self._voices = source, Voices(source)

@@ -10,7 +10,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.batching import Buckets
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.models.kokoro.layout import STYLE_WIDTH
 from evenvox.engine.runtime import Lane, Program, Runtime, Stage, Step
@@ -75,15 +74,9 @@ class PackedStage(Stage[StageInput, Output]):
         self._by_slot[0, 1] += 1
         self._voices = self._by_slot.new_zeros(len(self._by_slot), VOICE_WIDTH, dtype=torch.float32)
         self._program = Program(runtime, lane, lambda size: self._run(self._packed(size)), self.sizes, capturable)
+        self.is_linear = not lane.parallel  # and there a usual sentence takes too long to time
         at_least = 2 * self.usual_size if lane.parallel else MIN_SIZE
         self.buckets = self.measure(max(batch_seconds, runtime.max_batch_seconds), at_least)
-
-    def measure(self, max_seconds: float, at_least: int) -> Buckets:
-        if self.lane.parallel:
-            return super().measure(max_seconds, at_least)
-        # Time is in proportion to size, and a usual sentence takes too long to time.
-        seconds = self._time(self.example(MIN_SIZE), MIN_SIZE) / MIN_SIZE
-        return Buckets(self.sizes, tuple(size * seconds for size in self.sizes)).within(max_seconds, at_least)
 
     @abstractmethod
     def _run(self, batch: Packed) -> None:

@@ -60,8 +60,6 @@ class PiperCard(Card):
         self.config = read_config(self._path)
         self.id = self._path.stem
         self.sample_rate = self.config.sample_rate
-        frames_per_second = self.sample_rate / self.config.samples_per_frame
-        self.positions_per_second = {"text": 40, "audio": 1.15 * frames_per_second}  # with gaps and context
         self.language = _language_of(self.id, self.config.espeak_voice)
         self.tokenizer = Tokenizer(self.config)
         speakers = {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}

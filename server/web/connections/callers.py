@@ -5,7 +5,8 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, ParamSpec, Self
+from functools import partial
+from typing import TYPE_CHECKING, ParamSpec
 
 from starlette.requests import HTTPConnection
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
 
 # Idleness is found by looking at everything this many times within the limit, so that no frame has to reset a timer.
 SWEEPS = 10
-MARK_CHARS = 10  # a mark takes memory too
 
 P = ParamSpec("P")
 
@@ -83,9 +83,8 @@ class Caller:
         """Names an HTTP request. On a socket, each utterance has an id of its own."""
         self.activity = 0
         """Goes up with any progress other than an utterance's audio."""
-        self.utterances: set[ServedUtterance] = set()
-        self.account = Account()
-        self.held_chars = 0
+        self.utterances: dict[Utterance, Stillness] = {}
+        self._account = Account(MAX_HELD_CHARS)
         self._route, self._pace, self._stillness = route, Pace(), Stillness()
         self._is_logged = False
 
@@ -112,10 +111,18 @@ class Caller:
             for utterance in list(self.utterances):
                 utterance.release()
 
-    def open(self, options: Options, audio_format: Format = "pcm", request_id: str = "") -> "ServedUtterance":
-        """An utterance at a sample rate that the format can carry."""
-        utterance = ServedUtterance(self, options, audio_format, request_id or new_request_id())
-        self.utterances.add(utterance)
+    def open(self, options: Options, audio_format: Format = "pcm", request_id: str = "") -> Utterance:
+        """At a sample rate that the format can carry. It counts against the connection until its `with` block ends."""
+        opened_at = time.monotonic()
+        utterance = Utterance(
+            self.service.front_end,
+            options,
+            id=request_id or new_request_id(),
+            choose_rate=KINDS[audio_format].rate_for,
+            account=self._account,
+            on_release=partial(self._on_release, opened_at),
+        )
+        self.utterances[utterance] = Stillness()
         return utterance
 
     def after_message(self, size: int) -> Awaitable[None]:
@@ -123,9 +130,7 @@ class Caller:
         return self._pace.after_message(size)
 
     def check_room(self, chars: int) -> None:
-        if self.held_chars + chars > MAX_HELD_CHARS:
-            message = f"a connection's open utterances are limited to {MAX_HELD_CHARS:,} characters in all"
-            raise SpeechError("too_large", message, "text")
+        self._account.check_room(chars)
 
     def refuse(self, error: SpeechError, request_id: str = "") -> str:
         """Log an error that is no utterance's outcome. Returns the id to show with it."""
@@ -149,8 +154,8 @@ class Caller:
             log.write(fields | figures)
 
     def end_what_is_idle(self) -> None:
-        for utterance in self.utterances:
-            if utterance.stillness.sweeps_at((utterance.held_chars, utterance.audio_seconds)) == SWEEPS:
+        for utterance, stillness in self.utterances.items():
+            if stillness.sweeps_at((utterance.held_chars, utterance.audio_seconds)) == SWEEPS:
                 seconds = self.limits.idle_seconds
                 utterance.fail(Refusal("idle", f"no text came and no audio was taken for {seconds:g} seconds"))
         # A sweep later, so that a client which still reads is first told what became of its utterances.
@@ -158,66 +163,17 @@ class Caller:
         if self._stillness.sweeps_at(progress) > SWEEPS and not self._deadline.expired():
             self._deadline.reschedule(0)
 
-
-class ServedUtterance(Utterance):
-    """Counts against its connection until its `with` block ends, and is then logged."""
-
-    def __init__(self, caller: Caller, options: Options, audio_format: Format, request_id: str) -> None:
-        self._caller, self.id, self._opened_at = caller, request_id, time.monotonic()
-        self._model = caller.catalog.find_voice(options)[0].id
-        self._failure: SpeechError | None = None
-        self._text_chars = self.held_chars = 0
-        self.stillness = Stillness()
-        super().__init__(caller.service.front_end, options, KINDS[audio_format].rate_for, caller.account)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        if isinstance(error, SpeechError):
-            self.fail(error)
-        elif isinstance(error, Exception) and not isinstance(error, ConnectionError):
-            self.fail(SpeechError("internal", f"the request failed with {type(error).__name__}"))
-        self.release()
-
-    def add_text(self, text: str, *, end: bool = False) -> None:
-        self._caller.check_room(len(text))
-        super().add_text(text, end=end)
-        self._hold(len(text))
-        self._text_chars += len(text)
-
-    def mark(self) -> None:
-        self._caller.check_room(MARK_CHARS)
-        super().mark()
-        self._hold(MARK_CHARS)
-
-    def fail(self, error: SpeechError) -> None:
-        if self.is_open:
-            self._failure = error
-        super().fail(error)
-
-    def release(self) -> None:
-        caller, failure = self._caller, self._failure
-        if self not in caller.utterances:
-            return
-        self.close()
-        caller.utterances.remove(self)
-        caller.held_chars -= self.held_chars
-        caller.activity += 1
-        if failure:
-            outcome = "refused" if failure.code == "overloaded" and not self.audio_seconds else "failed"
-        else:
-            outcome = "cancelled" if self.cancelled else "finished"
-        caller.log(
-            self.id,
-            outcome,
-            failure,
-            model=self._model,
-            characters=self._text_chars,
-            audio_seconds=round(self.audio_seconds, 3),
-            seconds=round(time.monotonic() - self._opened_at, 3),
+    def _on_release(self, opened_at: float, utterance: Utterance) -> None:
+        del self.utterances[utterance]
+        self.activity += 1
+        error = utterance.error
+        was_refused = error and error.code == "overloaded" and not utterance.audio_seconds
+        self.log(
+            utterance.id,
+            "refused" if was_refused else str(utterance.outcome),
+            error,
+            model=utterance.model,
+            characters=utterance.chars,
+            audio_seconds=round(utterance.audio_seconds, 3),
+            seconds=round(time.monotonic() - opened_at, 3),
         )
-
-    def _hold(self, chars: int) -> None:
-        self.held_chars += chars
-        self._caller.held_chars += chars

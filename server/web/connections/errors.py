@@ -22,7 +22,7 @@ STATUSES: dict[Code, int] = {
     "internal": 500,
     "overloaded": 503,
 }
-STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
+STATUS_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}}
 # What a request calls the engine's fields. A route with other names sets `request.state.field_names`.
 FIELD_NAMES = {"text": "input"}
 
@@ -75,6 +75,8 @@ def refusal(caller: Caller, error: SpeechError, body: dict[str, Any] | None = No
     """Logs it too. `body` is for a protocol with a shape of its own."""
     status = status_of(error)
     headers = {"X-Request-Id": caller.refuse(error, caller.id)} | STATUS_HEADERS.get(status, {})
+    if status == 503:
+        headers["Retry-After"] = str(error.retry_seconds)
     return JSONResponse(body or {"error": error_body(error)}, status, headers)
 
 

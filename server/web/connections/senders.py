@@ -7,11 +7,12 @@ from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
 from evenvox.engine.speech import TimedWord
 from evenvox.server.formats import Format
 from evenvox.server.formats.plain import CONVERTERS
-from evenvox.server.web.connections.callers import Caller, ServedUtterance
+from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.limits import MAX_OPEN
 
 PIECE_BYTES = 2**18  # even as floats in base64, it stays under the 1 MiB that most WebSocket clients take
@@ -28,7 +29,7 @@ class Piece(NamedTuple):
 class Sender(ABC):
     """Sends one utterance in a protocol's terms."""
 
-    def __init__(self, utterance: ServedUtterance) -> None:
+    def __init__(self, utterance: Utterance) -> None:
         self.utterance = utterance
 
     @abstractmethod
@@ -63,7 +64,7 @@ class Senders(Generic[S]):
     def get(self, key: str) -> S | None:
         return self._listed[key][0] if key in self._listed else None
 
-    def start(self, key: str, options: Options, make: Callable[[ServedUtterance], S], request_id: str = "") -> S:
+    def start(self, key: str, options: Options, make: Callable[[Utterance], S], request_id: str = "") -> S:
         """Open an utterance under a key that is not in use, and begin to send it."""
         if len(self._listed) >= MAX_OPEN:
             raise SpeechError("too_large", f"a connection is limited to {MAX_OPEN} utterances at once")

@@ -8,10 +8,11 @@ from evenvox.batching import Buckets
 from evenvox.engine.messages import Audio, Done, Failed, Segment, Timing
 from evenvox.engine.runtime import Lane, Stage, Step
 from evenvox.engine.worker.batcher import Batcher
+from evenvox.engine.worker.retiming import Retiming
 
 
 class SlowLane(Lane):
-    depth, parallel = 2, True
+    depth = 2
     launched = landed = 0
 
     def mark(self):
@@ -26,14 +27,14 @@ class SlowLane(Lane):
 class Toy(Stage):
     """Both the stage and the model. A segment's one token is the size of its one step."""
 
-    name, sample_rate = "toy", 1
-    buckets = Buckets((8,), (1.0,))
+    name, sample_rate, now = "toy", 1, 0.0
+    buckets = Buckets((8,), (0.001,))
 
     def __init__(self, repeats):
         self.repeats, self.lane, self.stages = repeats, SlowLane(), [self]
         self.batches, self.closed, self.events, self.ending = [], [], [], set()
         self.bad_launch, self.bad_outputs, self.taken = set(), set(), Counter()
-        self.batcher = Batcher({"toy": self}, lambda key, event: self.events.append((key, event)))
+        self.batcher = Batcher({"toy": self}, lambda *event: self.events.append(event), clock=lambda: self.now)
 
     def example(self, size):
         return []
@@ -154,15 +155,14 @@ def test_a_step_that_cannot_be_queued_fails_only_its_segment():
     assert (toy.closed, len(toy.batcher)) == ([1], 1)
 
 
-def test_deadlines_allow_for_steps_that_have_become_slower_than_they_were_measured(monkeypatch):
-    toy, clock = Toy(repeats=True), [0.0]
-    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+def test_deadlines_allow_for_steps_that_have_become_slower_than_they_were_measured():
+    toy = Toy(repeats=True)
     toy.submit(1, 999)
-    assert Step(toy, None, 10).seconds == 10
+    assert Step(toy, None, 10).seconds == 0.01
     toy.batcher.launch()
     for _ in range(100):
         toy.batcher.launch()
-        clock[0] += 3
+        toy.now += 3
         toy.land()
     assert Step(toy, None, 10).seconds == pytest.approx(30, rel=0.01)
 
@@ -172,3 +172,39 @@ def test_a_stage_whose_time_is_mostly_overhead_keeps_its_large_buckets(overhead,
     toy = Toy(repeats=False)
     toy.sizes, toy._time = (1, 2, 4, 8, 16), lambda _, size: (overhead + size) / 1000
     assert toy.measure(max_seconds=0.004, at_least=1).largest == largest
+
+
+def test_a_stage_that_was_timed_on_a_busy_device_gets_its_large_batches_back_while_idle():
+    toy = Toy(repeats=False)
+    toy.sizes, toy._time = (1, 2, 4, 8, 16), lambda _, size: slowdown * size / 4000
+    slowdown = 4
+    toy.buckets = toy.measure(max_seconds=0.004, at_least=1)
+    toy.batcher.adopt_buckets()
+    retiming, largest = Retiming([toy], now=0), []
+    for now, slowdown in ((5, 1), (11, 8), (20, 1), (40, 1), (100, 8)):  # noqa: B007
+        while retiming.is_due(now):
+            if retiming.advance(now):
+                toy.batcher.adopt_buckets()
+        largest.append(toy.buckets.largest)
+    assert largest == [4, 4, 4, 16, 16]
+    for key in range(16):
+        toy.submit(key, 1)
+    toy.batcher.launch()
+    assert toy.batches == [list(range(16))]
+
+
+@pytest.mark.parametrize("size", [10, 200])
+def test_a_models_speed_follows_the_work_that_its_speech_takes(size):
+    def speak(_):
+        yield Step(toy, None, size)
+        yield Audio(bytes(8))  # four seconds
+
+    toy = Toy(repeats=False)
+    toy.speak = speak
+    for key in range(200):
+        toy.submit(key, 0)
+        toy.batcher.launch()
+        toy.now += size / 8000
+        toy.land()
+    toy.batcher.pace.update()
+    assert toy.batcher.pace.capacities["toy"].speed == pytest.approx(4 / (size / 8000), rel=0.03)

@@ -8,7 +8,6 @@ from http.client import HTTPConnection
 
 import pytest
 
-from evenvox.engine.frontend.ledger import LEAST_FILE_PHRASES
 from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, Socket, metric, wait_until, wait_until_idle
 
 # Cheap to make and large to send: each sentence is almost 3 MB at 48 kHz.
@@ -59,13 +58,13 @@ def test_a_disconnect_frees_the_work(server, socket, request_speech, stream):
 
 
 def test_cancel_drops_the_segments_that_a_worker_holds_unspoken(server, socket):
-    socket.send("start", text=ENDLESS_TEXT, end=True, stream=False, speed=0.25)
-    wait_until(lambda: metric(server, "active_segments") >= LEAST_FILE_PHRASES)
+    socket.send("start", text=ENDLESS_TEXT, end=True, stream=False)
+    wait_until(lambda: metric(server, "active_segments") >= 6)
     batches = metric(server, "batches_total", stage="audio")
     socket.send("cancel")
     assert socket.hear().last["reason"] == "cancelled"
     wait_until_idle(server)
-    assert metric(server, "batches_total", stage="audio") - batches < 20  # speaking them would take 40
+    assert metric(server, "batches_total", stage="audio") - batches < 5
 
 
 @pytest.mark.parametrize("request_speech", [over_websocket, over_rest])

@@ -1,9 +1,12 @@
 """Admission in the real server. A suspended worker stands for a busy one, whatever the speed of this machine."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
 
+from evenvox.batching.admission import LULL_SECONDS
 from evenvox.bench.load.launch import launch
 from support.faults import Faults, children, suspended
 from support.json_socket import json_socket
@@ -20,6 +23,7 @@ def load(server, kind):
 @pytest.fixture(autouse=True)
 def _nothing_stays_in_the_ledger(server):
     wait_until_idle(server)
+    time.sleep(LULL_SECONDS)  # after which an idle server has forgotten any overload
     yield
     wait_until_idle(server)
     assert metric(server, "load") == 0
@@ -49,10 +53,13 @@ def test_the_excess_is_refused_without_asking_a_worker_and_all_who_were_admitted
             assert whole_file.receive()["type"] == "started"
             with http(server) as client:
                 assert client.get("/health").status_code == 200
-        assert len(admitted) >= 4
-        assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+        assert len(admitted) >= 16
+        assert refused.status_code == 503
+        assert int(refused.headers["retry-after"]) > 1
         assert refused.json()["error"]["code"] == "overloaded"
-        assert {socket.hear().last["reason"] for socket in (*admitted, whole_file)} == {"finished"}
+        for socket in admitted[8:-2]:  # some leave the line
+            socket.send("cancel")
+        assert {socket.hear().last["reason"] for socket in (*admitted[:8], *admitted[-2:], whole_file)} == {"finished"}
     assert metric(server, "refusals_total", reason="queue") == before + 2
     assert post_speech(server, "Hi.").status_code == 200
 
@@ -91,28 +98,25 @@ def test_one_connection_cannot_take_the_whole_server(server, socket):
     with json_socket(server, "/tts/websocket") as greedy, suspended(children(server, "worker")):
         for context in range(100):
             greedy.send(CARTESIA | {"context_id": str(context), "transcript": SENTENCE, "voice": {"id": "alloy"}})
-        errors = [greedy.receive() for _ in range(70)]
+        errors = [greedy.receive() for _ in range(55)]
         assert all("half of the server" in str(error) for error in errors)
         socket.send("start", text=SENTENCE, end=True)
         assert socket.receive()["type"] == "started"
     assert socket.hear().last["reason"] == "finished"
 
 
-def test_a_short_file_and_a_listener_do_not_wait_for_a_books_sentences(server, socket):
-    with Socket(server) as book:
-        book.send("start", text=ENDLESS_TEXT, end=True, stream=False, speed=0.25)
-        wait_until(lambda: metric(server, "active_segments") >= 8)
-        segments = metric(server, "segments_total")
-        assert socket.say("Hi.").last["reason"] == "finished"
-        assert socket.say("Hi.", stream=False).last["reason"] == "finished"
-        assert metric(server, "segments_total") - segments < 2 + 6
+def test_thirty_two_requests_at_once_are_all_served_and_so_are_the_next(server):
+    with ThreadPoolExecutor(32) as callers:
+        for count in (32, 24):
+            replies = callers.map(lambda _: post_speech(server, "The ferry leaves at dawn."), range(count))
+            assert {reply.status_code for reply in replies} == {200}
 
 
 def test_a_server_slower_than_real_time_takes_one_long_stream_and_still_serves_whole_files(tmp_path):
     faults = Faults(tmp_path)  # a frame lasts 12 ms
     with faults.ordered("seconds_per_position", "0.013"), launch(["--device=cpu"], faults.env) as slow:
         with Socket(slow) as listener:
-            listener.send("start", text="Hi. " * 100, end=True)
+            listener.send("start", text=ENDLESS_TEXT, end=True)
             assert listener.hear(until="audio").kinds == ["started", "audio"]
-            assert post_speech(slow, "Hi. " * 100).status_code == 503
+            assert post_speech(slow, ENDLESS_TEXT).status_code == 503
         assert post_speech(slow, "Hi. Bye.", stream=False).status_code == 200

@@ -86,7 +86,6 @@ def plant_in_worker():
     from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, TOP_K, DecodeStage
     from evenvox.engine.models.piper.audio_stage import AudioStage
     from evenvox.engine.models.piper.model import Piper
-    from evenvox.engine.runtime import Lane
     from evenvox.engine.worker import loop as worker
 
     def load_too_much(*_):
@@ -102,7 +101,6 @@ def plant_in_worker():
         return speak(model, segment)
 
     Piper.speak, worker.STUCK_BEATS = noting_marks, 3
-    Lane.parallel = True  # so that requests share batches, as on a GPU
     plant(AudioStage, lambda _, window: window.sentence.seed in marked_seeds, lambda _, window: window.heard.start)
     plant(
         DecodeStage,

@@ -18,7 +18,6 @@ class ToneCard(Card):
     sample_rate = 16_000
     max_chars = 100
     speeds = (1, 1)
-    positions_per_second = {"tone": 1 / LETTER_SECONDS}  # noqa: RUF012
 
     def __init__(self, source):
         pass

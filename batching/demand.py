@@ -1,0 +1,83 @@
+"""What workers can do, what utterances ask of them, and the one as a share of the other."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+SENTENCE_SECONDS = 4.0
+# A room is the largest of these.
+PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.8, 0.1, 4
+# Models queue together unless one is this many times faster. The workers let the faster go first.
+PEER_RATIO = 2
+
+
+class Capacity(NamedTuple):
+    """What workers can do with one model."""
+
+    speed: float
+    """Times real time, in full batches."""
+    room_seconds: float
+    """A *room*: the speech that must be under way to reach that speed. More would only wait."""
+
+    @classmethod
+    def of(cls, speed: float, sentence_seconds: float) -> Self:
+        """`sentence_seconds` is how long a sentence takes if each of its batches is full."""
+        queue_seconds = max(PIPELINES_QUEUED * sentence_seconds, LEAST_QUEUE_SECONDS)
+        return cls(speed, max(speed * queue_seconds, LEAST_SENTENCES * SENTENCE_SECONDS))
+
+    @property
+    def queue_seconds(self) -> float:
+        """How long it takes to speak a room."""
+        return self.room_seconds / self.speed
+
+    def is_peer(self, other: "Capacity") -> bool:
+        return 1 / PEER_RATIO < self.speed / other.speed < PEER_RATIO
+
+
+class Demand(NamedTuple):
+    """What one utterance, or many, ask of one model. Seconds are of the model's speech, so that they add up."""
+
+    listeners: float = 0.0
+    """The speech played each second by streams that have more to come."""
+    lasting: float = 0.0
+    """The same for those, playing or waiting, that have minutes to go."""
+    starting_seconds: float = 0.0
+    """Under way, and needed soon."""
+    owed_seconds: float = 0.0
+    """All that live streams have yet to get."""
+    waiting: float = 0.0
+    """Newcomers that are admitted and have not started."""
+    files: float = 0.0
+    """Whole files that the workers are making."""
+    file_seconds: float = 0.0
+    """Requested for whole files, and not yet taken by their readers."""
+
+
+class Load(NamedTuple):
+    listening: float = 0.0
+    """The share of the workers' time that `Demand.listeners` will need."""
+    lasting: float = 0.0
+    starting: float = 0.0
+    """In rooms."""
+    backlog_seconds: float = 0.0
+    """The workers' time for all that is owed."""
+    waiting: float = 0.0
+    filing: float = 0.0
+    """In rooms, one sentence of each of the `Demand.files`."""
+    file_rooms: float = 0.0
+    file_seconds: float = 0.0
+
+    @classmethod
+    def of(cls, demands: Iterable[tuple[Capacity, Demand]], seen_by: Capacity | None = None) -> Self:
+        """A newcomer to the model `seen_by` queues only behind that model's peers."""
+        listening = lasting = starting = backlog_seconds = waiting = filing = file_rooms = file_seconds = 0.0
+        for model, demand in demands:
+            listening += demand.listeners / model.speed
+            lasting += demand.lasting / model.speed
+            backlog_seconds += demand.owed_seconds / model.speed
+            filing += demand.files * SENTENCE_SECONDS / model.room_seconds
+            file_rooms += demand.file_seconds / model.room_seconds
+            file_seconds += demand.file_seconds
+            if seen_by is None or model.is_peer(seen_by):
+                starting += demand.starting_seconds / model.room_seconds
+                waiting += demand.waiting
+        return cls(listening, lasting, starting, backlog_seconds, waiting, filing, file_rooms, file_seconds)

@@ -1,0 +1,48 @@
+"""The worker's side of its conversations with front ends, apart from the socket that carries them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+
+from evenvox.engine.messages import Able, Cancel, Command, Event, Hello, Ready, Report, Segment
+from evenvox.engine.runtime.stage import Model
+from evenvox.engine.worker.batcher import Batcher
+
+
+class Dispatcher:
+    """Gives commands to its batcher, and gathers what comes of them in `reports`, by front end."""
+
+    def __init__(self, models: Mapping[str, Model], batching: bool, clock: Callable[[], float]) -> None:
+        self.batcher = Batcher(models, self._emit, batching, clock)
+        self.reports: defaultdict[bytes, Report] = defaultdict(list)
+        self._front_ends: set[bytes] = set()
+        # A repeating stage samples from its own output, so one rounding can change all that follows.
+        self._ready = Ready([name for name in models if not any(stage.repeats for stage in models[name].stages)])
+
+    def obey(self, front_end: bytes, command: Command) -> None:
+        match command:
+            case Segment():
+                self.batcher.submit((front_end, command.id), command)
+            case Cancel():
+                self.batcher.cancel((front_end, command.id))
+            case Hello():
+                self._front_ends.add(front_end)
+                self._tell_capacities([front_end])
+                self._emit((front_end, 0), self._ready)
+
+    def forget(self, front_end: bytes) -> None:
+        """It has gone."""
+        self._front_ends.discard(front_end)
+        for key in [key for key in self.batcher if key[0] == front_end]:
+            self.batcher.cancel(key)
+
+    def tell_any_change_of_pace(self) -> None:
+        if self.batcher.pace.update():
+            self._tell_capacities(self._front_ends)
+
+    def _tell_capacities(self, front_ends: Iterable[bytes]) -> None:
+        for front_end in front_ends:
+            self._emit((front_end, 0), Able(self.batcher.pace.capacities))
+
+    def _emit(self, key: tuple[bytes, int], event: Event) -> None:
+        front_end, segment_id = key
+        self.reports[front_end].append((segment_id, event))

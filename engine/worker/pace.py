@@ -1,0 +1,66 @@
+"""What a worker can do with each model, from its stages' costs and the work that speech has lately taken."""
+
+from collections.abc import Mapping
+
+from evenvox.batching import SENTENCE_SECONDS, Capacity
+from evenvox.engine.runtime.stage import Model
+from evenvox.engine.worker.jobs import Job
+
+PACE_MEMORY_SECONDS = 2.0  # of work, after which a change in the device's pace has mostly been taken in
+HICCUP = 5  # a batch that takes more times longer than this says nothing about the next
+SPEECH_MEMORY_SECONDS = 1000.0
+# Until a model has spoken: speech has about this many tokens or frames a second. One sentence outweighs it.
+GUESSED_POSITIONS, GUESSED_SECONDS = 50.0, 0.5
+NOTABLE_CHANGE = 0.05
+
+
+class Pace:
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        self.slowdown = 1.0
+        """The device's busy time over what its batches took when they were timed. Below 1 where lanes overlap."""
+        self._models, self._busy_since = models, 0.0
+        self._speech_seconds = dict.fromkeys(models, GUESSED_SECONDS)
+        self._positions = {
+            stage: GUESSED_POSITIONS * GUESSED_SECONDS for model in models.values() for stage in model.stages
+        }
+        self.capacities = {name: self._capacity(name) for name in models}
+        """As of the last `update`."""
+
+    def resume(self, now: float) -> None:
+        """The device was idle until now."""
+        self._busy_since = now
+
+    def note_batch(self, usual_seconds: float, now: float) -> None:
+        expected_seconds = self.slowdown * usual_seconds
+        busy_seconds = min(now - self._busy_since, HICCUP * expected_seconds)
+        self.slowdown += (busy_seconds - expected_seconds) / (PACE_MEMORY_SECONDS + usual_seconds)
+        self._busy_since = now
+
+    def note_segment(self, job: Job) -> None:
+        """Only whole ones count, since a segment's work comes before its audio."""
+        name = job.segment.model
+        model = self._models[name]
+        self._speech_seconds[name] += job.made_bytes / 2 / model.sample_rate
+        for stage, size in job.steps:
+            self._positions[stage] += size
+        if self._speech_seconds[name] > 2 * SPEECH_MEMORY_SECONDS:
+            self._speech_seconds[name] /= 2
+            for stage in model.stages:
+                self._positions[stage] /= 2
+
+    def update(self) -> bool:
+        """Returns whether the capacities have changed."""
+        fresh = {name: self._capacity(name) for name in self._models}
+        if changed := any(abs(fresh[name].speed / self.capacities[name].speed - 1) > NOTABLE_CHANGE for name in fresh):
+            self.capacities = fresh
+        return changed
+
+    def _capacity(self, name: str) -> Capacity:
+        share = sentence_seconds = 0.0
+        for stage in self._models[name].stages:
+            positions = self._positions[stage] / self._speech_seconds[name]
+            full_seconds = self.slowdown * stage.buckets.seconds[-1]
+            share += positions * full_seconds / stage.buckets.largest
+            batches = positions * SENTENCE_SECONDS
+            sentence_seconds += full_seconds * (batches if stage.repeats else max(batches / stage.buckets.largest, 1))
+        return Capacity.of(1 / share, sentence_seconds)

@@ -1,0 +1,120 @@
+"""How far ahead of its reader an utterance goes, in simulated time."""
+
+import asyncio
+from contextlib import aclosing
+
+import pytest
+
+from evenvox.batching.admission import FILE_ROOMS
+from evenvox.engine.errors import SpeechError
+from support.simulation import PIPER_ON_CPU, SMALL_GPU, Costs, Simulation, Voice
+
+LARGE_GPU = Costs((4096, 1e-3, 5e-7), (6144, 0.7e-3, 5e-7))
+
+
+async def stall(utterance, after_seconds):
+    """Returns the seconds of audio that are made for it and not taken."""
+    chunks = utterance.chunks()
+    while utterance.audio_seconds < after_seconds:
+        await anext(chunks)
+    await asyncio.sleep(1)
+    await chunks.aclose()
+    events = (event for part in utterance._requester.parts for event in part.events)
+    return sum(len(getattr(event, "pcm", b"")) for event in events) / 2 / Voice.sample_rate
+
+
+def test_a_stalled_listener_holds_two_sentences_and_gives_its_share_back_once_it_would_have_run_dry():
+    async def stalling(it):
+        with it.open(it.text(50)) as utterance:
+            await stall(utterance, after_seconds=1)
+            before = it.front_ends[0].load()["listeners"]
+            await asyncio.sleep(20)
+            return before, it.front_ends[0].load()["listeners"], it.workers[0].segments
+
+    before, after, segments = Simulation({"voice": PIPER_ON_CPU}).run(stalling)
+    assert (before > 0.03, after, segments) == (True, 0, 2)
+
+
+def test_stalled_readers_of_whole_files_share_one_budget_and_show_in_the_load():
+    async def stalling(it):
+        utterances, held = [], []
+        for _ in range(10):
+            utterances.append(it.open(it.text(1500), stream=False))
+            held.append(await stall(utterances[-1], after_seconds=1500))
+        front_end = it.front_ends[0]
+        load, room_seconds = front_end.ledger.load(), front_end.ledger.capacities[0].room_seconds
+        for utterance in utterances:
+            utterance.close()
+        return held, load, room_seconds
+
+    held, load, room_seconds = Simulation({"voice": LARGE_GPU}, front_ends=2).run(stalling)
+    assert held[0] > room_seconds
+    assert sum(held) < 1.2 * FILE_ROOMS * room_seconds
+    assert load.file_seconds == pytest.approx(sum(held), rel=0.01)
+
+
+def test_readers_that_never_read_hold_two_sentences_each_until_no_more_are_admitted():
+    async def never_reading(it):
+        utterances = []
+        with pytest.raises(SpeechError, match="whole files"):  # noqa: PT012
+            for _ in range(500):
+                utterances.append(it.open(it.text(9), stream=False))
+                await asyncio.sleep(1)
+        for utterance in utterances:
+            utterance.close()
+        return len(utterances), it.workers[0].segments
+
+    admitted, segments = Simulation({"voice": PIPER_ON_CPU}).run(never_reading)
+    assert admitted > 100
+    assert segments == 2 * admitted
+
+
+def test_a_book_fills_a_gpus_batches_beside_readers_that_never_read():
+    async def book(it):
+        stalled = [it.open(it.text(100), stream=False) for _ in range(10)]
+        heard = await it.say(it.text(1500), stream=False)
+        for utterance in stalled:
+            utterance.close()
+        return heard.seconds / heard.last_audio / it.front_ends[0].ledger.capacities[0].speed
+
+    assert Simulation({"voice": SMALL_GPU}).run(book) > 0.85
+
+
+def test_a_short_file_and_a_listener_do_not_wait_for_a_books_sentences():
+    async def beside_a_book(it):
+        book = asyncio.create_task(it.say(it.text(60), stream=False))
+        await asyncio.sleep(5)
+        calls = await it.say("Hello there."), await it.say("Hello there.", stream=False)
+        await book
+        return calls
+
+    # The book keeps 1.5 s of work on the worker, in batches of a quarter of a second.
+    assert all(heard.last_audio < 0.7 for heard in Simulation({"voice": PIPER_ON_CPU}).run(beside_a_book))
+
+
+@pytest.mark.parametrize(("reading_seconds", "is_called"), [(0, False), (0.004, True)])
+def test_scribes_are_called_only_if_the_workers_wait_for_the_reading(monkeypatch, reading_seconds, is_called):
+    simulation, phrases, calls = Simulation({"voice": SMALL_GPU}), Voice.phrases, []
+
+    def slowly(voice, sentence):
+        simulation.clock.now += reading_seconds
+        return phrases(voice, sentence)
+
+    monkeypatch.setattr(Voice, "phrases", slowly)
+    simulation.front_ends[0].scribes.start = lambda: calls.append(None)
+    simulation.run(lambda it: it.say(it.text(800), stream=False))
+    assert bool(calls) == is_called
+
+
+def test_an_error_while_hearing_one_utterances_audio_fails_no_other(monkeypatch):
+    async def pair(it):
+        with it.open(it.text()) as unlucky:
+            monkeypatch.setattr(unlucky._requester, "_note_event", lambda _: 1 / 0)
+            other = await it.say(it.text())
+            with pytest.raises(SpeechError, match="ZeroDivisionError"):
+                async with aclosing(unlucky.chunks()) as chunks:
+                    await anext(chunks)
+        return other
+
+    other = Simulation({"voice": SMALL_GPU}).run(pair)
+    assert (other.error, other.seconds > 1) == (None, True)
