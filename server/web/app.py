@@ -25,12 +25,10 @@ def create_app(settings: Settings, lifespan: Callable[[FastAPI], AbstractAsyncCo
                 yield state
 
     app = FastAPI(title="Evenvox", docs_url=None, redoc_url=None, lifespan=watched_lifespan)
-    paths = set()
     for routes in (stream, openai, realtime, cartesia, forge, text, status, reference, playground):
         app.include_router(routes.router)
-        paths |= {getattr(route, "path", "") for route in routes.router.routes}
     errors.install(app)
-    app.add_middleware(Guard, access=settings.access, routes=paths)
+    app.add_middleware(Guard, access=settings.access, routes=app.routes)
     if settings.access.origins:
         # Outside the guard, since a preflight has no key, and an allowed page should be able to read its refusals.
         app.add_middleware(

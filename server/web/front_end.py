@@ -48,6 +48,7 @@ def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: soc
         create_app(plan.settings, lifespan),
         http=cast(type[BoundedHttp], partial(BoundedHttp, plan.settings.limits, OrderedDict())),
         ws=BoundedWebSocket,
+        lifespan="on",  # or uvicorn would serve an application that had failed to start
         log_config=None,
         access_log=False,
         backlog=BACKLOG,

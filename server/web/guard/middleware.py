@@ -1,10 +1,12 @@
 """The door that every HTTP request and WebSocket comes through."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Sequence
 from contextlib import suppress
 
+from fastapi.routing import iter_route_contexts
 from starlette.requests import HTTPConnection
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evenvox.server.settings import Access
@@ -26,8 +28,9 @@ GOING_AWAY = 1001
 class Guard:
     """Refuses, or gives the route a `Caller`. It wraps neither `receive` nor `send`, so frames cost nothing more."""
 
-    def __init__(self, app: ASGIApp, access: Access, routes: Collection[str]) -> None:
-        self._app, self._access, self._routes = Shortcut(app), access, routes
+    def __init__(self, app: ASGIApp, access: Access, routes: Sequence[BaseRoute]) -> None:
+        self._app, self._access = Shortcut(app, routes), access
+        self._paths = {route.path for route in iter_route_contexts(routes)}
         # A page that rebinds a name still lacks the key, so with one, a proxy's name needs no setting.
         self._checks_host = bool(access.hosts) or not access.key_digest
 
@@ -35,7 +38,7 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         path = scope["path"].removeprefix(scope.get("root_path", ""))
-        route = path if path in self._routes else "other"  # any other path is the client's own text
+        route = path if path in self._paths else "other"  # any other path is the client's own text
         caller = scope[Caller.SCOPE_KEY] = Caller(Service.of(HTTPConnection(scope)), route)
         try:
             self._check(scope, path)

@@ -254,7 +254,8 @@ def test_with_few_descriptors_the_excess_is_refused_and_health_answers(tmp_path)
         for _ in range(int(limit)):
             stack.enter_context(Socket(server))
         address = ("127.0.0.1", httpx.URL(server.url).port)
-        silent = [stack.enter_context(socket.create_connection(address, PATIENCE_SECONDS)) for _ in range(300)]
+        with suspended(children(server, "front-end")):  # so that they all come at once
+            silent = [stack.enter_context(socket.create_connection(address, PATIENCE_SECONDS)) for _ in range(300)]
         assert health(server) == "warming_up"
         with pytest.raises(InvalidStatus, match="503"), Socket(server):
             pass
