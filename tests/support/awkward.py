@@ -7,7 +7,7 @@ import espeakng_loader
 LANGUAGES = sorted(
     path.name.lower()
     for path in Path(espeakng_loader.get_data_path(), "lang").rglob("*")
-    if path.is_file() and path.name.lower() != "piqd"  # Klingon is no language tag
+    if path.is_file() and path.name.lower() not in ("fo", "kaa", "piqd", "xex")  # these are refused
 )
 
 _LETTERS = [(0x61, 0x7B), (0x41, 0x5B), (0xC0, 0x250), (0x3B1, 0x3CA), (0x410, 0x460), (0x561, 0x587), (0x5D0, 0x5EB)]

@@ -68,13 +68,13 @@ def _serve(library: ctypes.CDLL) -> None:
     requests = sys.stdin.buffer
     tag = requests.readline().strip()
     query = ctypes.byref(_VoiceQuery(languages=tag))
-    if library.espeak_SetVoiceByName(tag) and library.espeak_SetVoiceByProperties(query):
+    convert = partial(_convert, library)
+    is_known = not (library.espeak_SetVoiceByName(tag) and library.espeak_SetVoiceByProperties(query))
+    if not (probed := is_known and convert(_PROBE)):  # a few languages come without their rules, and say nothing
         requests.readline()
         os.write(0, UNKNOWN_LANGUAGE + b"\n")
         return
-    convert = partial(_convert, library)
     recall = lru_cache(_REMEMBERED_WORDS)(convert)  # timestamps ask for each word alone
-    probed = convert(_PROBE)
     for answers, request in enumerate(requests, 1):
         signal.setitimer(signal.ITIMER_PROF, _BASE_SECONDS + _SECONDS_PER_BYTE * len(request))
         clauses = request[:-1].split(b"\t")
@@ -90,7 +90,7 @@ def _convert(library: ctypes.CDLL, clause: bytes) -> bytes:
     # espeak reads one character ahead. Without the space, it may keep the last one and say it before the next text.
     text = clause + b" "
     cursor = ctypes.c_char_p(text)
-    parts = []
+    parts: list[bytes] = []
     while cursor.value:
         parts += (library.espeak_TextToPhonemes(ctypes.byref(cursor), _UTF8, _IPA) or b"").split()
     return b" ".join(parts)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.text.phonemes import hazards
 from evenvox.engine.text.phonemes.children import Children
-from evenvox.engine.text.phonemes.hazards import defuse, defuse_start, divide_if_cut_short, divide_if_too_long
 
 BETWEEN_LINES = " — "
 """A mark that every model's spelling of the phonemes keeps, and that stands for nothing else."""
@@ -35,7 +35,7 @@ class Espeak:
         Each line is read as if it were alone, but all in one trip to the child, and they are joined by `BETWEEN_LINES`.
         """
         tag = language.lower().replace("_", "-")
-        lines = [_CLAUSE_END.split(line) for line in defuse(text, tag).split("\n")]
+        lines = [_CLAUSE_END.split(line) for line in hazards.defuse(text, tag).split("\n")]
         try:
             if not _LANGUAGE_TAG.fullmatch(tag):  # espeak opens a file of that name
                 raise LookupError(tag)
@@ -47,15 +47,24 @@ class Espeak:
 
     def _convert(self, tag: str, clauses: list[str]) -> list[str]:
         """A clause that espeak cannot take whole is read in halves."""
-        divided = [divide_if_too_long(clause) for clause in clauses]
-        whole = ["" if halves else defuse_start(each) for each, halves in zip(clauses, divided, strict=True)]
+        if hazards.reloads_russian(clauses, tag):
+            return self._convert_russian_apart(tag, clauses)
+        divided = [hazards.divide_if_too_long(clause) for clause in clauses]
+        whole = ["" if cut else hazards.defuse_start(each) for each, cut in zip(clauses, divided, strict=True)]
         spoken = self._children.ask(tag, whole)
         for at, clause in enumerate(clauses):
-            if halves := divided[at] or divide_if_cut_short(clause, spoken[at]):
+            if halves := divided[at] or hazards.divide_if_cut_short(clause, spoken[at]):
                 spoken[at] = " ".join(filter(None, self._convert(tag, halves)))
             elif _NOT_PHONEMES.search(spoken[at]):
                 spoken[at] = " ".join(_NOT_PHONEMES.sub("", spoken[at]).split())
         return spoken
+
+    def _convert_russian_apart(self, tag: str, clauses: list[str]) -> list[str]:
+        divided = [hazards.CYRILLIC_PASSAGE.split(clause) for clause in clauses]
+        own = iter(self._convert(tag, [part for parts in divided for part in parts[::2]]))
+        russian = iter(self._convert("ru", [part for parts in divided for part in parts[1::2]]))
+        spoken = ([next(russian if at % 2 else own) for at in range(len(parts))] for parts in divided)
+        return [" ".join(filter(None, parts)) for parts in spoken]
 
 
 def _punctuate(marks: list[str], clauses: Iterator[str]) -> str:

@@ -57,12 +57,16 @@ _JOINING_HYPHEN = re.compile(r"(?<=[^\s-])-(?=[^\s\d-])")
 _MOST_DOTS = 8  # "a.b.c" is gathered in 80 bytes, unchecked
 _MOST_WORD_BYTES = 150  # a word is copied to 160 when its suffix is taken off, which no unspaced script has
 _SPACED_WORD = re.compile("[^\\s\u0e00-\u0eff\u3000-\u9fff\uff00-\uffef]{17,}")
-_MANY_SIGNS = re.compile(r"[^\w\s]{12}")
+_SPELLED_OUT = re.compile(r"[^\w\s]{12}|[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{12}")  # signs, or no vowel
 # A clause has room for 300 words and 800 bytes, once Hangul is taken apart and spaces are put around each sign.
 _MOST_WORDS, _MOST_BYTES = 280, 760
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|[[\p{Lo}\p{M}]--[\u3040-\u9fff]]+|\S", regex.V1)
 # A word has room for 200 phonemes, stresses and pauses, and a clause for 1,000. They show as at least this much IPA.
 _FULL_WORD_CHARS, _FULL_CLAUSE_CHARS = 120, 750
+# These read Cyrillic as Russian, and load its 8 MB of rules again after each word in a third language.
+_BORROW_RUSSIAN = ("it", "ka", "ltg", "lv")
+CYRILLIC_PASSAGE = re.compile(r"([\u0400-\u052f]+(?:[ ,.-]+[\u0400-\u052f]+)*)")
+_MOST_CYRILLIC_PASSAGES = 2
 
 
 def defuse(text: str, tag: str) -> str:
@@ -85,11 +89,17 @@ def defuse_start(clause: str) -> str:
     return clause
 
 
+def reloads_russian(clauses: list[str], tag: str) -> bool:
+    if tag.partition("-")[0] not in _BORROW_RUSSIAN:
+        return False
+    return len(CYRILLIC_PASSAGE.findall(" ".join(clauses))) > _MOST_CYRILLIC_PASSAGES
+
+
 def divide_if_too_long(clause: str) -> list[str]:
     """The halves of a clause that espeak has no room for."""
     if len(clause) <= _MOST_DOTS:
         return []
-    is_too_long = clause.count(".") > _MOST_DOTS or _MANY_SIGNS.search(clause)
+    is_too_long = clause.count(".") > _MOST_DOTS or bool(_SPELLED_OUT.search(clause))
     if not is_too_long and (size := _bytes(clause)) > _MOST_WORD_BYTES:
         words = len(_WORD.findall(clause))
         longest = max(map(_bytes, _SPACED_WORD.findall(clause)), default=0)

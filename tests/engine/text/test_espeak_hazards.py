@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from evenvox.engine.errors import SpeechError
 from evenvox.engine.text.phonemes import espeak
 from support.awkward import LANGUAGES, awkward_text
 
@@ -45,6 +46,9 @@ def test_what_follows_a_known_trigger_is_spoken(language, text):
         ("en", "😀" * 30, "ɡɹ", 30),
         ("en", "3." + "7" * 100, "v", 100),
         ("de", "7" * 200, "z", 200),
+        ("quc", "C" * 40, "s", 40),
+        ("ka", "жук man " * 40, "uk", 40),
+        ("ka", "жук man " * 40, "man", 40),
         ("ko", "하나 " * 90, "n", 90),
         ("ja", "さくら" * 60, "k", 60),
     ],
@@ -62,10 +66,14 @@ def test_no_text_changes_how_the_next_is_read(text):
     assert espeak().phonemes(innocent, "en") == expected
 
 
+def test_a_language_that_comes_without_its_rules_is_refused():
+    with pytest.raises(SpeechError, match="'fo' is not one that espeak-ng knows"):
+        espeak().phonemes("Hey ⋱", "fo")
+
+
 def test_awkward_texts_are_spoken_in_every_language(say):
     for language in LANGUAGES:
-        rng = random.Random(language)
+        rng, last_word = random.Random(language), espeak().phonemes("384", language)
         for normalize in (True, False):
             for sentence in say(awkward_text(rng), language, 350, normalize=normalize):
-                last_word = espeak().phonemes("384", language)
                 assert espeak().phonemes(f"{sentence}, 384", language).endswith(last_word), (language, sentence)

@@ -8,7 +8,7 @@ import pytest
 
 from evenvox.engine import Synthesizer
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.text.phonemes import espeak_ng
+from evenvox.engine.text.phonemes import hazards
 from support.faults import children, has_ended
 from support.served import Socket, metric, post_speech, wait_until
 
@@ -53,7 +53,7 @@ def test_a_crash_fails_its_request_while_another_stream_goes_on(server, socket):
 
 
 def test_a_crash_fails_one_call_of_a_synthesizer_while_another_goes_on(monkeypatch):
-    monkeypatch.setattr(espeak_ng, "divide_if_too_long", lambda _clause: [])
+    monkeypatch.setattr(hazards, "divide_if_too_long", lambda _clause: [])
     with Synthesizer(device="cpu") as synthesizer:
         other = iter(synthesizer.stream("Yes. " * 6, timestamps=True))
         first = next(other)
