@@ -1,6 +1,7 @@
 """The Llama architecture over packed tokens. Attention is passed in, so prefill and decode share everything else."""
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import Any
@@ -14,7 +15,7 @@ from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
 from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.layers import Weights
-from evenvox.engine.models.common.llama_layout import llama_heads, llama_shapes
+from evenvox.engine.models.common.llama_layout import UNUSED_TENSORS, llama_heads, llama_shapes
 from evenvox.engine.runtime import Runtime
 
 HEAD_WIDTHS = (16, 32, 64, 128, 256)  # what the attention kernels take
@@ -27,7 +28,6 @@ IMPLEMENTED = {
     "sliding_window": None,
     "partial_rotary_factor": 1,
 }
-UNUSED_TENSORS = ("embed_tokens.weight", "rotary_emb.inv_freq")  # the caller's, and what the settings imply
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]
 """(layer, queries, kv) to the attended values."""
@@ -119,7 +119,7 @@ def _check_settings(config: Mapping[str, Any]) -> None:
 
 def _check_tensors(config: Mapping[str, Any], weights: Weights) -> None:
     stored, known = (
-        {name for name in names if not name.endswith(UNUSED_TENSORS)}
+        {name for name in names if not re.fullmatch(UNUSED_TENSORS, name)}
         for names in (weights.names(), llama_shapes({"vocab_size": 0, **config}))
     )
     if extra := sorted(stored - known):

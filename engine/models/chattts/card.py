@@ -8,6 +8,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.chattts import speakers
+from evenvox.engine.models.chattts.checkpoint import open_checkpoint
 from evenvox.engine.models.chattts.details import SAMPLE_RATE
 from evenvox.engine.models.chattts.narrator import ChatTtsNarrator
 from evenvox.engine.models.chattts.options import ChatTtsOptions
@@ -38,7 +39,8 @@ class ChatTtsCard(Card):
     def __init__(self, source: Source) -> None:
         self._source = source
         self.tokenizer = Tokenizer(source)
-        self._statistics = speakers.statistics(source)
+        checkpoint = open_checkpoint(source)
+        self._statistics, self._ends_speech = checkpoint.statistics(), checkpoint.ends_speech
         statistics = speakers.STANDARD_NORMAL if self._statistics is None else self._statistics
         default = Voice(speakers.unit_length(speakers.from_seed(DEFAULT_SEED, statistics)))
         self.voices = self._named = {"default": default} | read_voices(source, self.tokenizer)
@@ -59,7 +61,7 @@ class ChatTtsCard(Card):
         if own.min_tokens and own.max_tokens and own.min_tokens > own.max_tokens:
             raise SpeechError("invalid_request", "min_tokens must not be above max_tokens", "min_tokens")
         chosen = self._named.get(voice) or self._unlisted(voice)
-        return ChatTtsNarrator(self.tokenizer, chosen, own, options.timestamps, self._source.seeded)
+        return ChatTtsNarrator(self.tokenizer, chosen, own, options.timestamps, self._ends_speech)
 
     def load(self, runtime: "Runtime") -> "Model":
         from evenvox.engine.models.chattts.model import ChatTts

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 _SIZES = ("hidden_size", "intermediate_size", "max_position_embeddings", "num_attention_heads", "num_hidden_layers")
-_UNUSED = rf"embed_tokens\.weight|{UNUSED_TENSORS}"  # tokens are looked up in Embed.safetensors
 
 
 class Folder:
@@ -53,7 +52,7 @@ class Folder:
         with self._reading(PART_FILES[part]) as path:
             with parsing(SafetensorError, OSError), safe_open(path, "numpy") as file:
                 found = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
-            check_shapes(found, wanted, _UNUSED)
+            check_shapes(found, wanted, UNUSED_TENSORS)
 
     def files(self, part: Part) -> list[Path]:
         """For the cache's key to whatever is made with this part."""

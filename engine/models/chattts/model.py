@@ -13,6 +13,7 @@ from evenvox.engine.autoregressive import Sampling, Sequence
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Memory, Segment, Timing
 from evenvox.engine.models import Source
+from evenvox.engine.models.chattts.checkpoint import open_checkpoint
 from evenvox.engine.models.chattts.details import (
     CODEBOOKS,
     MAX_PROMPT_TOKENS,
@@ -21,7 +22,6 @@ from evenvox.engine.models.chattts.details import (
     Details,
     Refinement,
 )
-from evenvox.engine.models.chattts.files import load_part
 from evenvox.engine.models.chattts.network import load_engine
 from evenvox.engine.models.chattts.vocoder import Codes, VocoderStage
 from evenvox.engine.models.chattts.vocoder_layers import HOP
@@ -46,8 +46,9 @@ class ChatTts(Model):
     def __init__(self, source: Source, runtime: Runtime, cache_cells: int | None = None) -> None:
         streams = runtime.profile.streams
         self._slots = PagePool(range(streams))
-        self.vocoder = VocoderStage(load_part(source, "decoder"), load_part(source, "vocos"), streams, runtime)
-        self.engine, self._codes, self._text = load_engine(source, runtime, cache_cells)
+        checkpoint = open_checkpoint(source)
+        self.vocoder = VocoderStage(checkpoint.tensors("decoder"), checkpoint.tensors("vocos"), streams, runtime)
+        self.engine, self._codes, self._text = load_engine(checkpoint, runtime, cache_cells)
         self.vocoder.warm_up(self.engine.cache.hidden)
         self.stages = [*self.engine.stages, self.vocoder]
         self._decode_details = msgspec.msgpack.Decoder(Details).decode

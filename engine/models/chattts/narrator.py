@@ -24,8 +24,10 @@ _SAMPLING = ("temperature", "top_p", "top_k", "repetition_penalty")
 
 
 class ChatTtsNarrator(Narrator):
-    def __init__(self, tokenizer: Tokenizer, voice: Voice, options: ChatTtsOptions, timed: bool, seeded: bool) -> None:
-        self._tokenizer, self._voice, self._options, self._seeded = tokenizer, voice, options, seeded
+    def __init__(
+        self, tokenizer: Tokenizer, voice: Voice, options: ChatTtsOptions, timed: bool, ends_speech: bool
+    ) -> None:
+        self._tokenizer, self._voice, self._options, self._ends_speech = tokenizer, voice, options, ends_speech
         self._timed = timed
         style = style_of(options)
         self._style = self._ids(*style.speaking)
@@ -69,7 +71,7 @@ class ChatTtsNarrator(Narrator):
     def remember(self, memory: bytes) -> None:
         voice = Voice(self._voice.speaker, self._sample_transcript, memory)
         # Speech that stops short of its transcript would be finished at the start of every later phrase.
-        was_cut = voice.code_count == self._options.max_tokens and not self._seeded
+        was_cut = voice.code_count == self._options.max_tokens and self._ends_speech
         if self.awaits_memory and MIN_VOICE_CODES <= voice.code_count <= MAX_VOICE_CODES and not was_cut:
             self._voice, self._attempts_left = voice, 0
         self.awaits_memory = False
@@ -88,7 +90,7 @@ class ChatTtsNarrator(Narrator):
 
     def _length_limits(self, expected_codes: int) -> tuple[int, int | None]:
         least, most = self._options.min_tokens, self._options.max_tokens
-        if not self._seeded:
+        if self._ends_speech:
             return least or 0, most
         # Random weights rarely sample the end code, so they are given the length that speech would have.
         most = most or max(expected_codes, least or 0)

@@ -7,21 +7,20 @@ from torch import Tensor
 
 from evenvox.engine.autoregressive import Engine, Head, Llama
 from evenvox.engine.kernels.layers import Weights
-from evenvox.engine.models import Source
+from evenvox.engine.models.chattts.checkpoint import Checkpoint
 from evenvox.engine.models.chattts.details import CODEBOOKS
-from evenvox.engine.models.chattts.files import gpt_config, load_part
 from evenvox.engine.runtime import Runtime
 
 MAX_LENGTH = 2048
 KEEP_AT_LEAST = 3
 
 
-def load_engine(source: Source, runtime: Runtime, cache_cells: int | None) -> tuple[Engine, Head, Head]:
+def load_engine(checkpoint: Checkpoint, runtime: Runtime, cache_cells: int | None) -> tuple[Engine, Head, Head]:
     """The engine, its head for audio codes, and its head for text."""
-    weights = Weights(load_part(source, "gpt"), runtime.device, runtime.half)
-    llama = Llama(gpt_config(source), weights, MAX_LENGTH, runtime)
+    weights = Weights(checkpoint.tensors("gpt"), runtime.device, runtime.half)
+    llama = Llama(checkpoint.gpt_config(), weights, MAX_LENGTH, runtime)
 
-    embed = load_part(source, "embed")
+    embed = checkpoint.tensors("embed")
     text_table, code_tables = embed["emb_text.weight"], [embed[f"emb_code.{book}.weight"] for book in range(CODEBOOKS)]
     first_rows = tuple(len(text_table) + book * len(code_tables[0]) for book in range(CODEBOOKS))
     code_weight = torch.stack([_folded(embed, f"head_code.{book}") for book in range(CODEBOOKS)])

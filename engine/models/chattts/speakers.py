@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.layout import STATISTICS_FILE, WIDTH, address
 from evenvox.engine.models.common.checkpoints import BadData
 
@@ -20,12 +19,6 @@ STANDARD_NORMAL = np.array([np.ones(WIDTH), np.zeros(WIDTH)], np.float16)
 _FIRST_DIGIT = 0x4E00
 SPEAKER_STRING = re.compile("([\u4e00-\u8dff]{16,})[\u3d01-\u3d06]?")
 _MAX_DIGITS = 1024
-
-
-def statistics(source: Source) -> Vector | None:
-    from evenvox.engine.models.chattts.checkpoint import open_checkpoint
-
-    return open_checkpoint(source).statistics()
 
 
 def from_seed(seed: int, statistics: Vector) -> Vector:

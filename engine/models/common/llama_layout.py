@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-UNUSED_TENSORS = r"lm_head\.weight|(.+\.)?rotary_emb\.inv_freq"
-"""What a checkpoint may also hold: a head, which a caller takes or leaves, and a table that we compute."""
+UNUSED_TENSORS = r"(embed_tokens|lm_head)\.weight|(.+\.)?rotary_emb\.inv_freq"
+"""The token table and head, which a caller takes or leaves, and what the settings imply."""
 
 
 def llama_heads(config: Mapping[str, Any]) -> tuple[int, int, int]:

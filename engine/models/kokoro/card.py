@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.phrasing import Phraser, words_among
+from evenvox.engine.models.kokoro.checkpoint import open_checkpoint
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
 from evenvox.engine.models.kokoro.phonemes import AMERICAN, PAD, TOKEN_IDS, Language, nearest_language
-from evenvox.engine.models.kokoro.store import converted
 from evenvox.engine.models.kokoro.voices import Blend, Voices
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
@@ -48,12 +48,9 @@ class KokoroCard(Card):
         return KokoroNarrator(blend, language, self.own_speed(options.speed), options)
 
     def load(self, runtime: "Runtime") -> "Model":
-        from safetensors.torch import load_file
-
         from evenvox.engine.models.kokoro.model import Kokoro
-        from evenvox.engine.models.kokoro.seeded import seeded_tensors
 
-        return Kokoro(seeded_tensors() if self._source.seeded else load_file(converted(self._source)), runtime)
+        return Kokoro(open_checkpoint(self._source).tensors(), runtime)
 
 
 class KokoroNarrator(Narrator):

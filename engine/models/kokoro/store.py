@@ -30,10 +30,6 @@ def prepare(source: Source) -> Source:
     return source
 
 
-def converted(prepared: Source) -> Path:
-    return Export(Path(prepared.name)).converted()
-
-
 def _local(name: str) -> Path:
     path = Path(name).expanduser().absolute()
     for model in (path, path / MODEL_FILE, path / "model.onnx"):

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
+from evenvox.engine.models.common.checkpoints import Tensors, blaming
 from evenvox.engine.models.common.phrasing import Phraser, words_among
 from evenvox.engine.models.piper.arabic import check_vowel_marks, is_arabic
 from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig, read_config
@@ -78,10 +78,8 @@ class PiperCard(Card):
 
         from evenvox.engine.models.piper.model import Piper
 
-        try:
-            return Piper(load_file(self._path), self.config, runtime)
-        except KeyError as error:
-            raise SetupError(f"{self._path} is damaged or is not a Piper voice (it has no tensor {error})") from error
+        with blaming(self._path, "is damaged or is not a Piper voice"):
+            return Piper(Tensors(load_file(self._path)), self.config, runtime)
 
 
 def _language_of(name: str, espeak_voice: str) -> str:

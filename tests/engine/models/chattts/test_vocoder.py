@@ -8,7 +8,6 @@ import torch
 from safetensors.torch import load_file
 
 from evenvox.engine.kernels import history, triton_history
-from evenvox.engine.models import Source
 from evenvox.engine.models.chattts.vocoder import Codes, VocoderStage
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
@@ -154,9 +153,9 @@ def test_remember_kernel_equals_the_plain_one(channels, span):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("compiled", [True, False])
 def test_the_gpu_equals_the_cpu_to_half_precision(compiled):
-    from evenvox.engine.models.chattts.files import load_part
+    from evenvox.engine.models.chattts.seeded import Seeded
 
-    parts = [load_part(Source("chattts", "", seeded=True), name) for name in ("decoder", "vocos")]
+    parts = [Seeded().tensors(name) for name in ("decoder", "vocos")]
     cpu, gpu = warmed_up(*parts, Tuning()), warmed_up(*parts, Tuning("cuda:0", compile=compiled))
     streams = [stream(2, 30, 1, 40, 2), stream(0, 1), stream(3, 2, 60, 0), stream(1, 120, 3, 4, 1, 9)]
     for actual, expected in zip(vocoded(gpu, *streams), vocoded(cpu, *streams), strict=True):
