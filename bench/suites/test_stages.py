@@ -8,7 +8,8 @@ from pytest_benchmark.fixture import BenchmarkFixture
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.processes.devices import plan_workers
 from evenvox.engine.processes.tuning import Tuning
-from evenvox.engine.runtime import Model, Runtime
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Model
 
 STAGES = {"piper": ["text", "audio"], "chattts": ["prefill", "decode", "vocoder"]}
 

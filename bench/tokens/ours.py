@@ -12,7 +12,8 @@ from evenvox.bench.tokens.figures import SAMPLING, Work
 from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Failed, Segment
-from evenvox.engine.runtime import Model, Runtime, Speaking, Step
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Model, Speaking, Step
 from evenvox.engine.worker.batcher import speak_together
 
 # A server's 4 ms are less than one step of these models.

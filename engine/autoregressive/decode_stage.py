@@ -17,7 +17,8 @@ from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, Head, sample
 from evenvox.engine.autoregressive.sequence import Sequence
 from evenvox.engine.kernels.attention import DecodeBackend
-from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime import Program, Runtime
+from evenvox.engine.stage import Stage
 
 # The columns of the table, all 32 bits wide.
 POSITION, PROMPT_LENGTH, MIN_LENGTH, END_TOKEN, TOP_K, SEED_HIGH, SEED_LOW = range(7)

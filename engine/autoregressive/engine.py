@@ -19,7 +19,8 @@ from evenvox.engine.autoregressive.prefill_stage import MAX_CHUNK, MAX_SIZE, MIN
 from evenvox.engine.autoregressive.sampling import Head, Sampling
 from evenvox.engine.autoregressive.sequence import Sequence
 from evenvox.engine.kernels.attention import choose_decode, choose_prefill
-from evenvox.engine.runtime import Claim, Runtime, Speaking, Stage, Step
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Claim, Speaking, Stage, Step
 
 
 class Engine:

@@ -11,7 +11,8 @@ from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.kernels.attention import Bounds, Paged, PrefillBackend
-from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime import Program, Runtime
+from evenvox.engine.stage import Stage
 
 MAX_CHUNK = 512  # longer prompts go in turns, so that they hold up nobody
 MIN_SIZE = 16  # bounds the sequences in a batch

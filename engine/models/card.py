@@ -9,7 +9,8 @@ from evenvox.engine.options import Options, OwnOptions
 from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
-    from evenvox.engine.runtime import Model, Runtime
+    from evenvox.engine.runtime import Runtime
+    from evenvox.engine.stage import Model
 
 
 class WordTokens(NamedTuple):

@@ -14,8 +14,6 @@ class Lane:
 
     depth = 1
     """How many batches may be in flight."""
-    parallel = False
-    """Whether a batch takes much less time than its parts would."""
 
     def active(self) -> AbstractContextManager[Any]:
         """Tensor operations in this context run on the lane."""
@@ -39,7 +37,7 @@ class Lane:
 class CudaLane(Lane):
     """A CUDA stream, and the memory pool that its graphs share because they never overlap."""
 
-    depth, parallel = 2, True
+    depth = 2
 
     def __init__(self, urgent: bool) -> None:
         self._stream = torch.cuda.Stream(priority=-1 if urgent else 0)

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from evenvox.batching import (
     SENTENCE_SECONDS,
@@ -22,11 +22,13 @@ from evenvox.batching import (
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Segment
 from evenvox.engine.metrics import QUEUE_SECONDS, StageMeter
-from evenvox.engine.runtime.lanes import Lane
-from evenvox.engine.runtime.stage import Claim, Model, Stage, Step
+from evenvox.engine.stage import Claim, Model, Stage, Step
 from evenvox.engine.worker.jobs import Flight, Job
 from evenvox.engine.worker.pace import Pace
 from evenvox.engine.worker.recovery import attempt, failure_of, retry_in_halves
+
+if TYPE_CHECKING:
+    from evenvox.engine.runtime import Lane
 
 log = logging.getLogger(__name__)
 

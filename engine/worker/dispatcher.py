@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
 from evenvox.engine.messages import Able, Cancel, Command, Event, Hello, Ready, Report, Segment
-from evenvox.engine.runtime.stage import Model
+from evenvox.engine.stage import Model
 from evenvox.engine.worker.batcher import Batcher
 
 

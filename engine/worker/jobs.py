@@ -6,7 +6,7 @@ from typing import Any
 
 from evenvox.batching import Batch, Playback, Slack, Task, Urgency
 from evenvox.engine.messages import Failed, Segment
-from evenvox.engine.runtime.stage import Speaking, Stage
+from evenvox.engine.stage import Speaking, Stage
 
 
 @dataclass(slots=True, eq=False)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from evenvox.batching import SENTENCE_SECONDS, Capacity
-from evenvox.engine.runtime.stage import Model
+from evenvox.engine.stage import Model
 from evenvox.engine.worker.jobs import Job
 
 PACE_MEMORY_SECONDS = 2.0  # of work, after which a change in the device's pace has mostly been taken in

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Failed
-from evenvox.engine.runtime.stage import Stage
+from evenvox.engine.stage import Stage
 from evenvox.engine.worker.jobs import Job
 
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from evenvox.engine.runtime.stage import Stage
+from evenvox.engine.stage import Stage
 
 FIRST_REST_SECONDS, LONGEST_REST_SECONDS = 10.0, 600.0
 

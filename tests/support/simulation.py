@@ -3,6 +3,7 @@
 import asyncio
 import random
 import selectors
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
@@ -16,8 +17,7 @@ from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.messages import Audio, Hello
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.options import Options
-from evenvox.engine.runtime.lanes import Lane
-from evenvox.engine.runtime.stage import Stage, Step
+from evenvox.engine.stage import Stage, Step
 from evenvox.engine.worker.dispatcher import Dispatcher
 
 FRAMES_PER_SECOND, CHARS_PER_SECOND, CONTEXT = 86, 15, 22
@@ -52,7 +52,11 @@ class Clock(selectors.SelectSelector):
         return []
 
 
-class Device(Lane):
+class Device:
+    """A lane."""
+
+    depth, active = 1, nullcontext
+
     def __init__(self, clock, slowdown):
         self.clock, self.slowdown, self.free_at = clock, slowdown, 0.0
 

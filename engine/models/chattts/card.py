@@ -21,7 +21,8 @@ from evenvox.engine.text import load_language
 from evenvox.engine.text.languages import find_language
 
 if TYPE_CHECKING:
-    from evenvox.engine.runtime import Model, Runtime
+    from evenvox.engine.runtime import Runtime
+    from evenvox.engine.stage import Model
 
 DEFAULT_SEED = 2222
 LANGUAGES = ("en", "zh")

@@ -25,7 +25,8 @@ from evenvox.engine.models.chattts.details import (
 from evenvox.engine.models.chattts.network import load_engine
 from evenvox.engine.models.chattts.vocoder import Codes, VocoderStage
 from evenvox.engine.models.chattts.vocoder_layers import HOP
-from evenvox.engine.runtime import Claim, Model, Runtime, Speaking, Step
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Claim, Model, Speaking, Step
 
 CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
 FIRST_CODES = 6  # each adds a step to the wait for first audio

@@ -19,8 +19,9 @@ from evenvox.engine.kernels.history import TIMELINE_COLUMNS, timeline_of
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.chattts.vocoder_layers import HOP
 from evenvox.engine.models.chattts.vocoder_network import Network
-from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.runtime.packing import end_to_end
+from evenvox.engine.stage import Stage
 
 FRAMES_PER_CODE = 2
 

@@ -14,7 +14,8 @@ from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
-    from evenvox.engine.runtime import Model, Runtime
+    from evenvox.engine.runtime import Runtime
+    from evenvox.engine.stage import Model
 
 SLOWEST_FRAMES_PER_PHONEME = 4
 # No audio comes before a whole phrase is decoded, so a listener's first is cut short if it is longer than this.

@@ -12,7 +12,8 @@ from evenvox.engine.models.kokoro.layout import SAMPLE_RATE
 from evenvox.engine.models.kokoro.pacing import trim, whole_frames
 from evenvox.engine.models.kokoro.packed_stage import StageInput
 from evenvox.engine.models.kokoro.stages import AudioStage, Encoded, ProsodyStage, TextStage
-from evenvox.engine.runtime import Model, Runtime, Speaking
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Model, Speaking
 
 
 class Kokoro(Model):

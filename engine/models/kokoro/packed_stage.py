@@ -12,8 +12,9 @@ from torch import Tensor
 
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.models.kokoro.layout import STYLE_WIDTH
-from evenvox.engine.runtime import Lane, Program, Runtime, Stage, Step
+from evenvox.engine.runtime import Lane, Program, Runtime
 from evenvox.engine.runtime.packing import end_to_end
+from evenvox.engine.stage import Stage, Step
 
 Output = TypeVar("Output")
 
@@ -74,8 +75,8 @@ class PackedStage(Stage[StageInput, Output]):
         self._by_slot[0, 1] += 1
         self._voices = self._by_slot.new_zeros(len(self._by_slot), VOICE_WIDTH, dtype=torch.float32)
         self._program = Program(runtime, lane, lambda size: self._run(self._packed(size)), self.sizes, capturable)
-        self.is_linear = not lane.parallel  # and there a usual sentence takes too long to time
-        at_least = 2 * self.usual_size if lane.parallel else MIN_SIZE
+        self.is_linear = not runtime.profile.fixed_shapes  # and a usual sentence takes too long to time
+        at_least = MIN_SIZE if self.is_linear else 2 * self.usual_size
         self.buckets = self.measure(max(batch_seconds, runtime.max_batch_seconds), at_least)
 
     @abstractmethod

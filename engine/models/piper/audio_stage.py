@@ -18,7 +18,8 @@ from evenvox.engine.kernels.pcm import to_pcm
 from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.decoder import Decoder
 from evenvox.engine.models.piper.flow import Flow
-from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime import Program, Runtime
+from evenvox.engine.stage import Stage
 
 # The flow needs more context than the decoder, so its buckets go this many times higher.
 FLOW_ROOM = 2

@@ -17,7 +17,8 @@ from evenvox.engine.text import Sentence
 from evenvox.engine.text.phonemes import espeak
 
 if TYPE_CHECKING:
-    from evenvox.engine.runtime import Model, Runtime
+    from evenvox.engine.runtime import Runtime
+    from evenvox.engine.stage import Model
 
 TOKENS_PER_SECOND = 37
 _LOCALE = re.compile(r"([a-z]+)_([A-Z]{2})-")

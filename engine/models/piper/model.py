@@ -14,7 +14,8 @@ from evenvox.engine.models.common.speed import at_speed
 from evenvox.engine.models.piper.audio_stage import Aligned, AudioStage
 from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.text_stage import Encoded, TextStage
-from evenvox.engine.runtime import Model, Runtime, Speaking, Step
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Model, Speaking, Step
 
 MAX_CHUNK_SECONDS = 8.0
 MAX_TOKEN_FRAMES = 256  # bounds a segment's audio whatever the duration predictor makes of odd input

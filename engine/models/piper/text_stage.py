@@ -14,8 +14,9 @@ from evenvox.engine.messages import Segment
 from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig
 from evenvox.engine.models.piper.durations import DurationPredictor
 from evenvox.engine.models.piper.encoder import Encoder
-from evenvox.engine.runtime import Program, Runtime, Stage
+from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.runtime.packing import end_to_end
+from evenvox.engine.stage import Stage
 
 
 class Encoded(NamedTuple):

@@ -88,8 +88,8 @@ def test_a_short_file_and_a_listener_do_not_wait_for_a_books_sentences():
         await book
         return calls
 
-    # The book keeps 1.5 s of work on the worker, in batches of a quarter of a second.
-    assert all(heard.last_audio < 0.7 for heard in Simulation({"voice": PIPER_ON_CPU}).run(beside_a_book))
+    # The book keeps 2 s of work on the worker, in batches of a quarter of a second.
+    assert all(heard.last_audio < 1 for heard in Simulation({"voice": PIPER_ON_CPU}).run(beside_a_book))
 
 
 @pytest.mark.parametrize(("reading_seconds", "is_called"), [(0, False), (0.004, True)])

@@ -6,7 +6,8 @@ import pytest
 
 from evenvox.batching import Buckets
 from evenvox.engine.messages import Audio, Done, Failed, Segment, Timing
-from evenvox.engine.runtime import Lane, Stage, Step
+from evenvox.engine.runtime import Lane
+from evenvox.engine.stage import Stage, Step
 from evenvox.engine.worker.batcher import Batcher
 from evenvox.engine.worker.retiming import Retiming
 

@@ -19,7 +19,8 @@ from evenvox.engine.models.chattts import model as model_module
 from evenvox.engine.models.chattts.details import Details
 from evenvox.engine.models.chattts.model import ChatTts
 from evenvox.engine.processes.tuning import Tuning
-from evenvox.engine.runtime import Lane, Runtime, Step
+from evenvox.engine.runtime import Lane, Runtime
+from evenvox.engine.stage import Step
 from evenvox.engine.worker.batcher import Batcher, speak_together
 from support.batches import audio_of
 from support.chattts import checkpoint, oracle, package

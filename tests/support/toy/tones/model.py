@@ -1,7 +1,7 @@
 import numpy as np
 
 from evenvox.engine.messages import Audio
-from evenvox.engine.runtime import Stage, Step
+from evenvox.engine.stage import Stage, Step
 
 
 class ToneStage(Stage):

@@ -4,13 +4,15 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from evenvox.batching import Buckets, Lease
 from evenvox.engine.messages import Audio, Memory, Segment, Timing
-from evenvox.engine.runtime.lanes import Lane
+
+if TYPE_CHECKING:
+    from evenvox.engine.runtime import Lane
 
 Input = TypeVar("Input")
 Output = TypeVar("Output")
@@ -22,7 +24,7 @@ QUICKER = 0.85  # a smaller gain may be chance
 
 class Stage(ABC, Generic[Input, Output]):
     name: str
-    lane: Lane
+    lane: "Lane"
     sizes: tuple[int, ...]
     """Every size that it can run."""
     buckets: Buckets
