@@ -1,8 +1,8 @@
 """Changes the tempo of 16-bit audio that comes in chunks, and keeps its pitch. Where it is cut changes nothing.
 
 Each hop of output fades from the audio that would have come next into the audio that is most like it, near where the
-tempo says that the input has got to (WSOLA). FFmpeg's `atempo` is as clear and as quick, but it misses the length by up
-to 0.2 s, and through PyAV each phrase would leave 150 kB for the garbage collector.
+tempo says that the input has got to (WSOLA). FFmpeg's `atempo` is about as clear and as quick, but it misses
+the length by up to 0.2 s, and through PyAV each phrase would leave 150 kB for the garbage collector.
 """
 
 import numpy as np
@@ -62,14 +62,13 @@ class Stretcher:
         held, hop, stride = self._held, self._hop, self._stride
         coarse = held[: len(held) // stride * stride].reshape(-1, stride) @ np.ones(stride)
         width, places = hop // stride, self._search // stride
-        energy = np.cumsum(coarse.astype(np.int64) ** 2)
-        scales = 1 / np.sqrt(energy[width - 1 :] - np.concatenate(([0], energy[:-width])) + 1)
         starts = [self._next - hop]
         for first in firsts:
             after, first = starts[-1] + hop, first // stride
             wanted, rest = divmod(after, stride)
+            # Not divided by loudness: favouring louder audio leaves fast speech clearer.
             likeness = np.correlate(coarse[first : first + places + width - 1], coarse[wanted : wanted + width])
-            near = max((first + int((likeness * scales[first : first + places]).argmax()) - 1) * stride + rest + 1, 0)
+            near = max((first + int(likeness.argmax()) - 1) * stride + rest + 1, 0)
             likeness = np.correlate(held[near : near + 2 * stride - 2 + hop], held[after : after + hop])
             starts.append(near + int(likeness.argmax()))
         return starts
