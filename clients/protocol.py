@@ -37,7 +37,7 @@ class Utterance:
     def receive(self, frame: str | bytes) -> Chunk | None:
         if isinstance(frame, bytes):
             return Chunk(frame, self.sample_rate)
-        match json.loads(frame):
+        match event := json.loads(frame):
             case {"type": "started", "sample_rate": sample_rate}:
                 self.sample_rate = sample_rate
             case {"type": "words", "words": words}:
@@ -47,9 +47,9 @@ class Utterance:
                 self.ended = True
                 if reason != "finished":
                     raise self._text_error or EvenvoxError(reason, "The server stopped before the utterance ended")
-            case {"type": "error", "code": code, "message": message, **more}:
+            case {"type": "error", "code": code, "message": message}:
                 self.ended = True
-                raise self._text_error or EvenvoxError(code, message, more.get("retry_after"))
+                raise self._text_error or EvenvoxError(code, message, event.get("retry_after"))
         return None
 
     def discard(self, frame: str | bytes) -> None:
