@@ -50,9 +50,10 @@ _READ_ALONE = regex.compile(
 )
 # A number's decimals are one word, and are added to it unchecked.
 _LONG_NUMBER = re.compile(r"(\d[.,]*(?:\d[.,]*){15})(\d[\d.,]*)")
-# espeak looks back for the start of a hyphenated word, and runs off its list if the clause has had no sound yet.
-_MAYBE_SILENT_START = regex.compile(r"[^\d[\p{L}&&[\x00-\u13ff\u1e00-\u1fff\u3040-\u9fff\uac00-\ud7a3]]]+", regex.V1)
-_JOINING_HYPHEN = re.compile(r"(?<=[^\s-])-(?=[^\s\d-])")
+# espeak looks back for the start of a hyphenated word, and runs off its list if the clause began with no sound or with
+# a switch of language. A pause, written as a phoneme, gives it a start to find, but would silence a minus sign.
+_PLAIN_START = re.compile(r"""[\s"'(]*[0-9A-Za-zÀ-žА-я][-'’.,0-9A-Za-zÀ-žА-я]*(?![^\s")])|\s*-\.?[0-9]""")
+_PAUSE = "[\x02_|]] "
 
 _MOST_DOTS = 8  # "a.b.c" is gathered in 80 bytes, unchecked
 _MOST_WORD_BYTES = 150  # a word is copied to 160 when its suffix is taken off, which no unspaced script has
@@ -84,9 +85,7 @@ def defuse(text: str, tag: str) -> str:
 
 
 def defuse_start(clause: str) -> str:
-    if "-" in clause and (start := _MAYBE_SILENT_START.match(clause)):
-        return _JOINING_HYPHEN.sub(" ", clause[: start.end() + 1]) + clause[start.end() + 1 :]
-    return clause
+    return _PAUSE + clause if "-" in clause and not _PLAIN_START.match(clause) else clause
 
 
 def reloads_russian(clauses: list[str], tag: str) -> bool:

@@ -24,6 +24,10 @@ from support.awkward import LANGUAGES, awkward_text
         ("ms", "💵 💶 💷 💸 💹 💺 💻 💼 💽 💾 💿 📀"),
         ("da", "D'" * 87),
         ("da", "⑰-Ⓜ-"),
+        ("lt", "Sഭ-൛െ"),
+        ("vi", "ຐ-ແ"),
+        ("vi", "UX-W읂-A뉄귔"),
+        ("ba", "\u0667-\u0659"),
         ("am", "391.317.654.806.023.937.265.518"),
         ("en", "\x01B1 \x0150Y [\x02"),
     ],
@@ -46,6 +50,7 @@ def test_what_follows_a_known_trigger_is_spoken(language, text):
         ("en", "😀" * 30, "ɡɹ", 30),
         ("en", "3." + "7" * 100, "v", 100),
         ("de", "7" * 200, "z", 200),
+        ("de", "-5°", "minʊs", 1),
         ("quc", "C" * 40, "s", 40),
         ("ka", "жук man " * 40, "uk", 40),
         ("ka", "жук man " * 40, "man", 40),
@@ -55,7 +60,7 @@ def test_what_follows_a_known_trigger_is_spoken(language, text):
     ids=lambda value: ascii(str(value)[:4]),
 )
 def test_nothing_is_dropped_from_a_long_word_or_clause(language, text, sound, count):
-    assert re.sub("[ˈˌ]", "", espeak().phonemes(text, language)).count(sound) == count
+    assert re.sub("[ˈˌː]", "", espeak().phonemes(text, language)).count(sound) == count
 
 
 @pytest.mark.parametrize("text", ["Wait..", "x ¡ b", "\x01B1 a", "\x0120Y a"])
