@@ -4,6 +4,7 @@ import typer
 
 from evenvox.engine.processes.environment import tune_environment
 from evenvox.server.commands.ray import ray
+from evenvox.server.commands.repeats import CommandWithoutRepeats
 from evenvox.server.commands.say.command import say
 from evenvox.server.commands.serve import serve
 from evenvox.server.commands.voices import voices
@@ -17,7 +18,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # importing Rich would take a third of the time of `--help`
 )
 for command in (serve, ray, say, voices):
-    app.command()(command)
+    # A script may well override one of a server's options by giving it again.
+    app.command(cls=CommandWithoutRepeats if command is say else None)(command)
 
 
 @app.command(add_help_option=False, context_settings={"allow_extra_args": True, "ignore_unknown_options": True})

@@ -19,7 +19,7 @@ from evenvox.bench.load.worker import Assignment, Load, Tally, work
 from evenvox.bench.report import scrape
 from evenvox.bench.report.gpu import GpuMonitor
 from evenvox.bench.report.results import Result, Round, summarize
-from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.environment import usable_cores
 
 _SOCKETS_PER_PROCESS = 32
 # The server usually shares the machine, and needs the larger part of it.

@@ -21,7 +21,7 @@ from evenvox.bench.peers.peer import SETTLE_SECONDS, Speak, finished, import_pee
 from evenvox.bench.report.output import Row
 from evenvox.engine.models import Source, open_card, prepare
 from evenvox.engine.options import Options
-from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.text import Sentence
 
 KOKORO_VOICE = "af_heart"

@@ -54,7 +54,7 @@ class WorkerPool:
         self.draining = False
         self.streams: WeakSet[Stream] = WeakSet()
         """Those admitted. Each adds itself, and removes itself when it ends."""
-        self.ledger, self._work = ledger, work
+        self._ledger, self._work = ledger, work
         self._ids = itertools.count(1)
         self._errands: dict[int, Errand] = {}
         self._speaking: list[int] = []
@@ -131,7 +131,7 @@ class WorkerPool:
                 errand.listener(event)
             elif isinstance(event, Able):
                 self._capacities[worker] = event.capacities
-                self.ledger.set_workers(self._capacities.values())
+                self._ledger.set_workers(self._capacities.values())
             elif isinstance(event, Ready):
                 self._on_ready(worker, event)
 
@@ -147,7 +147,7 @@ class WorkerPool:
     def _on_loss(self, worker: int) -> None:
         self._speaking = [each for each in self._speaking if each != worker]
         self._capacities.pop(worker, None)
-        self.ledger.set_workers(self._capacities.values())
+        self._ledger.set_workers(self._capacities.values())
         if not self._speaking:
             self.ready.clear()
         lost = [errand for errand in self._errands.values() if errand.worker == worker]

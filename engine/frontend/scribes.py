@@ -12,7 +12,7 @@ from evenvox.engine.frontend.scribe import Dictation
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Phrase
 from evenvox.engine.processes.companion import Companion, as_line
-from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.environment import usable_cores
 
 log = logging.getLogger(__name__)
 

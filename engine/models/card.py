@@ -59,7 +59,7 @@ class Card(ABC):
     """Its family's. The catalog refuses any others, and `narrator` validates these from `Options.own`."""
     tags: Collection[str] = ()
     """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
-    speeds = (0.25, 4.0)
+    speeds = (1.0, 1.0)
     """The slowest and fastest that the model does well. The front end stretches its audio to reach the others."""
     takes_spare_memory = False
     """Whether it sizes a cache from what is left of the GPU, and so loads last."""

@@ -1,19 +1,15 @@
 """Turns `--device` and `--workers` into one `Tuning` for each worker."""
 
-import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 from evenvox.engine.errors import SetupError
+from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.tuning import Tuning
 
 GIB = 2**30
 DEFAULT_GPU_MEMORY_BYTES = 22 * GIB  # what a 24 GB card has to spare
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 def plan_workers(devices: Sequence[str], workers_per_device: int, common: Tuning) -> list[Tuning]:

@@ -18,3 +18,7 @@ def tune_environment() -> None:
     """Call before torch is imported. Child processes inherit it."""
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0))

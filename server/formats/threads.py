@@ -11,7 +11,7 @@ from queue import PriorityQueue
 from typing import Any, TypeVar
 
 from evenvox.clients.files.writers import MAX_THREADS
-from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.environment import usable_cores
 
 Result = TypeVar("Result")
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.janitor import Janitor
 from evenvox.server.replicas import proxy
 from evenvox.server.replicas.options import Scaling

@@ -99,7 +99,7 @@ class Replica:
         pool = self._service.front_end.pool
         while True:
             self._children.tend()
-            self._meter.sample(pool.ledger.load())
+            self._meter.sample(self._service.front_end.ledger.load())
             if pool.ready.is_set():
                 self._could_speak_at = time.monotonic()
             await asyncio.sleep(TEND_SECONDS)

@@ -11,7 +11,7 @@ import msgspec
 from evenvox.engine.errors import SetupError
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models import open_card
-from evenvox.engine.processes.devices import usable_cores
+from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.shared import BACKLOG
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.server.settings import Settings

@@ -1,7 +1,7 @@
 """The web application."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 from fastapi import FastAPI
@@ -17,14 +17,7 @@ State = Mapping[str, Any]
 
 def create_app(settings: Settings, lifespan: Callable[[FastAPI], AbstractAsyncContextManager[State]]) -> FastAPI:
     """`lifespan` yields the state that `connected` makes."""
-
-    @asynccontextmanager
-    async def watched_lifespan(app: FastAPI) -> AsyncIterator[State]:
-        async with lifespan(app) as state:
-            with state["service"].callers.watched(settings):
-                yield state
-
-    app = FastAPI(title="Evenvox", docs_url=None, redoc_url=None, lifespan=watched_lifespan)
+    app = FastAPI(title="Evenvox", openapi_url=None, lifespan=lifespan)  # routes/reference.py has its own pages
     for routes in (stream, openai, realtime, cartesia, forge, text, status, reference, playground):
         app.include_router(routes.router)
     errors.install(app)

@@ -4,7 +4,7 @@ import asyncio
 import gc
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from evenvox.engine.errors import SpeechError
@@ -29,8 +29,8 @@ async def connected(plan: Plan, index: int = 0) -> AsyncIterator[dict[str, Any]]
     """The application's state in the plan's front end `index`."""
     front_end = FrontEnd(plan.settings.models, plan.settings.lexicon)
     front_end.connect([door.address for door in plan.doors], plan.board.map(), index, refusing=plan.settings.admission)
-    service = Service(front_end)
-    with closing(front_end), vital_tasks(_collect_garbage(service)):
+    service = Service(front_end, plan.settings)
+    with service.running(), vital_tasks(_collect_garbage(service)):
         # So that the connections that waited for a replacement are not refused by it.
         if any(post.beats.map()[0] for post in plan.workers):
             with suppress(TimeoutError):
@@ -45,7 +45,7 @@ async def _collect_garbage(service: Service) -> None:
         await asyncio.sleep(COLLECTION_POLL_SECONDS)
         new_objects, *partial_collections = gc.get_count()
         unchecked = MAX_NEW_OBJECTS if any(partial_collections) else new_objects
-        if unchecked > SPARE_OBJECTS + OBJECTS_PER_CALLER * len(service.callers.present):
+        if unchecked > SPARE_OBJECTS + OBJECTS_PER_CALLER * len(service.callers):
             gc.collect()
 
 

@@ -34,7 +34,6 @@ class ChatTtsCard(Card):
     language = "en"
     max_chars = 200  # about 13 seconds of English; the narrator divides Chinese further
     tags = PROSODY_TAGS
-    speeds = (1.0, 1.0)  # its speed tags are hints, not ratios
     takes_spare_memory = True
 
     def __init__(self, source: Source) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.phrasing import Phraser, words_among
+from evenvox.engine.models.common.speed import CLEAR_SPEEDS
 from evenvox.engine.models.kokoro.checkpoint import open_checkpoint
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
 from evenvox.engine.models.kokoro.phonemes import AMERICAN, PAD, TOKEN_IDS, Language, nearest_language
@@ -29,6 +30,7 @@ class KokoroCard(Card):
     sample_rate = SAMPLE_RATE
     language = AMERICAN.tag
     max_chars = 350  # nearer its limit, the model rushes
+    speeds = CLEAR_SPEEDS
 
     def __init__(self, source: Source) -> None:
         self._source, self._voices = source, Voices(source)

@@ -23,8 +23,6 @@ from evenvox.engine.stage import Stage
 
 # The flow needs more context than the decoder, so its buckets go this many times higher.
 FLOW_ROOM = 2
-# At the highest speed most tokens get no frame, and a window takes its priors as one slice with those in it.
-MAX_TOKENS_PER_FRAME = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +65,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         sizes = profile.sizes(128, 8192, per_octave=8, needed=512)
         flow_sizes = profile.sizes(128, FLOW_ROOM * 8192, per_octave=4, needed=FLOW_ROOM * 512)
         self._flow_table = torch.zeros(flow_sizes[-1], 4, dtype=torch.int64, device=runtime.device)
-        most_priors = MAX_TOKENS_PER_FRAME * flow_sizes[-1]
-        self._priors = self._flow_table.new_zeros(most_priors, 2 * self._flow.channels, dtype=runtime.half)
+        self._priors = self._flow_table.new_zeros(flow_sizes[-1], 2 * self._flow.channels, dtype=runtime.half)
         self._latents = self._priors.new_zeros(flow_sizes[-1], self._flow.channels)
         self._decoded_rows = self._flow_table.new_zeros(sizes[-1])
         self._pcm = self._flow_table.new_zeros(sizes[-1], config.samples_per_frame, dtype=torch.int16)

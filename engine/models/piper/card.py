@@ -10,6 +10,7 @@ from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.checkpoints import Tensors, blaming
 from evenvox.engine.models.common.phrasing import Phraser, words_among
+from evenvox.engine.models.common.speed import CLEAR_SPEEDS
 from evenvox.engine.models.piper.arabic import check_vowel_marks, is_arabic
 from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig, read_config
 from evenvox.engine.options import Options
@@ -55,6 +56,7 @@ class Tokenizer:
 
 class PiperCard(Card):
     max_chars = 280
+    speeds = CLEAR_SPEEDS
 
     def __init__(self, source: Source) -> None:
         self._path = Path(source.name)

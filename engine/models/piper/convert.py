@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
+import msgspecfrom contextlib import suppress
+
 import numpy as np
+from numpy.typing import NDArray
 from safetensors.torch import save
 from torch import Tensor
 
@@ -21,7 +23,7 @@ from evenvox.engine.models.piper.onnx_file import read_export
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.text.phonemes import espeak
-from evenvox.engine.worker.batcher import speak_together
+from evenvox.engine.stage import Step
 
 TARGET_RMS = 10 ** (-22 / 20)
 MAX_PEAK = 0.8
@@ -125,8 +127,19 @@ def _calibrated_gains(weights: dict[str, Tensor], config: VoiceConfig) -> list[f
     tokens = Tokenizer(config).tokens(CALIBRATION_TEXT)
     gains = []
     for speaker, gain in enumerate(config.gains[:CALIBRATED_SPEAKERS]):
-        (events,) = speak_together(model, [Segment(0, "calibration", tokens, speaker, lead_seconds=None)])
-        samples = np.frombuffer(b"".join(event.pcm for event in events if isinstance(event, Audio)), np.int16) / 32767
+        samples = _spoken(model, Segment(0, "calibration", tokens, speaker, lead_seconds=None))
         rms, peak = np.sqrt(np.mean(samples**2)), np.abs(samples).max()
         gains.append(round(gain / max(rms / TARGET_RMS, peak / MAX_PEAK, 0.05), 3))
     return [float(gain) for gain in gains + [np.median(gains)] * (len(config.gains) - len(gains))]
+
+
+def _spoken(model: Piper, segment: Segment) -> NDArray[np.float64]:
+    speaking, pcm, output = model.speak(segment), b"", None
+    with suppress(StopIteration):
+        while True:
+            match speaking.send(output):
+                case Step(stage, given, size):
+                    (output,) = stage.run([given], stage.buckets.fit(size))
+                case Audio(samples):
+                    pcm, output = pcm + samples, None
+    return np.frombuffer(pcm, np.int16) / 32767

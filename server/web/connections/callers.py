@@ -3,10 +3,9 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TYPE_CHECKING, ParamSpec
+from typing import ParamSpec
 
 from starlette.requests import HTTPConnection
 
@@ -16,48 +15,14 @@ from evenvox.engine.frontend.ledger import Account
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
 from evenvox.server.formats import KINDS, Format
-from evenvox.server.settings import Limits, Settings
 from evenvox.server.web.connections.limits import MAX_HELD_CHARS, Pace, Refusal, reason_of
-from evenvox.server.web.connections.request_log import RequestLog
-
-if TYPE_CHECKING:
-    from evenvox.server.web.connections.service import Service
-
-# Idleness is found by looking at everything this many times within the limit, so that no frame has to reset a timer.
-SWEEPS = 10
+from evenvox.server.web.connections.service import SWEEPS, Service
 
 P = ParamSpec("P")
 
 
 def new_request_id() -> str:
     return secrets.token_hex(8)
-
-
-class Callers:
-    """Those of one front end."""
-
-    def __init__(self) -> None:
-        self.limits = Limits()
-        self.log: RequestLog | None = None
-        self.present: set[Caller] = set()
-
-    @contextmanager
-    def watched(self, settings: Settings) -> Iterator[None]:
-        self.limits = settings.limits
-        self.log = RequestLog(settings.json_logs) if settings.log_requests else None
-        sweeper = asyncio.create_task(self._sweep())
-        try:
-            yield
-        finally:
-            sweeper.cancel()
-            if self.log:
-                self.log.flush()
-
-    async def _sweep(self) -> None:
-        while True:
-            await asyncio.sleep(self.limits.idle_seconds / SWEEPS)
-            for caller in self.present:
-                caller.end_what_is_idle()
 
 
 class Stillness:
@@ -77,8 +42,8 @@ class Caller:
 
     SCOPE_KEY = "evenvox.caller"
 
-    def __init__(self, service: "Service", route: str) -> None:
-        self.service, self.catalog, self.limits = service, service.front_end.catalog, service.callers.limits
+    def __init__(self, service: Service, route: str) -> None:
+        self.service, self.catalog, self.limits = service, service.front_end.catalog, service.limits
         self.id = new_request_id()
         """Names an HTTP request. On a socket, each utterance has an id of its own."""
         self.activity = 0
@@ -95,7 +60,7 @@ class Caller:
 
     async def attend(self, serve: Callable[P, Awaitable[None]], *args: P.args, **kwargs: P.kwargs) -> None:
         """Run the connection's handler. Raises a `Refusal` if there is no room for it, or once it has been idle."""
-        present = self.service.callers.present
+        present = self.service.callers
         if len(present) >= self.limits.connections:
             raise Refusal("connections", f"the server is at its limit of {self.limits.connections:,} connections")
         try:
@@ -150,7 +115,7 @@ class Caller:
             if reason := reason_of(error):
                 fields["reason"] = reason
                 metrics.REFUSALS.labels(reason).inc()
-        if log := self.service.callers.log:
+        if log := self.service.log:
             log.write(fields | figures)
 
     def end_what_is_idle(self) -> None:

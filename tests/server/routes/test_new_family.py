@@ -52,7 +52,7 @@ def test_the_socket_lists_its_option_when_refusing_an_unknown_one(tones):
     assert message.endswith("end, pitch")
 
 
-@pytest.mark.parametrize("path", ["/docs"])
+@pytest.mark.parametrize("path", ["/docs", "/openapi.json"])
 def test_the_reference_has_the_options_of_the_served_models_alone(tones, path):
     with http(tones) as client:
         page = client.get(path).text

@@ -3,6 +3,7 @@ from itertools import pairwise
 import pytest
 
 from support.signals import level_db, samples
+from support.whisper import transcribe, word_error_rate
 
 
 def assert_ordered_and_inside(heard):
@@ -63,3 +64,11 @@ def test_long_text_is_spoken_whole_and_in_order(socket, stream):
     starts = [word["start"] for word in heard.words]
     assert starts == sorted(starts)
     assert heard.seconds - 0.3 < heard.words[-1]["end"] <= heard.seconds
+
+
+def test_speech_at_twice_the_speed_is_half_as_long_and_still_understood(socket):
+    text = "Please put the green basket near the window before the children come home from school this afternoon."
+    normal, fast = (socket.say(text, seed=1, speed=speed, timestamps=True) for speed in (1, 2))
+    assert fast.seconds == pytest.approx(normal.seconds / 2, rel=0.01)
+    assert fast.words[-1]["start"] == pytest.approx(normal.words[-1]["start"] / 2, rel=0.05)
+    assert word_error_rate(text, transcribe(fast.pcm, 22_050)) < 0.15

@@ -135,8 +135,7 @@ def test_only_a_listeners_first_long_sentence_is_cut_at_its_first_clause():
 
 
 @pytest.mark.parametrize(("speed", "most"), [(1.0, MAX_PHONEMES), (0.5, 255), (0.25, 255)])
-def test_text_past_the_limit_at_the_models_own_speed_is_split_and_keeps_every_word(monkeypatch, speed, most):
-    monkeypatch.setattr(card(), "speeds", (0.5, 1.5))
+def test_text_past_the_limit_at_the_models_own_speed_is_split_and_keeps_every_word(speed, most):
     text = " ".join(["777777777"] * 20)
     parts = phrases(text, normalize=False, timestamps=True, speed=speed)
     assert most / 2 < max(len(part.tokens) - 2 for part in parts) <= most
@@ -151,13 +150,13 @@ def test_words_point_at_their_own_tokens_on_both_sides_of_a_cut():
     assert [words[text] for text in ("stopped,", "young", "supper.")] == ["stˈɑpt", "jˈʌŋ", "sˈʌpəɹ"]
 
 
-@pytest.mark.parametrize("speed", [0.25, 0.9, 1.1, 1.5, 2, 4])
-def test_speed_is_exact_and_drops_no_token_while_there_is_a_frame_for_each(speed):
+@pytest.mark.parametrize("speed", [0.5, 0.9, 1.1, 1.25])
+def test_speed_is_exact_and_drops_no_token(speed):
     predicted = np.float32([15, *[1, 2.2, 0.3, 3, 1, 4.6] * 9, 13, 7, 1])
     normal, changed = whole_frames(predicted, 1), whole_frames(predicted, speed)
     assert changed[1:-2].sum() == pytest.approx(normal[1:-2].sum() / speed, abs=2)
     assert changed[[0, -2, -1]].tolist() == [15, 7, 1]
-    assert changed[1:-3].min() >= (speed <= normal[1:-3].mean())
+    assert changed[1:-3].min() >= 1
 
 
 def test_speech_too_slow_for_the_buffers_is_quickened_to_fit():

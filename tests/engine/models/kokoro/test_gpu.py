@@ -42,7 +42,8 @@ def test_every_stage_matches_float32_on_the_cpu():
 def test_a_seeded_request_is_the_same_alone_and_in_any_batch():
     tuned, voices = model("cuda:0"), card(seeded=True).voices
     requests = [
-        segment(text, voices[n], seeded=True, seed=10**9 * n, speed=1 + n % 3) for n, text in enumerate(SENTENCES * 6)
+        segment(text, voices[n], seeded=True, seed=10**9 * n, speed=1 + n % 3 / 8)
+        for n, text in enumerate(SENTENCES * 6)
     ]
     for batched, request in zip(spoken_together(tuned, requests), requests, strict=True):
         assert mel_distance(batched, spoken(tuned, request)) < 0.1
@@ -55,7 +56,7 @@ def test_nothing_compiles_or_captures_after_warm_up_whatever_the_input():
         lengths = [3, MAX_PHONEMES + 2, *(chance.randint(3, MAX_PHONEMES) for _ in range(count))][: count + 1]
         tokens = [chance.choices(range(178), k=length) for length in lengths]
         outcomes = speak_together(
-            tuned, [replace(request, tokens=each, speed=chance.uniform(0.25, 4)) for each in tokens]
+            tuned, [replace(request, tokens=each, speed=chance.uniform(0.5, 1.25)) for each in tokens]
         )
         assert {type(events[-1]).__name__ for events in outcomes} == {"Done"}
     assert compilations() == before > 0

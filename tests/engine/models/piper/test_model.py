@@ -98,7 +98,7 @@ def test_another_seed_gives_other_audio():
     assert snr_db(first[:20000], second[:20000]) < 10
 
 
-@pytest.mark.parametrize("speed", [0.25, 0.8, 2, 4])
+@pytest.mark.parametrize("speed", [0.5, 0.8, 1.25])
 def test_speed_scales_the_length_exactly(speed):
     normal, changed = (spoken(unhurried(MEDIUM), segment(MEDIUM, "Good night.", speed=each)) for each in (1, speed))
     assert len(changed) == pytest.approx(len(normal) / speed, abs=256)

@@ -17,7 +17,6 @@ class ToneCard(Card):
     language = "en"
     sample_rate = 16_000
     max_chars = 100
-    speeds = (1, 1)
 
     def __init__(self, source):
         pass
