@@ -44,7 +44,8 @@ class Newcomer(NamedTuple):
             return "listeners"
         if own.listening - share > CONNECTION_SHARE * MAX_LISTENING or own.starting > CONNECTION_SHARE * rooms:
             return "connection"
-        return "queue" if load.starting > rooms * max(1 - load.listening - share, 0) else None
+        spare = 1 - load.listening - share if load.listening else 1  # beside others, it too must be kept playing
+        return "queue" if load.starting > rooms * max(spare, 0) else None
 
     def lasting_obstacle(self) -> Reason | None:
         """What would still be in its way for minutes, when all ordinary requests had ended."""

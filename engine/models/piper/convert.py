@@ -1,12 +1,11 @@
 """Converts a Piper `.onnx` and its `.onnx.json` into one safetensors file."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
-import msgspecfrom contextlib import suppress
-
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from safetensors.torch import save
@@ -22,8 +21,8 @@ from evenvox.engine.models.piper.model import Piper
 from evenvox.engine.models.piper.onnx_file import read_export
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.text.phonemes import espeak
 from evenvox.engine.stage import Step
+from evenvox.engine.text.phonemes import espeak
 
 TARGET_RMS = 10 ** (-22 / 20)
 MAX_PEAK = 0.8

@@ -53,12 +53,12 @@ def restarts(server, role="worker"):
 
 
 def say_together(server, requests):
-    """Each waits behind a suspended worker, so that they share its batches."""
+    """Whole files that wait behind a suspended worker, so that they share its batches even on a CPU."""
     with ExitStack() as stack:
         sockets = [stack.enter_context(Socket(server)) for _ in requests]
         with suspended(children(server, "worker")):
             for socket, options in zip(sockets, requests, strict=True):
-                socket.send("start", text="Hi.", end=True, **options)
+                socket.send("start", text="Hi.", end=True, stream=False, **options)
             heard = [socket.hear(until="started") for socket in sockets]
             time.sleep(0.2)  # ZeroMQ sends from a thread of its own
         return [socket.hear(heard=each) for socket, each in zip(sockets, heard, strict=True)]
@@ -68,8 +68,8 @@ def assert_only_the_marked_request_fails(server, faults, place, options, marked)
     (expected,) = say_together(server, [options])
     before = restarts(server), server.log.read_text().count("A batch failed")
     with faults.ordered("fail", place):
-        heard = say_together(server, [options, options | marked, options, options])
-    assert heard.pop(1).last["message"] == "synthesis failed with OutOfMemoryError"
+        heard = say_together(server, [options] * 4 + [options | marked] + [options] * 3)
+    assert heard.pop(4).last["message"] == "synthesis failed with OutOfMemoryError"
     assert all(sound_alike(each.pcm, expected.pcm) for each in heard)
     assert server.log.read_text().count("A batch failed") > before[1] + 1  # so it did share one
     assert restarts(server) == before[0]

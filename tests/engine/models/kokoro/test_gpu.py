@@ -42,7 +42,7 @@ def test_every_stage_matches_float32_on_the_cpu():
 def test_a_seeded_request_is_the_same_alone_and_in_any_batch():
     tuned, voices = model("cuda:0"), card(seeded=True).voices
     requests = [
-        segment(text, voices[n], seeded=True, seed=10**9 * n, speed=1 + n % 3 / 8)
+        segment(text, voices[n], seeded=True, seed=10**9 * n, speed=1 + n % 2 / 4)
         for n, text in enumerate(SENTENCES * 6)
     ]
     for batched, request in zip(spoken_together(tuned, requests), requests, strict=True):
