@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 SENTENCE_SECONDS = 4.0
 # A room is the largest of these.
-PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.8, 0.1, 4
+PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.45, 0.1, 4
 # Models queue together unless one is this many times faster. The workers let the faster go first.
 PEER_RATIO = 2
 

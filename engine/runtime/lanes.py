@@ -1,5 +1,6 @@
 """A lane runs batches in order. A GPU's lanes run side by side, so a small batch need not wait for a large one."""
 
+import gc
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -63,6 +64,10 @@ class CudaLane(Lane):
         # The `torch.cuda.graph` context would empty the allocator's caches for each of a hundred graphs.
         graph = torch.cuda.CUDAGraph()
         graph.capture_begin(self._pool, capture_error_mode="thread_local")
-        work()
+        gc.disable()  # a collection that freed another graph would spoil the capture
+        try:
+            work()
+        finally:
+            gc.enable()
         graph.capture_end()
         return graph.replay

@@ -9,8 +9,7 @@ from evenvox.engine.worker.jobs import Job
 PACE_MEMORY_SECONDS = 2.0  # of work, after which a change in the device's pace has mostly been taken in
 HICCUP = 5  # a batch that takes more times longer than this says nothing about the next
 SPEECH_MEMORY_SECONDS = 1000.0
-# Until a model has spoken: speech has about this many tokens or frames a second. One sentence outweighs it.
-GUESSED_POSITIONS, GUESSED_SECONDS = 50.0, 0.5
+GUESSED_POSITIONS = 50.0  # until a model has spoken: speech has about this many tokens or frames a second
 NOTABLE_CHANGE = 0.05
 
 
@@ -19,9 +18,9 @@ class Pace:
         self.slowdown = 1.0
         """The device's busy time over what its batches took when they were timed. Below 1 where lanes overlap."""
         self._models, self._busy_since = models, 0.0
-        self._speech_seconds = dict.fromkeys(models, GUESSED_SECONDS)
+        self._speech_seconds = dict.fromkeys(models, 0.0)
         self._positions = {
-            stage: GUESSED_POSITIONS * GUESSED_SECONDS for model in models.values() for stage in model.stages
+            stage: 0.0 for model in models.values() for stage in model.stages
         }
         self.capacities = {name: self._capacity(name) for name in models}
         """As of the last `update`."""
@@ -56,9 +55,9 @@ class Pace:
         return changed
 
     def _capacity(self, name: str) -> Capacity:
-        share = sentence_seconds = 0.0
+        share, sentence_seconds, spoken = 0.0, 0.0, self._speech_seconds[name]
         for stage in self._models[name].stages:
-            positions = self._positions[stage] / self._speech_seconds[name]
+            positions = self._positions[stage] / spoken if spoken > SENTENCE_SECONDS / 2 else GUESSED_POSITIONS
             full_seconds = self.slowdown * stage.buckets.seconds[-1]
             share += positions * full_seconds / stage.buckets.largest
             batches = positions * SENTENCE_SECONDS

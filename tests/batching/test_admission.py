@@ -43,14 +43,13 @@ def test_models_share_the_workers_but_queue_only_with_their_peers():
 
 
 def test_fewer_may_join_a_line_that_has_stood_for_a_while():
-    assert [verdict(CPU, sentences=9, waiting=count) for count in (63, 64)] == ["wait", "queue"]
-    assert [verdict(CPU, sentences=9, waiting=count, line_seconds=4) for count in (11, 12)] == ["wait", "queue"]
+    assert [verdict(CPU, sentences=8, waiting=count) for count in (53, 55)] == ["wait", "queue"]
+    assert [verdict(CPU, sentences=8, waiting=count, line_seconds=4) for count in (5, 7)] == ["wait", "queue"]
 
 
 def test_once_the_line_overflows_the_queue_is_kept_short_for_a_while():
     gate = Gate()
-    assert [verdict(GPU, gate=gate, sentences=count) for count in (800, 900)] == ["start", "wait"]
-    assert verdict(GPU, gate=gate, sentences=900, waiting=64) == "queue"
+    assert [verdict(GPU, gate=gate, sentences=count) for count in (800, 900)] == ["start", "queue"]
     assert [verdict(GPU, gate=gate, now=0.5, sentences=count) for count in (270, 290)] == ["start", "queue"]
     assert verdict(GPU, gate=gate, now=1.6, sentences=800) == "start"
 

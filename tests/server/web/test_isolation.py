@@ -81,9 +81,9 @@ def test_a_client_that_stops_reading_stalls_only_itself_and_can_resume(server, s
 
 
 def test_a_million_characters_start_at_once_and_hold_up_nobody(server, socket):
-    # The text reader needs seconds for these, and finds nothing to say in the brackets.
+    # The text reader needs seconds for these, and finds nothing to say in the tags.
     with Socket(server) as huge:
-        huge.send("start", text="Hello there.\n\n".ljust(1_000_000, "["), end=True)
+        huge.send("start", text="Hello there.\n\n" + "<b>" * 333_000, end=True)
         assert huge.hear(until="audio").kinds == ["started", "audio"]
         for _ in range(3):
             assert socket.say("").last["reason"] == "finished"
