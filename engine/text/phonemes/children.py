@@ -3,8 +3,10 @@
 import atexit
 import logging
 import os
+import select
 import socket
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 MOST_LANGUAGES = 16
 # A child that spins ends itself. This is for one that is suspended.
 PATIENCE_SECONDS = 10.0
+_AWAKE_SECONDS = 0.001  # in a virtual machine, waking a core that has gone to sleep takes as long as a sentence
 _REMEMBERED_CRASHES = 256
 _MOST_ANSWER_BYTES_PER_BYTE = 256
 _NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "PYTHONHOME")
@@ -55,7 +58,7 @@ class Children:
         with self._lock:
             self._stop_host()
 
-    def _exchange(self, tag: str, request: bytes) -> list[str] | None:
+    def _exchange(self, tag: str, request: bytes, may_retry: bool = True) -> list[str] | None:
         try:
             channel = self._send(tag, request)
             answer = _read_line(channel, _MOST_ANSWER_BYTES_PER_BYTE * len(request))
@@ -66,9 +69,10 @@ class Children:
         if status == UNKNOWN_LANGUAGE:
             self._close(tag)
             raise LookupError(tag)
-        is_whole = status in (READY, RETIRING) and len(answers) == request.count(b"\t") + 1
-        if status != READY or not is_whole:
+        if not (is_whole := status == READY and len(answers) == request.count(b"\t") + 1):
             self._open(tag)  # the successor gets ready while this process goes on
+        if status == RETIRING and may_retry:
+            return self._exchange(tag, request, may_retry=False)
         if len(self._channels) > MOST_LANGUAGES:
             self._close(next(iter(self._channels)))
         if is_whole:
@@ -131,7 +135,10 @@ def _start_host() -> Companion:
 
 def _read_line(channel: socket.socket, most_bytes: int) -> bytes:
     """Empty if the child ends, or says anything but one line of a plausible length."""
-    line = b""
+    line, answered, sleep_at = b"", select.poll(), time.monotonic() + _AWAKE_SECONDS
+    answered.register(channel, select.POLLIN)
+    while not answered.poll(0) and time.monotonic() < sleep_at:
+        os.sched_yield()
     with suppress(ConnectionError):
         while b"\n" not in line and len(line) < most_bytes and (part := channel.recv(2**16)):
             line += part

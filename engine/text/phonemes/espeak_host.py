@@ -12,7 +12,7 @@ import sys
 from functools import lru_cache, partial
 
 READY, UNKNOWN_LANGUAGE, RETIRING = b"+", b"?", b"-"
-"""The first byte of each answer."""
+"""The first byte of each answer. One that is retiring has not read the text."""
 
 _NO_AUDIO_OUTPUT = 2
 _DO_NOT_EXIT = 0x8000
@@ -79,10 +79,11 @@ def _serve(library: ctypes.CDLL) -> None:
         signal.setitimer(signal.ITIMER_PROF, _BASE_SECONDS + _SECONDS_PER_BYTE * len(request))
         clauses = request[:-1].split(b"\t")
         answer = b"\t".join([(recall if len(each) <= _WORD_BYTES else convert)(each) for each in clauses])
+        os.write(0, READY + answer + b"\n")
         # A text may leave espeak changed without ending it. Nobody else is to hear that.
-        is_fit = answers < _MOST_ANSWERS and convert(_PROBE) == probed
-        os.write(0, (READY if is_fit else RETIRING) + answer + b"\n")
-        if not is_fit:
+        if answers == _MOST_ANSWERS or convert(_PROBE) != probed:
+            requests.readline()
+            os.write(0, RETIRING + b"\n")
             return
 
 
