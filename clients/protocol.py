@@ -19,8 +19,6 @@ def text_frame(piece: str) -> str:
 class Utterance:
     def __init__(self, text: object, options: Options) -> None:
         """A `str` goes whole into the start frame; the pieces of any other `text` are to follow it."""
-        if unknown := options.keys() - Options.__optional_keys__:
-            raise TypeError(f"Unknown option {min(unknown)!r}; the options are {', '.join(Options.__annotations__)}")
         given = {name: value for name, value in options.items() if value is not None}
         whole = {"text": text, "end": True} if isinstance(text, str) else {}
         self.start_frame = json.dumps({"type": "start", **given, **whole})

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 import av
 import numpy as np
 
-from evenvox.clients.files.writers import Writer
+from evenvox.clients.files.writer import Writer
 
 Packets = list["av.Packet[Any]"]
 

@@ -12,7 +12,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from evenvox.clients.files.formats import RATES, format_of, nearest_rate
-from evenvox.clients.files.writers import BLOCK_BYTES, MAX_THREADS, open_writer
+from evenvox.clients.files.writer import BLOCK_BYTES, MAX_THREADS
+from evenvox.clients.files.writers import open_writer
 
 _WRITE_BACK_BYTES = 2**25
 

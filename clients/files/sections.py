@@ -13,7 +13,7 @@ import av
 import numpy as np
 
 from evenvox.clients.files.compressed import CodecWriter, Feeder, Packets
-from evenvox.clients.files.writers import MAX_THREADS
+from evenvox.clients.files.writer import MAX_THREADS
 
 SHORTEST_SECTION_SECONDS, LONGEST_SECTION_SECONDS = 15, 30
 OVERLAP_SECONDS = 0.5  # several frames, and more than any codec's delay

@@ -19,9 +19,7 @@ class Pace:
         """The device's busy time over what its batches took when they were timed. Below 1 where lanes overlap."""
         self._models, self._busy_since = models, 0.0
         self._speech_seconds = dict.fromkeys(models, 0.0)
-        self._positions = {
-            stage: 0.0 for model in models.values() for stage in model.stages
-        }
+        self._positions = {stage: 0.0 for model in models.values() for stage in model.stages}
         self.capacities = {name: self._capacity(name) for name in models}
         """As of the last `update`."""
 

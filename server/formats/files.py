@@ -5,7 +5,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from typing import IO
 
 from evenvox.clients.files.formats import COMPRESSED
-from evenvox.clients.files.writers import BLOCK_BYTES, Writer, open_writer
+from evenvox.clients.files.writer import BLOCK_BYTES, Writer
+from evenvox.clients.files.writers import open_writer
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.server.formats.encoding import failing

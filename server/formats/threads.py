@@ -10,7 +10,7 @@ from contextlib import suppress
 from queue import PriorityQueue
 from typing import Any, TypeVar
 
-from evenvox.clients.files.writers import MAX_THREADS
+from evenvox.clients.files.writer import MAX_THREADS
 from evenvox.engine.processes.environment import usable_cores
 
 Result = TypeVar("Result")

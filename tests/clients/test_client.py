@@ -170,3 +170,8 @@ def test_timestamps_name_the_words_in_order(client):
     times = [time for word in speech.words for time in (word.start, word.end)]
     assert times == sorted(times)
     assert times[-1] <= speech.seconds
+
+
+def test_the_server_judges_the_names_of_options_so_that_any_familys_can_be_sent(server):
+    with Client(server.url) as client, pytest.raises(EvenvoxError, match="'sped' is not a field"):
+        client.speak("Hi.", sped=2)
