@@ -1,6 +1,7 @@
 """The worker's core: advances every segment through its model's stages, a batch at a time on each lane."""
 
 import logging
+import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -117,9 +118,12 @@ class Batcher:
     def _line_up(self, job: Job) -> None:
         """Its place is when it would be done if its model had the device, so a fast one passes a slow one's queue."""
         name = job.segment.model
-        begins_at = max(job.arrived, self._last_places[name]) if self._starting[name] else job.arrived
-        job.place = self._last_places[name] = begins_at + SENTENCE_SECONDS / self.pace.capacities[name].speed
-        self._starting[name].add(job)
+        ahead, seconds = self._starting[name], SENTENCE_SECONDS / self.pace.capacities[name].speed
+        last = self._last_places[name] if ahead else job.arrived
+        # Only those still ahead count, or a run of short sentences would push its model's places ever further off.
+        begins_at = job.arrived + min(max(last - job.arrived, 0.0), len(ahead) * seconds)
+        job.place = self._last_places[name] = max(begins_at + seconds, math.nextafter(last, math.inf))
+        ahead.add(job)
 
     def _must_yield(self, line: Line[Job], horizon: float, now: float) -> bool:
         """Lanes share the device, so a rush of newcomers on one could starve the listeners on another."""

@@ -140,6 +140,21 @@ def test_a_fast_voice_waits_for_one_batch_of_a_slow_one_and_not_for_its_queue(de
     assert (fast.underruns, len(slow.served)) == (0, 8)
 
 
+def test_a_fast_voice_is_not_held_back_for_having_been_busy():
+    async def keep_asking(it, voice, delay):
+        until = it.clock.now + 40
+        await asyncio.sleep(delay)
+        while it.clock.now < until:
+            assert not (await it.say("Yes, of course.", voice=voice)).error
+
+    async def one_then_both(it):
+        await asyncio.gather(*(keep_asking(it, *caller) for caller in [("fast", 0)] * 8 + [("slow", 20)] * 4))
+        return Crowd(it.heard)
+
+    crowd = Simulation({"fast": PIPER_ON_CPU, "slow": KOKORO_ON_CPU}).run(one_then_both)
+    assert max(heard.first_audio for heard in crowd.served) < 5
+
+
 def test_idle_voices_cost_nothing():
     alone, among = (
         Simulation({f"voice {number}": PIPER_ON_CPU for number in range(voices)}).run(lambda it: it.arrivals(150, 2.8))
