@@ -48,16 +48,15 @@ class Reading:
         if not self._ahead and (sentence := next_sentence(self.text)):
             self._ahead.append(_Ahead(sentence))
 
-    def take(self, wake: Callable[[], None]) -> tuple[float, list[Phrase]] | None:
-        """The next sentence's pause and phrases. If there is none and yet it `has_more`, `wake` will be called."""
+    def take(self, wake: Callable[[], None]) -> tuple[Sentence, list[Phrase]] | None:
+        """The next sentence and its phrases. If there is none and yet it `has_more`, `wake` will be called."""
         if self._scribes.ready and self._wants_help:
             self._delegate(wake)
         self.look_ahead()
         if not self._ahead or self._ahead[0].is_with_scribe:
             return None
         ahead = self._ahead.popleft()
-        phrases = self.narrator.phrases(ahead.sentence) if ahead.phrases is None else ahead.phrases
-        return ahead.sentence.pause_seconds, phrases
+        return ahead.sentence, self.narrator.phrases(ahead.sentence) if ahead.phrases is None else ahead.phrases
 
     def call_for_scribes(self) -> None:
         if self._wants_help:

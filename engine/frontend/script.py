@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.reading import Reading
@@ -35,8 +34,6 @@ class Script:
         """Read, and not yet requested."""
         self.chars = 0
         self.has_ended = False
-        # For each mark that reading has not reached, what was written after it.
-        self._marks: deque[list[Callable[[], None]]] = deque()
 
     @property
     def has_more(self) -> bool:
@@ -52,42 +49,19 @@ class Script:
         if self.has_ended and text:
             raise SpeechError("invalid_request", "text came after the utterance's end", "text")
         self.chars += len(text)
-        self._write(partial(self.reading.text.push, text))
+        self.reading.text.push(text)
         if end:
             self.has_ended = True
-            self.flush()
-
-    def flush(self) -> None:
-        self._write(self.reading.text.flush)
-
-    def idle(self) -> None:
-        self._write(self.reading.text.idle)
-
-    def mark(self) -> None:
-        """Flush, and follow the text so far with a part that `is_mark`."""
-        self.flush()
-        self._marks.append([])
+            self.reading.text.flush()
 
     def read(self, wake: Callable[[], None]) -> bool:
         """Do a bounded amount of reading into `parts`. False if there is none to do until text comes, or `wake`."""
-        if sentence := self.reading.take(wake):
-            card, (pause_seconds, phrases) = self.reading.card, sentence
-            parts = [Part(0, phrase, seconds=card.usual_seconds(phrase) / self.speed) for phrase in phrases]
-            if pause_samples := round(pause_seconds * card.sample_rate):
-                parts = parts or [Part()]
-                parts[0].pause_samples = pause_samples
-            self.parts += parts
-            return True
-        if not self._marks or self.reading.has_more:
+        if not (taken := self.reading.take(wake)):
             return False
-        for write in self._marks.popleft():
-            write()
-        self.parts.append(Part(is_mark=True))
+        card, (sentence, phrases) = self.reading.card, taken
+        parts = [Part(phrase=phrase, seconds=card.usual_seconds(phrase) / self.speed) for phrase in phrases]
+        if pause_samples := round(sentence.pause_seconds * card.sample_rate):
+            parts = parts or [Part()]
+            parts[0].pause_samples = pause_samples
+        self.parts += [Part(is_mark=True)] if sentence.is_mark else parts
         return True
-
-    def _write(self, write: Callable[[], None]) -> None:
-        """Text waits behind a mark, so that the mark is reached exactly when the text stream runs dry."""
-        if self._marks:
-            self._marks[-1].append(write)
-        else:
-            write()

@@ -98,13 +98,13 @@ class Utterance:
         self._requester.feed()
 
     def flush(self) -> None:
-        self._script.flush()
+        self._script.reading.text.flush()
         self._requester.feed()
 
     def mark(self) -> None:
         """Flush, and have the chunk that completes the audio of the text so far say `at_mark`."""
         self._hold(MARK_CHARS)
-        self._script.mark()
+        self._script.reading.text.flush(mark=True)
         self._requester.feed()
 
     def end(self) -> None:
@@ -160,7 +160,7 @@ class Utterance:
         self.held_chars += chars
 
     def _on_idle(self) -> None:
-        self._script.idle()
+        self._script.reading.text.idle()
         self._requester.feed()
 
     def _stop_idle_timer(self) -> None:

@@ -9,31 +9,32 @@ class Inbox:
     """Holds pieces by reference and hands them out in small slices, so that a huge push costs nothing up front."""
 
     def __init__(self) -> None:
-        self._pieces: deque[str | None] = deque()  # None marks a flush
+        self._pieces: deque[str | bool] = deque()  # a flush is whether it is a mark too
         self._offset = 0
         self._after_return = False
         self.chars = 0
 
     @property
     def at_flush(self) -> bool:
-        return bool(self._pieces) and self._pieces[0] is None
+        return bool(self._pieces) and isinstance(self._pieces[0], bool)
 
     def push(self, text: str) -> None:
         if text:
             self._pieces.append(text)
             self.chars += len(text)
 
-    def flush(self) -> None:
-        if not self._pieces or self._pieces[-1] is not None:
-            self._pieces.append(None)
+    def flush(self, mark: bool) -> None:
+        if mark or not self._pieces or isinstance(self._pieces[-1], str):
+            self._pieces.append(mark)
 
-    def pass_flush(self) -> None:
-        self._pieces.popleft()
+    def pass_flush(self) -> bool:
+        """Returns whether it is a mark."""
+        return bool(self._pieces.popleft())
 
     def take(self) -> str:
         """The next slice, which stops short of a flush."""
         text = ""
-        while self._pieces and (piece := self._pieces[0]) is not None and len(text) < _SLICE_CHARS:
+        while self._pieces and isinstance(piece := self._pieces[0], str) and len(text) < _SLICE_CHARS:
             part = piece[self._offset : self._offset + _SLICE_CHARS - len(text)]
             text += part
             self._offset += len(part)

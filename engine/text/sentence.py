@@ -27,6 +27,8 @@ class Sentence:
     text: str
     words: Sequence[Word]
     pause_seconds: float
+    is_mark: bool = False
+    """Whether it only says that all the text before a mark has been popped."""
 
 
 class Alignment:

@@ -24,7 +24,7 @@ _MAX_PASSAGE_CHARS = 400
 
 _NOTHING_YET = Sentence("", (), 0.0)
 _SENTENCE_BREAK = Break(SENTENCE_SECONDS)
-_FLUSH = Break(0.0)
+_FLUSH, _MARK = Break(0.0), Break(0.0)  # told apart by identity
 
 
 class TextStream:
@@ -71,9 +71,9 @@ class TextStream:
         self._inbox.push(text)
         self._idle = self._idle and not text
 
-    def flush(self) -> None:
-        """Makes everything pushed so far speakable. More may follow."""
-        self._inbox.flush()
+    def flush(self, *, mark: bool = False) -> None:
+        """Makes everything pushed so far speakable, and with `mark`, follows it with one. More may be pushed."""
+        self._inbox.flush(mark)
 
     def idle(self) -> None:
         """Says that the writer has paused: the buffered text is released if it looks finished."""
@@ -107,8 +107,7 @@ class TextStream:
             else:
                 self._splitter.append(item)
         elif self._inbox.at_flush:
-            self._inbox.pass_flush()
-            self._closing = _FLUSH
+            self._closing = _MARK if self._inbox.pass_flush() else _FLUSH
         elif self._inbox.chars:
             self._markup.feed(clean(self._inbox.take(), keep_emoji=not self._normalize))
         else:
@@ -131,10 +130,12 @@ class TextStream:
 
     def _pass_break(self, pause: Break) -> None:
         self._silence.add(pause)
-        if pause is _FLUSH:
+        if pause is _FLUSH or pause is _MARK:
             self._spoken_chars = 0
             if self._silence.requested:
                 self._ready.append(Sentence("", (), self._silence.take(before_speech=False)))
+        if pause is _MARK:
+            self._ready.append(Sentence("", (), 0.0, is_mark=True))
 
     def _speak(self, passage: Passage) -> None:
         written, spoken = passage.text, self._read(passage)

@@ -7,6 +7,8 @@ import pytest
 
 from evenvox.batching.admission import FILE_ROOMS
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.utterance import Utterance
+from evenvox.engine.options import Options
 from support.simulation import PIPER_ON_CPU, SMALL_GPU, Costs, Simulation, Voice
 
 LARGE_GPU = Costs((4096, 1e-3, 5e-7), (6144, 0.7e-3, 5e-7))
@@ -33,6 +35,22 @@ def test_a_stalled_listener_holds_two_sentences_and_gives_its_share_back_once_it
 
     before, after, segments = Simulation({"voice": PIPER_ON_CPU}).run(stalling)
     assert (before > 0.03, after, segments) == (True, 0, 2)
+
+
+def test_text_behind_a_mark_counts_in_the_load_and_is_spoken_after_it():
+    async def marking(it):
+        with Utterance(it.front_ends[0], Options()) as utterance:
+            utterance.add_text("Hello there")
+            utterance.mark()
+            utterance.mark()
+            utterance.add_text(it.text(50), end=True)
+            lasting = it.front_ends[0].ledger.load().lasting
+            return lasting, [utterance.audio_seconds async for chunk in utterance.chunks() if chunk.at_mark], utterance
+
+    lasting, marks, utterance = Simulation({"voice": PIPER_ON_CPU}).run(marking)
+    assert lasting > 0
+    assert marks == [pytest.approx(len("Hello there") / 15, abs=0.1)] * 2
+    assert utterance.audio_seconds > 100
 
 
 def test_stalled_readers_of_whole_files_share_one_budget_and_show_in_the_load():

@@ -34,7 +34,7 @@ async def read(catalog, helpers, options, after_each=lambda: None):
     reading.text.flush()
     while (sentence := reading.take(woken.set)) or reading.has_more:
         if sentence:
-            taken.append((sentence[0], [(phrase.tokens, list(phrase.words)) for phrase in sentence[1]]))
+            taken.append((sentence[0].pause_seconds, [(phrase.tokens, list(phrase.words)) for phrase in sentence[1]]))
             after_each()
         else:
             woken.clear()
