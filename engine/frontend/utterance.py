@@ -117,12 +117,12 @@ class Utterance:
             log.error("An utterance failed", exc_info=error)
             error = SpeechError("internal", f"the utterance failed with {type(error).__name__}")
         self.error = error
-        self._finish("failed")
+        self._settle("failed")
 
     def close(self) -> None:
         """Cancel it unless it has ended. The workers drop its segments at once."""
         if self.is_open:
-            self._finish("cancelled")
+            self._settle("cancelled")
 
     def release(self) -> None:
         """Its connection has nothing more to do with it."""
@@ -132,7 +132,15 @@ class Utterance:
             self._account.chars -= self.held_chars
             on_release(self)
 
-    async def chunks(self) -> AsyncGenerator[Speech, None]:
+    def finish(self) -> None:
+        """All of its audio has been dealt with. Raises its `error`, if it has failed."""
+        if self.error:
+            raise self.error
+        if self.is_open:
+            self._settle("finished")
+
+    async def chunks(self, *, finishes: bool = True) -> AsyncGenerator[Speech, None]:
+        """A consumer whose own last step may yet fail passes `finishes=False`, and calls `finish` after that step."""
         native_rate, max_lead_seconds = self._script.reading.card.sample_rate, self._options.max_lead_seconds
         chunks: AsyncIterator[Speech] = assembled(self._requester, native_rate, self._script.stretch)
         if self.sample_rate != native_rate:
@@ -148,10 +156,8 @@ class Utterance:
                     yield chunk
         except Exception as error:
             self.fail(error)
-        if self.error:
-            raise self.error
-        if self.is_open:
-            self._finish("finished")
+        if finishes or self.error:
+            self.finish()
 
     def _hold(self, chars: int) -> None:
         check_length(self.held_chars + chars)
@@ -168,7 +174,7 @@ class Utterance:
             self._idle_timer.cancel()
             self._idle_timer = None
 
-    def _finish(self, outcome: Outcome) -> None:
+    def _settle(self, outcome: Outcome) -> None:
         self.outcome = outcome
         self._closed.set()
         self._stop_idle_timer()

@@ -48,7 +48,7 @@ async def write_file(utterance: Utterance, audio_format: Format, file: IO[bytes]
     try:
         with failing(utterance):
             gathered_bytes = 0
-            async for chunk in utterance.chunks():
+            async for chunk in utterance.chunks(finishes=False):
                 gathered.append(chunk.pcm)
                 if (gathered_bytes := gathered_bytes + len(chunk.pcm)) >= BLOCK_BYTES:
                     gathered_bytes = 0
@@ -58,6 +58,7 @@ async def write_file(utterance: Utterance, audio_format: Format, file: IO[bytes]
                         raise SpeechError("too_large", message, "input")
             if not utterance.cancelled:
                 await write_on_thread(last=True)
+            utterance.finish()
     finally:
         if writer:
             writer.close()

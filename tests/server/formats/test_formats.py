@@ -6,6 +6,7 @@ import io
 import subprocess
 import sys
 import threading
+from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
@@ -26,9 +27,10 @@ from evenvox.engine.speech import Speech
 from evenvox.server.formats import KINDS, encoded, files, write_file
 from evenvox.server.formats.compressed import Compressor
 from evenvox.server.formats.plain import CONVERTERS
-from evenvox.server.formats.threads import FIRST_AUDIO, CodecThreads
+from evenvox.server.formats.threads import FIRST_AUDIO, CodecThreads, _run
 from support.served import ENDLESS_TEXT, events_of, post_speech
 from support.signals import samples, snr_db
+from support.simulation import SMALL_GPU, Simulation
 
 TEXT = "Hello there. Come in."
 RATE = 24000
@@ -64,13 +66,12 @@ def sweep(rate, seconds=1.0):
 
 
 def utterance_of(pieces, rate=RATE):
-    async def chunks():
+    async def chunks(finishes=True):
         for piece in pieces:
             yield Speech(piece, rate)
 
-    return SimpleNamespace(
-        chunks=chunks, sample_rate=rate, audio_seconds=1, is_open=True, cancelled=False, fail=lambda _: None
-    )
+    state = {"sample_rate": rate, "audio_seconds": 1, "is_open": True, "cancelled": False}
+    return SimpleNamespace(chunks=chunks, fail=lambda _: None, finish=lambda: None, **state)
 
 
 def encode(pieces, audio_format, rate=RATE):
@@ -184,6 +185,24 @@ def test_codecs_run_off_the_event_loop_and_their_failure_is_an_error(monkeypatch
     with pytest.raises(SpeechError, match="encoding failed with OSError"):
         encode([sweep(RATE)], "mp3")
     assert threads[0] is not threading.main_thread()
+
+
+def test_a_whole_file_that_cannot_be_completed_is_not_counted_as_finished(monkeypatch):
+    def fail(_):
+        raise OSError
+
+    async def write(it):
+        with it.open(it.text(), stream=False) as utterance, pytest.raises(SpeechError, match="failed with OSError"):
+            await write_file(utterance, "pcm", io.BytesIO())
+        return utterance.outcome
+
+    def at_once(work, *arguments):  # simulated time cannot wait for a thread
+        _run(future := Future(), partial(work, *arguments))
+        return future
+
+    monkeypatch.setattr(writers.Writer, "finish", fail)
+    monkeypatch.setattr(files._PLAIN_WRITERS, "submit", at_once)
+    assert Simulation({"voice": SMALL_GPU}).run(write) == "failed"
 
 
 def test_a_cancelled_reply_does_not_wait_for_its_codec_which_is_closed_afterwards(monkeypatch):
