@@ -1,16 +1,14 @@
 """Audio to a path, in the format that its extension names: all of it, or else nothing."""
 
-import errno
 import itertools
 import os
-import secrets
-import shutil
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from evenvox.clients.files.atomic import written_atomically
 from evenvox.clients.files.formats import RATES, format_of, nearest_rate
 from evenvox.clients.files.writer import BLOCK_BYTES, MAX_THREADS
 from evenvox.clients.files.writers import open_writer
@@ -50,29 +48,6 @@ def saving(path: Path, sample_rate: int) -> Iterator[Callable[[bytes], None]]:
 
         yield write
         writer.finish()
-
-
-@contextmanager
-def written_atomically(path: Path) -> Iterator[Path]:
-    """An empty file that replaces `path`, or what it links to, if the block succeeds, and is removed otherwise."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise OSError(errno.EINVAL, "Not a regular file", str(path))
-    scratch = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
-    try:
-        scratch.touch()
-        with suppress(FileNotFoundError):
-            shutil.copymode(target, scratch)
-        yield scratch
-        with scratch.open("r+b") as file:
-            os.fsync(file.fileno())
-        scratch.replace(target)
-    except OSError as error:
-        if error.filename == str(scratch):
-            error.filename = str(path)
-        raise
-    finally:
-        scratch.unlink(missing_ok=True)
 
 
 def _resampled(blocks: Iterator[bytes], from_rate: int, to_rate: int) -> Iterator[bytes]:

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from evenvox.clients.files.saving import written_atomically
+from evenvox.clients.files.atomic import written_atomically
 from evenvox.engine.speech import TimedWord
 from evenvox.server.commands.say.cues import Cue, CueMaker
 
