@@ -15,7 +15,7 @@ from evenvox.clients.audio import Chunk, Speech
 from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, voice_ids
 from evenvox.clients.options import Options
 from evenvox.clients.pool import Pool
-from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Utterance, text_frame
+from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Exchange, text_frame
 
 Text = str | Iterable[str] | AsyncIterable[str]
 
@@ -66,32 +66,32 @@ class AsyncClient:
 
     async def speak(self, text: Text, **options: Unpack[Options]) -> Speech:
         """All the audio for `text`, or an `EvenvoxError`."""
-        utterance = Utterance(text, options)
-        chunks = [chunk async for chunk in self._chunks(utterance, text)]
-        return Speech.join(chunks, utterance.sample_rate)
+        exchange = Exchange(text, options)
+        chunks = [chunk async for chunk in self._chunks(exchange, text)]
+        return Speech.join(chunks, exchange.sample_rate)
 
     def stream(self, text: Text, **options: Unpack[Options]) -> AsyncGenerator[Chunk, None]:
         """Audio as it is made. Pieces of text are read in a task meanwhile. Leaving early cancels the rest."""
-        return self._chunks(Utterance(text, options), text)
+        return self._chunks(Exchange(text, options), text)
 
-    async def _chunks(self, utterance: Utterance, text: Text) -> AsyncGenerator[Chunk, None]:
+    async def _chunks(self, exchange: Exchange, text: Text) -> AsyncGenerator[Chunk, None]:
         pool = await self._pool()
         socket = pool.take_idle() or pool.add_busy(await self._connect())
         sender = None
         try:
             with self._endpoint.speaking():
-                await socket.send(utterance.start_frame)
+                await socket.send(exchange.start_frame)
                 if not isinstance(text, str):
-                    sender = asyncio.create_task(_send_all(socket, utterance, text))
-                while not utterance.ended:
-                    if chunk := utterance.receive(await socket.recv()):
+                    sender = asyncio.create_task(_send_all(socket, exchange, text))
+                while not exchange.ended:
+                    if chunk := exchange.receive(await socket.recv()):
                         yield chunk
                         pool.check_ours()
         finally:
             if pool.is_ours():
                 if sender:
                     sender.cancel()
-                await _release(pool, socket, utterance)
+                await _release(pool, socket, exchange)
 
     async def _pool(self) -> _LoopPool:
         owner = os.getpid(), asyncio.get_running_loop()
@@ -108,16 +108,16 @@ class AsyncClient:
             return await connect(self._endpoint.stream_url, **self._endpoint.socket_settings)
 
 
-async def _release(pool: _LoopPool, socket: ClientConnection, utterance: Utterance) -> None:
+async def _release(pool: _LoopPool, socket: ClientConnection, exchange: Exchange) -> None:
     try:
-        if not utterance.ended:
-            await _cancel(socket, utterance)
+        if not exchange.ended:
+            await _cancel(socket, exchange)
     finally:
-        if not pool.release(socket, reusable=utterance.ended):
+        if not pool.release(socket, reusable=exchange.ended):
             socket.transport.abort()
 
 
-async def _send_all(socket: ClientConnection, utterance: Utterance, text: Iterable[str] | AsyncIterable[str]) -> None:
+async def _send_all(socket: ClientConnection, exchange: Exchange, text: Iterable[str] | AsyncIterable[str]) -> None:
     task = asyncio.current_task()
     assert task
 
@@ -135,7 +135,7 @@ async def _send_all(socket: ClientConnection, utterance: Utterance, text: Iterab
                 return
             await asyncio.sleep(0)  # A source that never waits must not keep the audio waiting.
     except (Exception, asyncio.CancelledError) as error:
-        await send(utterance.text_failed(error))
+        await send(exchange.text_failed(error))
     else:
         await send(END_FRAME)
 
@@ -150,9 +150,9 @@ async def _without_blocking(text: Iterable[str]) -> AsyncIterator[str]:
         yield batch[0]
 
 
-async def _cancel(socket: ClientConnection, utterance: Utterance) -> None:
+async def _cancel(socket: ClientConnection, exchange: Exchange) -> None:
     with contextlib.suppress(ConnectionClosed, TimeoutError):
         async with asyncio.timeout(CANCEL_SECONDS):
             await socket.send(CANCEL_FRAME)
-            while not utterance.ended:
-                utterance.discard(await socket.recv())
+            while not exchange.ended:
+                exchange.discard(await socket.recv())

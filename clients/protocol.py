@@ -16,7 +16,7 @@ def text_frame(piece: str) -> str:
     return json.dumps({"type": "text", "text": piece})
 
 
-class Utterance:
+class Exchange:
     def __init__(self, text: object, options: Options) -> None:
         """A `str` goes whole into the start frame; the pieces of any other `text` are to follow it."""
         given = {name: value for name, value in options.items() if value is not None}

@@ -16,7 +16,7 @@ from evenvox.clients.audio import Chunk, Speech
 from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, voice_ids
 from evenvox.clients.options import Options
 from evenvox.clients.pool import Pool
-from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Utterance, text_frame
+from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Exchange, text_frame
 
 
 class _Connection(ClientConnection):
@@ -47,32 +47,32 @@ class Client:
 
     def speak(self, text: str | Iterable[str], **options: Unpack[Options]) -> Speech:
         """All the audio for `text`, or an `EvenvoxError`."""
-        utterance = Utterance(text, options)
-        chunks = list(self._chunks(utterance, text))
-        return Speech.join(chunks, utterance.sample_rate)
+        exchange = Exchange(text, options)
+        chunks = list(self._chunks(exchange, text))
+        return Speech.join(chunks, exchange.sample_rate)
 
     def stream(self, text: str | Iterable[str], **options: Unpack[Options]) -> Generator[Chunk, None, None]:
         """Audio as it is made. Pieces of text are read in a thread meanwhile. Leaving early cancels the rest."""
-        return self._chunks(Utterance(text, options), text)
+        return self._chunks(Exchange(text, options), text)
 
-    def _chunks(self, utterance: Utterance, text: str | Iterable[str]) -> Generator[Chunk, None, None]:
+    def _chunks(self, exchange: Exchange, text: str | Iterable[str]) -> Generator[Chunk, None, None]:
         pieces = None if isinstance(text, str) else iter(text)
         pool = self._pool()
         socket = pool.take_idle() or pool.add_busy(self._connect())
-        sender = _Sender(socket, utterance)
+        sender = _Sender(socket, exchange)
         try:
             with self._endpoint.speaking():
-                socket.send(utterance.start_frame)
+                socket.send(exchange.start_frame)
                 if pieces is not None:
                     threading.Thread(target=sender.send_all, args=(pieces,), name="evenvox-text", daemon=True).start()
-                while not utterance.ended:
-                    if chunk := utterance.receive(socket.recv()):
+                while not exchange.ended:
+                    if chunk := exchange.receive(socket.recv()):
                         yield chunk
                         pool.check_ours()
         finally:
             # At exit the socket's own thread is gone, and waiting for it would hang.
             if not sys.is_finalizing() and pool.is_ours():
-                reusable = sender.stop() and (utterance.ended or _cancel(socket, utterance))
+                reusable = sender.stop() and (exchange.ended or _cancel(socket, exchange))
                 if not pool.release(socket, reusable):
                     socket.close()
 
@@ -91,9 +91,9 @@ class Client:
 class _Sender:
     """Sends the pieces. Its thread cannot be interrupted while it waits for one, so `stop` bars it from the socket."""
 
-    def __init__(self, socket: ClientConnection, utterance: Utterance) -> None:
+    def __init__(self, socket: ClientConnection, exchange: Exchange) -> None:
         self._socket = socket
-        self._utterance = utterance
+        self._exchange = exchange
         self._sending = threading.Lock()
         self._stopped = False
 
@@ -103,7 +103,7 @@ class _Sender:
                 if not self._send(text_frame(piece)):
                     return
         except BaseException as error:
-            self._send(self._utterance.text_failed(error))
+            self._send(self._exchange.text_failed(error))
         else:
             self._send(END_FRAME)
 
@@ -123,11 +123,11 @@ class _Sender:
         return False
 
 
-def _cancel(socket: ClientConnection, utterance: Utterance) -> bool:
+def _cancel(socket: ClientConnection, exchange: Exchange) -> bool:
     """Returns whether the socket is ready for another utterance."""
     give_up_at = time.monotonic() + CANCEL_SECONDS
     with contextlib.suppress(ConnectionClosed, TimeoutError):
         socket.send(CANCEL_FRAME)
-        while not utterance.ended and (seconds_left := give_up_at - time.monotonic()) > 0:
-            utterance.discard(socket.recv(seconds_left))
-    return utterance.ended
+        while not exchange.ended and (seconds_left := give_up_at - time.monotonic()) > 0:
+            exchange.discard(socket.recv(seconds_left))
+    return exchange.ended

@@ -106,6 +106,6 @@ class Bridge:
             self._loop.call_soon_threadsafe(self._stop_front_end)
 
     def _stop_front_end(self) -> None:
-        self._front_end.pool.fail_streams(self._closed_error())
+        self._front_end.pool.fail_utterances(self._closed_error())
         self._front_end.close()
         self._loop.stop()

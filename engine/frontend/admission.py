@@ -39,7 +39,7 @@ class Applicant(Protocol):
     def fail(self, error: Exception) -> None: ...
 
 
-def refusal(reason: str, backlog_seconds: float = 0.0) -> SpeechError:
+def overloaded(reason: str, backlog_seconds: float = 0.0) -> SpeechError:
     metrics.REFUSALS.labels(reason).inc()
     error = SpeechError("overloaded", REFUSALS[reason])
     error.retry_seconds = min(max(math.ceil(backlog_seconds), 1), MAX_RETRY_SECONDS)
@@ -111,4 +111,4 @@ class Admission:
 def _refusal_of(newcomer: Newcomer, reason: Reason) -> SpeechError:
     load = newcomer.own if reason == "connection" else newcomer.load
     is_file = newcomer.kind == "file"
-    return refusal(reason, load.file_seconds / newcomer.model.speed if is_file else load.backlog_seconds)
+    return overloaded(reason, load.file_seconds / newcomer.model.speed if is_file else load.backlog_seconds)

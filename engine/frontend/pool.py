@@ -23,7 +23,7 @@ WHOLE_FILE_WAIT_SECONDS = 120.0
 Status = Literal["ok", "warming_up", "no_worker", "draining"]
 
 
-class Stream(Protocol):
+class OpenUtterance(Protocol):
     def fail(self, error: SpeechError) -> None: ...
 
 
@@ -33,7 +33,7 @@ class Errand:
 
     segment: Segment
     seconds: float
-    listener: Callable[[Event], None]
+    on_event: Callable[[Event], None]
     worker: int | None = None
     microseconds: int = 0
     """What that worker needs for it."""
@@ -52,8 +52,8 @@ class WorkerPool:
         self.ready = asyncio.Event()
         """Set while at least one worker can speak."""
         self.draining = False
-        self.streams: WeakSet[Stream] = WeakSet()
-        """Those admitted. Each adds itself, and removes itself when it ends."""
+        self.utterances: WeakSet[OpenUtterance] = WeakSet()
+        """Each adds itself, and removes itself when it ends. Held weakly, since a program may just drop one."""
         self._ledger, self._work = ledger, work
         self._ids = itertools.count(1)
         self._errands: dict[int, Errand] = {}
@@ -72,14 +72,14 @@ class WorkerPool:
             return "draining"
         return "ok" if self._speaking else "no_worker" if self._warmed_up else "warming_up"
 
-    def fail_streams(self, error: SpeechError) -> None:
-        for stream in list(self.streams):
-            stream.fail(error)
+    def fail_utterances(self, error: SpeechError) -> None:
+        for utterance in list(self.utterances):
+            utterance.fail(error)
 
-    def submit(self, segment: Segment, seconds: float, listener: Callable[[Event], None]) -> int:
-        """For about `seconds` of speech. Returns its new id. `listener` hears its events up to `Done` or `Failed`."""
+    def submit(self, segment: Segment, seconds: float, on_event: Callable[[Event], None]) -> int:
+        """For about `seconds` of speech. Returns its new id. `on_event` hears its events up to `Done` or `Failed`."""
         segment.id = next(self._ids)
-        errand = self._errands[segment.id] = Errand(segment, seconds, listener)
+        errand = self._errands[segment.id] = Errand(segment, seconds, on_event)
         self._place(errand)
         return segment.id
 
@@ -88,7 +88,7 @@ class WorkerPool:
             self._links[worker].send(Cancel(segment_id))
 
     def close(self) -> None:
-        self.fail_streams(SpeechError("internal", "the engine was shut down"))
+        self.fail_utterances(SpeechError("internal", "the engine was shut down"))
         for link in self._links:
             link.close()
 
@@ -117,7 +117,7 @@ class WorkerPool:
 
     def _fail(self, errand: Errand, reason: str) -> None:
         self.cancel(errand.segment.id)
-        errand.listener(Failed(reason))
+        errand.on_event(Failed(reason))
 
     def _on_report(self, worker: int, report: Report) -> None:
         for segment_id, event in report:
@@ -128,7 +128,7 @@ class WorkerPool:
                     errand.segment.timed = False
                 elif isinstance(event, (Done, Failed)):
                     self._unplace(self._errands.pop(segment_id))
-                errand.listener(event)
+                errand.on_event(event)
             elif isinstance(event, Able):
                 self._capacities[worker] = event.capacities
                 self._ledger.set_workers(self._capacities.values())

@@ -7,7 +7,7 @@ from typing import Literal, Self
 
 from evenvox.engine import metrics
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.frontend.admission import refusal
+from evenvox.engine.frontend.admission import overloaded
 from evenvox.engine.frontend.assembly import assembled
 from evenvox.engine.frontend.delivery import paced, resampled
 from evenvox.engine.frontend.file_requester import FileRequester
@@ -47,7 +47,7 @@ class Utterance:
         self.id, self.model = id, front_end.catalog.find_voice(options)[0].id
         self._pool, self._options, self._account = front_end.pool, options, account or Account()
         if self._pool.status != "ok":
-            raise refusal(self._pool.status)
+            raise overloaded(self._pool.status)
         ticket = Ticket(front_end.ledger, self.model, self._account)
         # Before any costly set-up. The check that counts comes with the first phrase.
         front_end.admission.check(ticket, "short" if options.stream else "file")
@@ -64,7 +64,7 @@ class Utterance:
         self._on_release: Callable[[Utterance], None] | None = on_release
         self._closed = asyncio.Event()
         self._idle_timer: asyncio.TimerHandle | None = None
-        self._pool.streams.add(self)
+        self._pool.utterances.add(self)
         metrics.ACTIVE_STREAMS.inc()
 
     def __enter__(self) -> Self:
@@ -179,7 +179,7 @@ class Utterance:
         self._closed.set()
         self._stop_idle_timer()
         self._requester.stop()
-        self._pool.streams.discard(self)
+        self._pool.utterances.discard(self)
         metrics.ACTIVE_STREAMS.dec()
         metrics.UTTERANCES.labels(outcome).inc()
         metrics.AUDIO_SECONDS.inc(self.audio_seconds)

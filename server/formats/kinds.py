@@ -23,7 +23,7 @@ def require_pyav(audio_format: str) -> None:
         raise SpeechError("invalid_request", message) from error
 
 
-class Kind(NamedTuple):
+class FormatKind(NamedTuple):
     media_type: str
     rates: tuple[int, ...] = ()
     """Empty if any rate will do."""
@@ -34,14 +34,14 @@ class Kind(NamedTuple):
         return nearest_rate(self.rates, asked or self.default_rate or native)
 
 
-KINDS: dict[Format, Kind] = {
-    "mp3": Kind("audio/mpeg", RATES["mp3"]),
-    "opus": Kind("audio/ogg", RATES["opus"]),
-    "aac": Kind("audio/aac", RATES["aac"]),
-    "flac": Kind("audio/flac"),
-    "wav": Kind("audio/wav"),
-    "pcm": Kind("audio/pcm"),
-    "pcm_f32le": Kind("application/octet-stream"),
-    "mulaw": Kind("audio/PCMU", default_rate=8000),
-    "alaw": Kind("audio/PCMA", default_rate=8000),
+KINDS: dict[Format, FormatKind] = {
+    "mp3": FormatKind("audio/mpeg", RATES["mp3"]),
+    "opus": FormatKind("audio/ogg", RATES["opus"]),
+    "aac": FormatKind("audio/aac", RATES["aac"]),
+    "flac": FormatKind("audio/flac"),
+    "wav": FormatKind("audio/wav"),
+    "pcm": FormatKind("audio/pcm"),
+    "pcm_f32le": FormatKind("application/octet-stream"),
+    "mulaw": FormatKind("audio/PCMU", default_rate=8000),
+    "alaw": FormatKind("audio/PCMA", default_rate=8000),
 }

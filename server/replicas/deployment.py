@@ -6,7 +6,7 @@ import ray
 from ray import serve
 from ray.serve.config import AutoscalingConfig, DeploymentActorConfig
 
-from evenvox.server.replicas import board
+from evenvox.server.replicas import metrics
 from evenvox.server.replicas.replica import Replica
 from evenvox.server.settings import Settings
 
@@ -37,7 +37,9 @@ def bind(
         graceful_shutdown_timeout_s=drain_seconds + CLOSING_SECONDS,
         logging_config=LOGGING,
         deployment_actors=[
-            DeploymentActorConfig(name=board.NAME, actor_class=ray.remote(board.Board), actor_options={"num_cpus": 0})
+            DeploymentActorConfig(
+                name=metrics.NAME, actor_class=ray.remote(metrics.Noticeboard), actor_options={"num_cpus": 0}
+            )
         ],
     )
     return deployment(serve.ingress()(Replica)).bind(settings)

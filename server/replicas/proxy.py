@@ -68,7 +68,7 @@ class ClientConnection:
     def _begin(self, first: Message) -> None:
         self._is_ours, self._is_open_socket = True, first["type"] == "websocket.accept"
         if self._is_open_socket:
-            # As in `front_end.py`, a ping queues behind audio. Ray has no option for it, so tell uvicorn's protocol.
+            # As in `web/serving.py`, a ping queues behind audio. Ray has no option for it, so tell uvicorn's protocol.
             self._send.__self__.ping_timeout = None  # type: ignore[attr-defined]
         elif first["type"] == "http.response.start" and [name for name, _ in first["headers"]].count(REQUEST_ID) > 1:
             first["headers"].pop()  # Ray has appended an id of its own, which is not the one in our log

@@ -13,8 +13,8 @@ from starlette.routing import Route
 from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.vital import vital_tasks
 from evenvox.server.replicas import internals, proxy
-from evenvox.server.replicas.board import Poster
 from evenvox.server.replicas.fetch import settings_on_this_node
+from evenvox.server.replicas.metrics import Poster
 from evenvox.server.replicas.relay import Relay
 from evenvox.server.replicas.scaling import STAT, LoadMeter
 from evenvox.server.settings import Settings

@@ -18,7 +18,7 @@ from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
 from evenvox.server.formats import Format
 from evenvox.server.web.connections.callers import Caller
-from evenvox.server.web.connections.errors import documented_errors, refusal, status_of
+from evenvox.server.web.connections.errors import documented_errors, error_reply, status_of
 from evenvox.server.web.connections.limits import MAX_OPEN
 from evenvox.server.web.connections.requests import (
     VoiceObject,
@@ -141,7 +141,7 @@ async def speak_bytes(request: Request) -> Response:
         check_text(body.transcript, "transcript")
         return BytesResponse(caller, body.options(caller.catalog), body.transcript, body.output_format.format)
     except SpeechError as error:
-        return refusal(caller, error, _error_fields(error))
+        return error_reply(caller, error, _error_fields(error))
 
 
 class BytesResponse(SpeechResponse):
@@ -149,7 +149,7 @@ class BytesResponse(SpeechResponse):
         try:
             await super().__call__(scope, receive, send)
         except SpeechError as error:
-            await refusal(self._caller, error, _error_fields(error))(scope, receive, send)
+            await error_reply(self._caller, error, _error_fields(error))(scope, receive, send)
 
 
 @router.websocket("/tts/websocket")

@@ -53,7 +53,7 @@ async def drain(service: Service, seconds: float, is_sending: Callable[[], bool]
     """Refuse new work, wait until nothing runs or `seconds` have passed, and end what is left with an error."""
     pool, give_up_at = service.front_end.pool, time.monotonic() + seconds
     pool.draining = True
-    while (pool.streams or is_sending()) and time.monotonic() < give_up_at:
+    while (pool.utterances or is_sending()) and time.monotonic() < give_up_at:
         await asyncio.sleep(DRAIN_POLL_SECONDS)
-    pool.fail_streams(SpeechError("overloaded", "the server shut down before the utterance's end"))
+    pool.fail_utterances(SpeechError("overloaded", "the server shut down before the utterance's end"))
     await asyncio.sleep(DRAIN_POLL_SECONDS)  # for their last frames

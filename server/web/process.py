@@ -24,7 +24,7 @@ class FrontEndBriefing(msgspec.Struct, frozen=True):
 def work(briefing: FrontEndBriefing) -> None:
     briefing.plan.front_ends[briefing.index].take(briefing.is_replacement)
 
-    from evenvox.server.web.front_end import serve
+    from evenvox.server.web.serving import serve
 
     serve(briefing.plan, briefing.index, *(socket.socket(fileno=each) for each in briefing.listeners))
 

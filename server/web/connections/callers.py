@@ -15,7 +15,7 @@ from evenvox.engine.frontend.ledger import Account
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
 from evenvox.server.formats import KINDS, Format
-from evenvox.server.web.connections.limits import MAX_HELD_CHARS, Pace, Refusal, reason_of
+from evenvox.server.web.connections.limits import MAX_HELD_CHARS, Refusal, Throttle, reason_of
 from evenvox.server.web.connections.service import SWEEPS, Service
 
 P = ParamSpec("P")
@@ -50,7 +50,7 @@ class Caller:
         """Goes up with any progress other than an utterance's audio."""
         self.utterances: dict[Utterance, Stillness] = {}
         self._account = Account(MAX_HELD_CHARS)
-        self._route, self._pace, self._stillness = route, Pace(), Stillness()
+        self._route, self._throttle, self._stillness = route, Throttle(), Stillness()
         self._is_logged = False
 
     @staticmethod
@@ -92,7 +92,7 @@ class Caller:
 
     def after_message(self, size: int) -> Awaitable[None]:
         self.activity += 1
-        return self._pace.after_message(size)
+        return self._throttle.after_message(size)
 
     def check_room(self, chars: int) -> None:
         self._account.check_room(chars)

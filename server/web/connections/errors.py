@@ -40,25 +40,18 @@ class ErrorReply(BaseModel):
 
 def documented_errors(shape: type[BaseModel] = ErrorReply) -> dict[int | str, dict[str, Any]]:
     """OpenAPI for the ways in which a request for speech fails."""
-    by_route = {
-        status: {"model": shape, "description": " or ".join(code for code in STATUSES if STATUSES[code] == status)}
-        for status in (400, 404, 413, 500, 503)
+    causes = {
+        status: " or ".join(code for code in STATUSES if STATUSES[code] == status) for status in STATUSES.values()
+    } | {
+        401: "unauthorized: the server has an API key, and this is not it",
+        403: "unauthorized: the Origin or Host is not allowed",
+        408: "invalid_request: the body did not arrive in time",
     }
-    return dict(
-        sorted(
-            (
-                by_route
-                | {
-                    401: {
-                        "model": ErrorReply,
-                        "description": "unauthorized: the server has an API key, and this is not it",
-                    },
-                    403: {"model": ErrorReply, "description": "unauthorized: the Origin or Host is not allowed"},
-                    408: {"model": shape, "description": "invalid_request: the body did not arrive in time"},
-                }
-            ).items()
-        )
-    )
+    by_guard = (401, 403)  # it answers before any route, so always in the usual shape
+    return {
+        status: {"model": ErrorReply if status in by_guard else shape, "description": causes[status]}
+        for status in sorted(causes)
+    }
 
 
 def status_of(error: SpeechError) -> int:
@@ -71,7 +64,7 @@ def error_body(error: SpeechError, field_names: Mapping[str, str] = FIELD_NAMES)
     return {"message": error.message, "type": kind, "param": param, "code": error.code}
 
 
-def refusal(caller: Caller, error: SpeechError, body: dict[str, Any] | None = None) -> Response:
+def error_reply(caller: Caller, error: SpeechError, body: dict[str, Any] | None = None) -> Response:
     """Logs it too. `body` is for a protocol with a shape of its own."""
     status = status_of(error)
     headers = {"X-Request-Id": caller.refuse(error, caller.id)} | STATUS_HEADERS.get(status, {})
@@ -82,7 +75,7 @@ def refusal(caller: Caller, error: SpeechError, body: dict[str, Any] | None = No
 
 async def refuse(request: Request, error: SpeechError) -> Response:
     body = error_body(error, getattr(request.state, "field_names", FIELD_NAMES))
-    return refusal(Caller.of(request), error, {"error": body})
+    return error_reply(Caller.of(request), error, {"error": body})
 
 
 async def nobody_to_answer(request: Request, _: ClientDisconnect) -> Response:

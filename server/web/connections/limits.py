@@ -41,7 +41,7 @@ def reason_of(error: SpeechError) -> str | None:
     return "too_large" if error.code == "too_large" else None
 
 
-class Pace:
+class Throttle:
     """Reads a flood slowly, so that it backs up in its sender's socket and not in the event loop."""
 
     def __init__(self) -> None:

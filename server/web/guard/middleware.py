@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evenvox.server.settings import Access
 from evenvox.server.web.connections.callers import Caller
-from evenvox.server.web.connections.errors import refusal
+from evenvox.server.web.connections.errors import error_reply
 from evenvox.server.web.connections.limits import Refusal
 from evenvox.server.web.connections.service import Service
 from evenvox.server.web.guard.keys import has_key
@@ -47,7 +47,7 @@ class Guard:
             await caller.attend(self._app, scope, receive, send)
         except Refusal as error:
             if error.reason != "idle":
-                return await refusal(caller, error)(scope, receive, send)
+                return await error_reply(caller, error)(scope, receive, send)
             caller.refuse(error)
             if scope["type"] == "websocket":
                 with suppress(OSError):  # including the timeout, if the client has stopped reading

@@ -17,7 +17,7 @@ POST_SECONDS = 2.0
 FORGET_SECONDS = 5 * POST_SECONDS
 
 
-class Board:
+class Noticeboard:
     """An actor that holds what each replica last posted."""
 
     def __init__(self) -> None:
@@ -57,9 +57,9 @@ class Poster:
         board = await self._post()
         return Response(await board.read.remote(), media_type=CONTENT_TYPE_LATEST)
 
-    async def _post(self) -> ActorHandle[Board]:
+    async def _post(self) -> ActorHandle[Noticeboard]:
         from evenvox.server.routes import status
 
-        board: ActorHandle[Board] = await asyncio.to_thread(serve.get_deployment_actor, NAME)
+        board: ActorHandle[Noticeboard] = await asyncio.to_thread(serve.get_deployment_actor, NAME)
         await board.post.remote(self._replica, bytes((await status.metrics(self._request)).body).decode())
         return board
