@@ -46,7 +46,7 @@ def model():
     """With every bucket open, however slow this machine is, so that batches are shared."""
     loaded = card().load(Runtime(Tuning()))
     for stage in loaded.stages:
-        stage.buckets = Buckets(stage.sizes, (0.0,) * len(stage.sizes))
+        stage.buckets = Buckets(stage.sizes, (0.001,) * len(stage.sizes))
     return loaded
 
 

@@ -32,7 +32,7 @@ def unhurried(name):
     """With every bucket open, however slow this machine is, so that batches are shared and windows long."""
     model = load(name)
     for stage in model.stages:
-        stage.buckets = Buckets(stage.sizes, (0.0,) * len(stage.sizes))
+        stage.buckets = Buckets(stage.sizes, (0.001,) * len(stage.sizes))
     model.ramp = lambda: Ramp(first=16, growth=1, limit=160)
     return model
 
