@@ -19,7 +19,7 @@ _SILENT = re.compile(
     """,
     re.DOTALL | re.MULTILINE | re.VERBOSE,
 )
-# Best first, with the pause that the front end would have made there. Each matches up to the last such place.
+# Best first, with the pause that the text reader would have made there. Each matches up to the last such place.
 _PLACES = [
     (re.compile(f".*(?:{place})", re.DOTALL), pause_seconds)
     for place, pause_seconds in (

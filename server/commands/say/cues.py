@@ -61,7 +61,7 @@ def _spread(phrase: TimedWord) -> Iterator[TimedWord]:
 
 
 def _ends(word: TimedWord, following: TimedWord) -> bool:
-    """The front end has already found the sentences: it pauses after "late." and a heading, but not after "Dr."."""
+    """The text reader has found the sentences: it pauses after "late." and a heading, but not after "Dr."."""
     gap_seconds = following.start - word.end + 0.03  # a model's times are only good to a frame or two
     if _SENTENCE_END.search(word.text):
         return gap_seconds >= SENTENCE_SECONDS
