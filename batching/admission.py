@@ -2,9 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from evenvox.batching.demand import SENTENCE_SECONDS, Capacity, Load
+from evenvox.batching.demand import MAX_LISTENING, SENTENCE_SECONDS, Capacity, Load
 
-MAX_LISTENING = 0.9
 CONNECTION_SHARE = 0.5
 BURST_WORK_SECONDS = 0.2  # a burst may put this much more than a room on the workers at once
 # How many may be ahead of one who waits: if they came together, and if the line has stood for longer than that.

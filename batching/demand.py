@@ -1,5 +1,6 @@
 """What workers can do, what utterances ask of them, and the one as a share of the other."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple, Self
 
@@ -8,6 +9,8 @@ SENTENCE_SECONDS = 4.0
 PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.45, 0.1, 4
 # Models queue together unless one is this many times faster. The workers let the faster go first.
 PEER_RATIO = 2
+MAX_LISTENING = 0.9
+FASTER_SHARE = 0.1  # of the workers' time, which slower models' listeners never keep from a faster one's
 
 
 class Capacity(NamedTuple):
@@ -68,16 +71,22 @@ class Load(NamedTuple):
 
     @classmethod
     def of(cls, demands: Iterable[tuple[Capacity, Demand]], seen_by: Capacity | None = None) -> Self:
-        """A newcomer to the model `seen_by` queues only behind that model's peers."""
+        """A newcomer to the model `seen_by` queues only behind its peers, and slower models always leave it a place."""
         listening = lasting = starting = backlog_seconds = waiting = filing = file_rooms = file_seconds = 0.0
+        slower_room = math.inf if seen_by is None else MAX_LISTENING - max(FASTER_SHARE, 1.001 / seen_by.speed)
+        listening_left = lasting_left = max(slower_room, 0.0)
         for model, demand in demands:
-            listening += demand.listeners / model.speed
-            lasting += demand.lasting / model.speed
+            own_listening, own_lasting = demand.listeners / model.speed, demand.lasting / model.speed
+            if seen_by is None or model.is_peer(seen_by):
+                starting += demand.starting_seconds / model.room_seconds
+                waiting += demand.waiting
+            elif model.speed < seen_by.speed:
+                own_listening, own_lasting = min(own_listening, listening_left), min(own_lasting, lasting_left)
+                listening_left, lasting_left = listening_left - own_listening, lasting_left - own_lasting
+            listening += own_listening
+            lasting += own_lasting
             backlog_seconds += demand.owed_seconds / model.speed
             filing += demand.files * SENTENCE_SECONDS / model.room_seconds
             file_rooms += demand.file_seconds / model.room_seconds
             file_seconds += demand.file_seconds
-            if seen_by is None or model.is_peer(seen_by):
-                starting += demand.starting_seconds / model.room_seconds
-                waiting += demand.waiting
         return cls(listening, lasting, starting, backlog_seconds, waiting, filing, file_rooms, file_seconds)

@@ -19,6 +19,8 @@ def text_frame(piece: str) -> str:
 class Exchange:
     def __init__(self, text: object, options: Options) -> None:
         """A `str` goes whole into the start frame; the pieces of any other `text` are to follow it."""
+        if taken := options.keys() & {"type", "format", "text", "end"}:
+            raise TypeError(f"{min(taken)!r} is not an option: the client sets it itself")
         given = {name: value for name, value in options.items() if value is not None}
         whole = {"text": text, "end": True} if isinstance(text, str) else {}
         self.start_frame = json.dumps({"type": "start", **given, **whole})

@@ -1,4 +1,4 @@
-"""What front ends and workers say to each other, as MessagePack. Times are `time.monotonic()`, which they share."""
+"""What front ends and workers say to each other, as MessagePack."""
 
 from typing import cast
 
@@ -54,7 +54,7 @@ class Ready(Message):
     """The models whose audio follows from a segment's seed, so that one worker can go on where another stopped."""
 
 
-class Able(Message):
+class Capacities(Message):
     """Comes before `Ready`, and again whenever the worker's pace changes."""
 
     capacities: dict[str, Capacity]
@@ -92,6 +92,6 @@ class Failed(Message):
 
 
 Command = Hello | Segment | Cancel
-Event = Ready | Able | Timing | Audio | Memory | Done | Failed
+Event = Ready | Capacities | Timing | Audio | Memory | Done | Failed
 Report = list[tuple[int, Event]]
 """Everything a worker has for one front end after a batch, by segment id."""

@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,7 @@ from evenvox.bench.load.launch import launch
 from evenvox.engine.processes.environment import tune_environment
 
 tune_environment()
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # or under nohup, the servers would ignore it too
 
 import torch  # noqa: E402
 

@@ -23,7 +23,10 @@ def written_atomically(path: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("r+b") as file:
             os.fsync(file.fileno())
-        scratch.replace(target)
+        if target.exists() and not target.stat().st_size:
+            shutil.copyfile(scratch, target)  # it has nothing to lose, and may be a temporary file that is held open
+        else:
+            scratch.replace(target)
     except OSError as error:
         if error.filename == str(scratch):
             error.filename = str(path)

@@ -14,7 +14,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.board import Columns
 from evenvox.engine.frontend.ledger import Ledger
 from evenvox.engine.frontend.link import Link
-from evenvox.engine.messages import Able, Audio, Cancel, Done, Event, Failed, Ready, Report, Segment, Timing
+from evenvox.engine.messages import Audio, Cancel, Capacities, Done, Event, Failed, Ready, Report, Segment, Timing
 
 # How long a segment waits while there is no worker. A listener is better served by an error than by a long silence.
 LIVE_WAIT_SECONDS = 10.0
@@ -129,7 +129,7 @@ class WorkerPool:
                 elif isinstance(event, (Done, Failed)):
                     self._unplace(self._errands.pop(segment_id))
                 errand.on_event(event)
-            elif isinstance(event, Able):
+            elif isinstance(event, Capacities):
                 self._capacities[worker] = event.capacities
                 self._ledger.set_workers(self._capacities.values())
             elif isinstance(event, Ready):

@@ -45,6 +45,11 @@ class Requester(ABC):
         return self._state == "exhausted"
 
     @property
+    def is_being_served(self) -> bool:
+        """Whether it is in line or with a worker."""
+        return self._state == "waiting" or self._in_progress > 0
+
+    @property
     @abstractmethod
     def kind(self) -> Kind: ...
 

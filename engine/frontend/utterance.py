@@ -86,6 +86,11 @@ class Utterance:
         return self.outcome == "cancelled"
 
     @property
+    def is_being_served(self) -> bool:
+        """Whether any wait is the server's doing."""
+        return self._requester.is_being_served
+
+    @property
     def chars(self) -> int:
         return self._script.chars
 

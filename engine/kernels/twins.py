@@ -31,6 +31,7 @@ class Twins(Generic[Arguments, Result]):
         except Exception as error:  # the compiler's failures have no common type
             from triton import OutOfResources
 
+            error.__traceback__ = None  # Triton keeps the error, and with it would go every call's tensors
             result = self._plain(*args, **kwargs)  # first, since it raises too if the arguments are at fault
             if not self.replaced:
                 name = self._plain.__name__

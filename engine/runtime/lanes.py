@@ -69,5 +69,5 @@ class CudaLane(Lane):
             work()
         finally:
             gc.enable()
-        graph.capture_end()
+            graph.capture_end()
         return graph.replay

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from evenvox.engine.messages import Able, Cancel, Command, Event, Hello, Ready, Report, Segment
+from evenvox.engine.messages import Cancel, Capacities, Command, Event, Hello, Ready, Report, Segment
 from evenvox.engine.stage import Model
 from evenvox.engine.worker.batcher import Batcher
 
@@ -41,7 +41,7 @@ class Dispatcher:
 
     def _tell_capacities(self, front_ends: Iterable[bytes]) -> None:
         for front_end in front_ends:
-            self._emit((front_end, 0), Able(self.batcher.pace.capacities))
+            self._emit((front_end, 0), Capacities(self.batcher.pace.capacities))
 
     def _emit(self, key: tuple[bytes, int], event: Event) -> None:
         front_end, segment_id = key

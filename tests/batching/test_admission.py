@@ -33,7 +33,7 @@ def test_a_short_text_is_limited_only_by_the_queue_and_an_open_one_is_not_presum
 
 
 def test_models_share_the_workers_but_queue_only_with_their_peers():
-    demands = [(GPU, Demand(listeners=7000)), (CPU, Demand(listeners=6, starting_seconds=100))]
+    demands = [(GPU, Demand(listeners=7100)), (CPU, Demand(listeners=6, starting_seconds=100))]
     for_fast, for_slow = (Load.of(demands, model) for model in (GPU, Capacity.of(20, 0.3)))
     assert Newcomer("long", GPU, for_fast, NOTHING).obstacle() == "listeners"
     assert [Newcomer("short", GPU, each, NOTHING).obstacle() for each in (for_fast, for_slow)] == [

@@ -121,6 +121,8 @@ def test_the_key_is_sent_as_a_bearer_token(scripted, speak):
 
 
 def test_mistakes_in_the_call_are_pythons_own_errors(scripted, speak):
+    with pytest.raises(TypeError, match="'format'"):
+        speak(scripted.url, format="mp3")
     with pytest.raises(TypeError, match="must be a str"):
         speak(scripted.url, ["Hi", None], prompt="wait")
     with pytest.raises(ValueError, match="must look like"):

@@ -120,7 +120,10 @@ class Caller:
 
     def end_what_is_idle(self) -> None:
         for utterance, stillness in self.utterances.items():
-            if stillness.sweeps_at((utterance.held_chars, utterance.audio_seconds)) == SWEEPS:
+            if utterance.is_being_served:
+                self.activity += 1
+                stillness.sweeps_at(None)
+            elif stillness.sweeps_at((utterance.held_chars, utterance.audio_seconds)) == SWEEPS:
                 seconds = self.limits.idle_seconds
                 utterance.fail(Refusal("idle", f"no text came and no audio was taken for {seconds:g} seconds"))
         # A sweep later, so that a client which still reads is first told what became of its utterances.

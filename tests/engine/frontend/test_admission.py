@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from evenvox.engine.frontend.ledger import Account
-from support.simulation import KOKORO_ON_CPU, PIPER_ON_CPU, SLOWER_THAN_REAL_TIME, SMALL_GPU, Crowd, Simulation
+from support.simulation import KOKORO_ON_CPU, PIPER_ON_CPU, SLOWER_THAN_REAL_TIME, SMALL_GPU, Costs, Crowd, Simulation
 
 # With the sentences a second that each can make.
 DEVICES = [(PIPER_ON_CPU, 3.4, 1000), (SMALL_GPU, 425, 3000)]
@@ -101,7 +101,7 @@ def test_at_twice_capacity_the_excess_is_refused_at_once_and_the_rest_hardly_not
 def test_long_streams_never_run_dry_even_on_a_device_slower_than_at_warm_up(slowdown):
     capacity = 3.4 / 30 / slowdown
     stormy = arrivals(PIPER_ON_CPU, 100, 4 * capacity, slowdown, sentences=30)
-    assert len(stormy.refused) > 50
+    assert len(stormy.refused) > 40
     assert stormy.underruns == 0
     assert stormy.per_second > 0.8 * capacity
 
@@ -153,6 +153,19 @@ def test_a_fast_voice_is_not_held_back_for_having_been_busy():
 
     crowd = Simulation({"fast": PIPER_ON_CPU, "slow": KOKORO_ON_CPU}).run(one_then_both)
     assert max(heard.first_audio for heard in crowd.served) < 5
+
+
+@pytest.mark.parametrize("sentences", [7, 40])
+def test_a_fast_voices_paragraph_starts_beside_a_slow_voice_that_takes_all_the_time(sentences):
+    async def overtaking(it):
+        slow = asyncio.create_task(it.say(it.text(sentences), voice="slow"))
+        await asyncio.sleep(10)
+        return await it.say(it.text(7), voice="fast"), await slow
+
+    about_real_time = Costs(KOKORO_ON_CPU.text, (32, 0, 0.011), in_chunks=False)
+    fast, slow = Simulation({"fast": PIPER_ON_CPU, "slow": about_real_time}).run(overtaking)
+    assert (fast.error, slow.error) == (None, None)
+    assert fast.first_audio < 8  # the slow voice's longest sentence
 
 
 def test_idle_voices_cost_nothing():

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import weakref
 from collections import defaultdict
 from pathlib import Path
 from unittest.mock import Mock, patch
@@ -54,6 +55,18 @@ def test_only_the_shapes_that_do_not_fit_are_replaced_and_one_line_says_so(caplo
     assert list(map(Twins(kernel, negated), [2, 1, 3])) == [-2, 1, -3]
     (line,) = caplog.messages
     assert line.endswith("shared memory, Required: 73728, Hardware limit: 65536")
+
+
+def test_an_error_that_triton_keeps_holds_no_tensor():
+    kept = triton.OutOfResources(2, 1, "shared memory")
+
+    def kernel(x):
+        raise kept
+
+    argument = weakref.ref(x := torch.ones(1))
+    Twins(kernel, negated)(x)
+    del x
+    assert argument() is None
 
 
 def test_a_kernel_that_fails_to_compile_is_not_compiled_again():

@@ -151,7 +151,8 @@ def test_a_killed_replica_fails_only_its_own_streams_leaves_nothing_and_is_repla
     names = set(cluster.metric("workers_ready"))
     with ExitStack() as stack:
 
-        def on_both_replicas(begin):
+        def on_both_replicas(begin, already=0):
+            wait_for_ray(lambda: sum(cluster.metric("active_streams").values()) == already)  # replicas report late
             before, begun = cluster.metric("active_streams"), []
             while not all(count > before[name] for name, count in cluster.metric("active_streams").items()):
                 assert len(begun) < 30
@@ -160,7 +161,9 @@ def test_a_killed_replica_fails_only_its_own_streams_leaves_nothing_and_is_repla
 
         client = stack.enter_context(cluster.http())
         sockets = on_both_replicas(lambda: stack.enter_context(KeyedSocket(cluster)).begin())
-        replies = on_both_replicas(lambda: stack.enter_context(client.stream("POST", SPEECH, json=STALLING)))
+        replies = on_both_replicas(
+            lambda: stack.enter_context(client.stream("POST", SPEECH, json=STALLING)), len(sockets)
+        )
         victim, _ = cluster.replicas()
         orphans = victim.children(recursive=True)
         victim.kill()

@@ -15,6 +15,7 @@ from evenvox.engine.options import MAX_TEXT_CHARS
 from evenvox.server.web.connections.limits import BURST_SECONDS, MESSAGES_PER_SECOND
 from evenvox.server.web.connections.requests import MAX_MESSAGE_BYTES
 from evenvox.server.web.uvicorn_limits import MAX_HEAD_BYTES, PINGS_PER_SECOND
+from support.faults import children, suspended
 from support.guarded import HOST, RAW, open_socket, open_wyoming
 from support.json_socket import json_socket
 from support.served import PATIENCE_SECONDS, Socket, http, metric, wait_until, wait_until_idle
@@ -163,3 +164,11 @@ def test_a_flood_of_pings_drops_its_socket(server):
         connection.socket.sendall(b"\x89\x80\0\0\0\0" * 10 * PINGS_PER_SECOND)
         with pytest.raises(ConnectionClosed):
             connection.recv(PATIENCE_SECONDS)
+
+
+def test_waiting_for_the_server_is_not_being_idle(strict):
+    with Socket(strict) as waiting:
+        with suspended(children(strict, "worker")):
+            waiting.send("start", text="Hi.", end=True)
+            time.sleep(1.5 * IDLE_SECONDS)
+        assert waiting.hear().last["reason"] == "finished"

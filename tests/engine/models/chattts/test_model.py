@@ -116,7 +116,7 @@ def test_the_refine_pass_writes_what_the_package_writes_and_that_is_spoken(monke
 
 
 def test_a_rewrite_that_never_ends_leaves_the_text_as_it_was():
-    refined, plain = (request(card(), "hello world.", 10, refine_text=each) for each in (True, None))
+    refined, plain = (request(card(), "hello world.", 10, refine_text=each) for each in (True, False))
     assert np.array_equal(*map(codes_of, speak_together(model(), [refined, plain])))
 
 
