@@ -1,0 +1,66 @@
+"""A checkpoint of random tensors. It costs what a real one of its shapes does, and speaks noise."""
+
+import math
+import re
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import regex
+
+from evenvox.engine.models.qwen3_tts.config import Config
+from evenvox.engine.models.qwen3_tts.layout import MODEL_FILE, PART_FILES, Part, shapes
+from evenvox.engine.models.qwen3_tts.tokenizer import WORDS, Tokenizer
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+# As in Qwen's vocabulary, most English words are one token, and so are two Chinese characters or three other letters.
+_PIECE = regex.compile(r"\p{Han}{1,2}|\P{L}?[A-Za-z]{1,9}|\P{L}?\p{L}{1,3}|\P{L}+")
+
+
+class Seeded:
+    """Gives all that `Folder` does."""
+
+    ends_speech = False
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+
+    def tensors(self, part: Part) -> "dict[str, Tensor]":
+        import torch
+
+        wanted, kind = shapes(part, self.config), torch.bfloat16 if PART_FILES[part] == MODEL_FILE else torch.float32
+        with ThreadPoolExecutor(8) as threads:  # torch draws each tensor on one core
+            made = threads.map(lambda name: _filled(name, torch.empty(wanted[name], dtype=kind)), wanted)
+            return dict(zip(wanted, made, strict=True))
+
+    def files(self, part: Part) -> list[Path]:
+        return []
+
+    def tokenizer(self) -> Tokenizer:
+        ids = self.config.model.im_start_token_id
+        return lambda text: [
+            zlib.crc32(piece.encode()) % ids for word in WORDS.findall(text) for piece in _PIECE.findall(word)
+        ]
+
+
+def _filled(name: str, tensor: "Tensor") -> "Tensor":
+    """Every layer about keeps the spread of its input, so logits have a spread of 1 and the waveform is not clipped."""
+    import torch
+
+    if name.endswith((".bias", ".alpha", ".beta")):
+        low, high = -0.02, 0.02
+    elif name.endswith((".scale", ".gamma")):
+        low, high = 0.1, 0.3
+    elif tensor.ndim == 1:
+        low, high = 0.9, 1.1
+    elif "embed" in name:
+        low, high = -0.5, 0.5
+    else:
+        is_transposed = re.fullmatch(r"decoder\.(decoder\.\d+\.block\.1|upsample\.\d+\.0)\.conv\.weight", name)
+        inputs = 2 * len(tensor) if is_transposed else tensor[0].numel()
+        high = math.sqrt(3 / inputs) * (0.3 if ".conv2.conv" in name or len(tensor) == 1 else 1)
+        low = -high
+    return tensor.uniform_(low, high, generator=torch.Generator().manual_seed(zlib.crc32(name.encode())))
