@@ -4,6 +4,7 @@ from functools import cache
 from typing import NamedTuple
 
 from evenvox.engine.kernels import (
+    causal_conv,
     conv,
     cpu_conv,
     cpu_instance_norm,
@@ -12,6 +13,7 @@ from evenvox.engine.kernels import (
     instance_norm,
     lstm,
     relative_attention,
+    window_attention,
 )
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
@@ -24,6 +26,9 @@ class Kernels(NamedTuple):
     convolve: conv.FusedConv = conv.fused_conv
     gate: conv.GatedConv = conv.gated_conv
     remember: history.Remember = history.remember
+    snake_convolve: causal_conv.SnakeConvolve = causal_conv.snake_conv
+    keep_past: causal_conv.KeepPast = causal_conv.keep_past
+    attend_window: window_attention.WindowAttention = window_attention.window_attention
 
     def can_capture_recurrence(self) -> bool:
         """It is the only one whose plain twin waits for the device. Known once it has run."""
@@ -50,11 +55,13 @@ class Kernels(NamedTuple):
 def triton_kernels() -> Kernels:
     """One set for the process, so that a kernel which its card cannot take is logged once."""
     from evenvox.engine.kernels import (
+        triton_causal_conv,
         triton_conv,
         triton_history,
         triton_instance_norm,
         triton_lstm,
         triton_relative_attention,
+        triton_window_attention,
     )
 
     plain = Kernels()
@@ -64,4 +71,7 @@ def triton_kernels() -> Kernels:
         norm=Twins(triton_instance_norm.styled_norm, plain.norm),
         convolve=Twins(triton_conv.fused_conv, plain.convolve),
         remember=Twins(triton_history.remember, plain.remember),
+        snake_convolve=Twins(triton_causal_conv.snake_conv, plain.snake_convolve),
+        keep_past=Twins(triton_causal_conv.keep_past, plain.keep_past),
+        attend_window=Twins(triton_window_attention.window_attention, plain.attend_window),
     )
