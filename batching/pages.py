@@ -1,6 +1,8 @@
 """Accounting for memory that comes in pages, such as a KV cache's."""
 
 import itertools
+from collections import Counter, OrderedDict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from heapq import heappop, heappush
@@ -30,12 +32,18 @@ class Lease:
     admitted: bool = False
     holder: Any = None
     """Has a method `slack() -> Slack`."""
+    names: Sequence[Hashable] = ()
+    """Of what its first pages will hold. Leases share the pages whose names agree. It wants at least one more."""
+    filled: int = 0
+    """How many of those another lease had already filled when they were granted."""
 
 
 class PagePool:
     """A newcomer waits until its whole estimate is free. A holder that outgrows its estimate goes first, and if
     nothing is free the holder with the most slack is evicted, so an admitted stream always finishes. Whole-file
     newcomers leave `LIVE_SHARE` of the pages free.
+
+    A shared page outlives its last holder. It then counts as free, and is the last free page to be given out.
     """
 
     def __init__(self, pages: range) -> None:
@@ -47,10 +55,15 @@ class PagePool:
         self._tickets: dict[Lease, int] = {}
         self._next_ticket = itertools.count()
         self._evicted: Lease | None = None
+        self._shared: dict[Hashable, int] = {}
+        self._names: dict[int, Hashable] = {}
+        self._sharers: Counter[int] = Counter()
+        self._idle: OrderedDict[int, None] = OrderedDict()
+        """The shared pages that nobody holds, longest unused first."""
 
     @property
     def used(self) -> int:
-        return self.capacity - len(self._free)
+        return self.capacity - len(self._free) - len(self._idle)
 
     def claim(self, lease: Lease, pages: int) -> None:
         """Ask that the lease hold `pages` in all. `settle` says when it does."""
@@ -60,14 +73,30 @@ class PagePool:
         lease.wanted, self._tickets[lease] = pages, next(self._next_ticket)
         heappush(self._waiting, (standing, lease.holder.slack(), self._tickets[lease], lease))
 
+    def share(self, lease: Lease, filled: int) -> None:
+        """Its first `filled` pages are written, so later leases may have those that it has named."""
+        for name, page in zip(lease.names[:filled], lease.pages, strict=False):
+            if name not in self._shared:
+                self._shared[name], self._names[page], self._sharers[page] = page, name, 1
+
+    def forget_idle(self) -> None:
+        while self._idle:
+            self._free.append(self._reclaim())
+
     def release(self, lease: Lease) -> None:
         """Free its pages and withdraw its claim."""
-        self._free += reversed(lease.pages)
+        for page in reversed(lease.pages):  # so a prefix is forgotten from its end
+            if page not in self._names:
+                self._free.append(page)
+                continue
+            self._sharers[page] -= 1
+            if not self._sharers[page]:
+                self._idle[page] = None
         self._holders.discard(lease)
         self._tickets.pop(lease, None)
         if lease is self._evicted:
             self._evicted = None
-        lease.pages, lease.evicted, lease.holder = [], False, None
+        lease.pages, lease.filled, lease.evicted, lease.holder = [], 0, False, None
 
     def settle(self) -> list[Lease]:
         """The leases that are newly granted, or newly evicted."""
@@ -75,19 +104,37 @@ class PagePool:
         while self._waiting:
             standing, (whole_file, _), ticket, lease = self._waiting[0]
             if self._tickets.get(lease) == ticket:
-                missing = lease.wanted - len(lease.pages)
+                found = [] if lease.pages else self._find(lease.names)
+                missing = lease.wanted - len(lease.pages) - sum(page not in self._idle for page in found)
                 kept = self._live_pages if whole_file and standing is _Standing.NEW and self._holders else 0
-                if missing + kept > len(self._free):
+                if missing + kept > self.capacity - self.used:
                     if lease.pages and not self._evicted:
                         changed.append(self._evict())
                     break
-                lease.pages += [self._free.pop() for _ in range(missing)]
-                lease.admitted = True
-                self._holders.add(lease)
-                del self._tickets[lease]
+                self._grant(lease, found)
                 changed.append(lease)
             heappop(self._waiting)
         return list(dict.fromkeys(changed))
+
+    def _find(self, names: Sequence[Hashable]) -> list[int]:
+        return [self._shared[name] for name in itertools.takewhile(self._shared.__contains__, names)]
+
+    def _grant(self, lease: Lease, found: list[int]) -> None:
+        for page in found:
+            self._sharers[page] += 1
+            self._idle.pop(page, None)
+        lease.pages += found
+        lease.filled += len(found)
+        for _ in range(lease.wanted - len(lease.pages)):
+            lease.pages.append(self._free.pop() if self._free else self._reclaim())
+        lease.admitted = True
+        self._holders.add(lease)
+        del self._tickets[lease]
+
+    def _reclaim(self) -> int:
+        page, _ = self._idle.popitem(last=False)
+        del self._shared[self._names.pop(page)], self._sharers[page]
+        return page
 
     def _evict(self) -> Lease:
         self._evicted = max(self._holders, key=lambda lease: lease.holder.slack())

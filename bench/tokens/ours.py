@@ -9,7 +9,7 @@ import torch
 from evenvox.bench.errors import BenchError
 from evenvox.bench.tokens.checkpoints import HEAD, TABLE, Checkpoint
 from evenvox.bench.tokens.figures import SAMPLING, Work
-from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling
+from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama, Sampling
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Failed, Segment
 from evenvox.engine.runtime import Runtime
@@ -27,8 +27,8 @@ class Generator(Model):
         runtime.max_batch_seconds = max(runtime.max_batch_seconds, MAX_BATCH_SECONDS)
         weights, longest = Weights(checkpoint.tensors, runtime.device, runtime.half), max(work.length for work in grid)
         llama = Llama(checkpoint.config, weights.under("model"), longest, runtime)
-        self._head = Head("decode", weights[HEAD][None], (0,), most_rows=max(8, *(work.batch for work in grid)))
-        self.engine = Engine(llama, weights[TABLE], [self._head], runtime)
+        self._head = LinearHead("decode", weights[HEAD][None], (0,), most_rows=max(8, *(work.batch for work in grid)))
+        self.engine = Engine(llama, Embedding(weights[TABLE], runtime), [self._head], runtime)
         self.stages = self.engine.stages
         self.weight_bytes = sum(layer.nbytes for layer in llama.layers) + self._head.weight.nbytes
         self._times_by_seat: dict[int, list[float]] = {}

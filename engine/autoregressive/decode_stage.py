@@ -9,21 +9,20 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
+from evenvox.engine.autoregressive.head import Draw, Head
 from evenvox.engine.autoregressive.llama import Llama
-from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, Head, sample
 from evenvox.engine.autoregressive.sequence import Sequence
 from evenvox.engine.kernels.attention import DecodeBackend
 from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.stage import Stage
 
 # The columns of the table, all 32 bits wide.
-POSITION, PROMPT_LENGTH, MIN_LENGTH, END_TOKEN, TOP_K, SEED_HIGH, SEED_LOW = range(7)
-SETTINGS = slice(7, 10)  # float32, as `sample` takes them
-PAGES = 10
+POSITION, PROMPT_LENGTH, MIN_LENGTH, END_TOKEN, SEED_HIGH, SEED_LOW, QUEUED = range(7)
+SETTINGS = slice(7, 15)  # float32, as `Draw` has them
+PAGES = 15
 
 EXAMPLE_LENGTH = 256
 
@@ -39,11 +38,11 @@ class DecodeStage(Stage[int, int]):
         self.name = head.name
         self.lane = runtime.lane(head.name, urgent=True)
         self._llama, self._embedding, self._head, self._cache, self._backend = llama, embedding, head, cache, backend
-        self._weight = head.weight.flatten(0, 1).to(runtime.device, runtime.half)
-        self._first_rows = torch.tensor(head.first_rows, device=runtime.device)
-        self._locate, self._choose = runtime.compile(self._locate_cells), runtime.compile(self._choose_tokens)
+        self._first_rows = torch.tensor(head.first_rows, dtype=torch.int32, device=runtime.device)
+        self._leading_rows = np.array(head.first_rows[: head.leading])
+        self._locate, self._choose = runtime.compile(self._locate_cells), head.chooser(runtime)
 
-        # A sequence's seat is the number of its first page. Seat 0 is padding.
+        # Seat 0 is padding.
         self._seats = np.zeros((cache.pages, PAGES + cache.pages_for(llama.max_length)), np.int32)
         self._seats[:, SETTINGS] = np.float32(1).view(np.int32)
         self._lengths, self._ended = np.zeros(cache.pages, np.int64), np.zeros(cache.pages, bool)
@@ -58,37 +57,42 @@ class DecodeStage(Stage[int, int]):
 
     def seat(self, sequence: Sequence) -> int:
         """Enter a prefilled sequence in the table."""
-        pages, sampling, length = sequence.lease.pages, sequence.sampling, len(sequence.tokens)
-        seat, seed = pages[0], divmod(sampling.seed, 2**31)
+        pages, seat, length = sequence.lease.pages, sequence.seat, len(sequence.tokens)
         row = self._seats[seat]
         row[:END_TOKEN] = length - 1, sequence.prompt_length, sequence.min_length
-        row[END_TOKEN : SETTINGS.start] = sequence.end_token, sampling.top_k, *seed
-        row[SETTINGS].view(np.float32)[:] = sampling.temperature, sampling.top_p, sampling.repetition_penalty
+        row[END_TOKEN:QUEUED] = sequence.end_token, *divmod(sequence.sampling.seed, 2**31)
+        row[SETTINGS].view(np.float32).reshape(2, -1)[:] = sequence.sampling.settings()
         row[PAGES : PAGES + len(pages)] = pages
         self._lengths[seat], self._ended[seat] = length, False
+        if sequence.queued is not None:
+            cells = self._cache.cells(pages, length, len(pages) * self._cache.page_size)
+            self._tokens[cells, -1] = sequence.queued.take(sequence.generated + np.arange(len(cells)), mode="clip")
         return seat
 
     def unseat(self, sequence: Sequence) -> None:
         """Give the sequence what its steps have made."""
-        pages = sequence.lease.pages
-        made = self._tokens[self._cache.cells(pages, len(sequence.tokens), int(self._lengths[pages[0]]))]
+        pages, seat = sequence.lease.pages, sequence.seat
+        made = self._tokens[self._cache.cells(pages, len(sequence.tokens), int(self._lengths[seat]))]
         sequence.tokens = np.concatenate([sequence.tokens, made])
-        sequence.prefilled, sequence.ended = len(sequence.tokens), bool(self._ended[pages[0]])
+        sequence.prefilled, sequence.ended = len(sequence.tokens), bool(self._ended[seat])
 
     def launch(self, inputs: list[int], bucket: int) -> Callable[[], list[int]]:
         padded = np.zeros(bucket, np.int64)
         padded[: len(inputs)] = inputs
         table, seats = self._seats[padded], padded[: len(inputs)]
+        page, offset = np.divmod(table[: len(seats), POSITION] + 1, self._cache.page_size)
+        next_cells = table[np.arange(len(seats)), PAGES + page] * self._cache.page_size + offset
+        if self._embedding.has_queue:
+            table[: len(seats), QUEUED] = self._tokens[next_cells, -1]
         self.lane.upload(self._table[:bucket], table)
         self._program(bucket)
         sampled = self.lane.download(self._sampled[: len(seats)])
         self._seats[seats, POSITION] += 1
 
         def record() -> list[int]:
-            page, offset = np.divmod(table[: len(seats), POSITION] + 1, self._cache.page_size)
-            self._tokens[table[np.arange(len(seats)), PAGES + page] * self._cache.page_size + offset] = sampled
+            self._tokens[next_cells] = sampled
             # A sequence takes one step past its end, which was launched before the end was known.
-            end_tokens = table[: len(seats), END_TOKEN, None] + self._head.first_rows
+            end_tokens = table[: len(seats), END_TOKEN, None] + self._leading_rows
             ended = self._ended[seats] | (sampled[:, : end_tokens.shape[1]] == end_tokens).any(1)
             self._ended[seats] = ended
             self._lengths[seats] += ~ended
@@ -98,6 +102,7 @@ class DecodeStage(Stage[int, int]):
 
     def example(self, size: int) -> list[int]:
         """Sequences of a typical length, spread over the cache as real ones are."""
+        self._cache.pool.forget_idle()  # they are about to be written over
         length = min(EXAMPLE_LENGTH, self._llama.max_length - 1)
         count = self._cache.pages_for(length + 1)
         pages = 1 + np.arange(size * count).reshape(size, count) % (self._cache.pages - 1)
@@ -106,33 +111,30 @@ class DecodeStage(Stage[int, int]):
         return pages[:, 0].tolist()  # type: ignore[no-any-return]
 
     def _run(self, size: int) -> None:
-        table, cache = self._table[:size], self._cache
+        table, sampled, cache = self._table[:size], self._sampled[:size], self._cache
         positions, pages = table[:, POSITION], table[:, PAGES:]
-        cells, next_cells, recent, embeddings = self._locate(table)
+        cells, next_cells, embeddings, recent, banned, keys = self._locate(table)
 
         def attend(layer: int, queries: Tensor, kv: Tensor) -> Tensor:
             return self._backend.attend(queries, kv, cache.kv[layer], pages, positions)
 
         cache.hidden[cells] = hidden = self._llama(embeddings, positions, attend)
-        settings = table[:, SETTINGS].view(torch.float32)
-        self._sampled[:size, : len(self._first_rows)] = self._choose(hidden, table, settings, recent)
-        cache.tokens[next_cells] = self._sampled[:size]
+        draw = Draw(recent, table[:, SETTINGS].view(torch.float32).unflatten(1, (2, -1)), banned, keys)
+        torch.add(self._choose(hidden, *draw), self._first_rows, out=sampled[:, : len(self._first_rows)])
+        if self._embedding.has_queue:
+            sampled[:, -1] = table[:, QUEUED]
+        cache.tokens[next_cells] = sampled
 
-    def _locate_cells(self, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Each row's cell, its next cell, its last generated tokens, and its input."""
-        page_size = self._cache.page_size
-        around = table[:, POSITION, None] + torch.arange(1 - PENALTY_WINDOW, 2, device=table.device)
+    def _locate_cells(self, table: Tensor) -> tuple[Tensor, ...]:
+        """Each row's cell, its next cell and its input; then `recent`, `banned` and `keys` for its `Draw`."""
+        page_size, tokens, leading = self._cache.page_size, self._cache.tokens, self._head.leading
+        around = table[:, POSITION, None] + torch.arange(1 - self._head.window, 2, device=table.device)
         inside = around.clamp(min=0)
         cells = table[:, PAGES:].gather(1, inside // page_size) * page_size + inside % page_size
-        tokens = self._cache.tokens[cells[:, :-1]]
         is_generated = around[:, :-1, None] >= table[:, PROMPT_LENGTH, None, None]
-        recent = torch.where(is_generated, tokens[..., : len(self._first_rows)] - self._first_rows, -1)
-        return cells[:, -2].contiguous(), cells[:, -1].contiguous(), recent, self._embedding(tokens[:, -1])
-
-    def _choose_tokens(self, hidden: Tensor, table: Tensor, settings: Tensor, recent: Tensor) -> Tensor:
-        logits = functional.linear(hidden, self._weight).float().unflatten(1, (len(self._first_rows), -1))
+        recent = torch.where(is_generated, tokens[:, :leading][cells[:, :-1]] - self._first_rows[:leading], -1)
         lengths = table[:, POSITION] + 1
         banned = torch.where(lengths < table[:, MIN_LENGTH], table[:, END_TOKEN], -1)
         keys = (table[:, SEED_HIGH].long() << 31) + table[:, SEED_LOW] + lengths
-        tokens = sample(logits, recent, settings, table[:, TOP_K], banned, keys, self._head.keep_at_least)
-        return (tokens + self._first_rows).int()
+        own, following = cells[:, -2].contiguous(), cells[:, -1].contiguous()
+        return own, following, self._embedding(tokens[own]), recent, banned, keys

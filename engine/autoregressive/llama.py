@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,19 +15,20 @@ from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
 from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
+from evenvox.engine.kernels.attention.rotary import HeadNorms, rotated
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.common.llama_layout import UNUSED_TENSORS, llama_heads, llama_shapes
 from evenvox.engine.runtime import Runtime
 
 HEAD_WIDTHS = (16, 32, 64, 128, 256)  # what the attention kernels take
 # Other architectures can have a Llama's very tensors, and differ only in their settings.
-IMPLEMENTED = {
-    "model_type": "llama",
-    "hidden_act": "silu",
-    "attention_bias": False,
-    "mlp_bias": False,
-    "sliding_window": None,
-    "partial_rotary_factor": 1,
+IMPLEMENTED: dict[str, tuple[object, ...]] = {
+    "model_type": ("llama", "qwen3"),
+    "hidden_act": ("silu",),
+    "attention_bias": (False,),
+    "mlp_bias": (False,),
+    "sliding_window": (),
+    "partial_rotary_factor": (1,),
 }
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]
@@ -40,9 +42,9 @@ def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
 class Layer:
     """The residual stream `x` is float32, because it grows large."""
 
-    def __init__(self, weights: Weights, heads: Heads, epsilon: float, runtime: Runtime) -> None:
+    def __init__(self, weights: Weights, heads: Heads, epsilon: float, load: Callable[[Tensor], Matrix]) -> None:
         def matrix(*names: str) -> Matrix:
-            return load_matrix(torch.cat([weights[f"{name}_proj.weight"] for name in names]), runtime)
+            return load(torch.cat([weights[f"{name}_proj.weight"] for name in names]))
 
         self.heads, self.epsilon = heads, epsilon
         self.attention_norm = weights["input_layernorm.weight"]
@@ -50,13 +52,17 @@ class Layer:
         self.mlp_norm = weights["post_attention_layernorm.weight"]
         self.gate_up, self.down = matrix("mlp.gate", "mlp.up"), matrix("mlp.down")
         self.nbytes = sum(each.nbytes for each in (self.qkv, self.attended, self.gate_up, self.down))
+        self.head_norms = None
+        if weights.has("self_attn.q_norm.weight"):
+            queries, keys = weights["self_attn.q_norm.weight"], weights["self_attn.k_norm.weight"]
+            self.head_norms = HeadNorms.of(queries, keys, heads, epsilon)
+
+    def project(self, x: Tensor) -> Tensor:
+        """Queries, keys and values, not yet rotated."""
+        return self.qkv(rms_norm(x, self.attention_norm, self.epsilon))
 
     def before_attention(self, x: Tensor, rotation: Tensor) -> Tensor:
-        qkv = self.qkv(rms_norm(x, self.attention_norm, self.epsilon))
-        halves = qkv.unflatten(1, (-1, 2, self.heads.width // 2))
-        rotated = halves * rotation[:, None, 0] + halves.flip(2) * rotation[:, None, 1]
-        is_value = torch.arange(halves.shape[1], device=x.device) >= self.heads.queries + self.heads.kv
-        return torch.where(is_value[:, None, None], halves, rotated.to(qkv.dtype)).flatten(2)
+        return rotated(self.project(x), rotation, self.heads, self.head_norms)
 
     def after_attention(self, x: Tensor, attended: Tensor) -> Tensor:
         x = x + self.attended(attended)
@@ -73,23 +79,21 @@ def _between_attentions(
 
 
 class Llama:
-    """`config` and `weights` are a transformers `LlamaModel`'s, less its token table."""
+    """`config` and `weights` are a transformers `LlamaModel`'s or `Qwen3Model`'s, less its token table."""
 
     def __init__(self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime) -> None:
-        _check_settings(config)
+        check_layers(config, weights)
         if runtime.on_gpu:
             card, capability = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
             check_formats(runtime.tuning, card, capability, runtime.compiled)
         self.width, self.heads = config["hidden_size"], Heads(*llama_heads(config))
-        if self.heads.width not in HEAD_WIDTHS:
-            raise SetupError(f"this Llama's heads are {self.heads.width} wide, which is not supported")
         if runtime.tuning.weights == "fp8" and (self.width % 16 or config["intermediate_size"] % 16):
             raise SetupError("--weights fp8 needs a Llama whose widths are multiples of 16: use --weights int4")
         self.max_length = min(max_length, config["max_position_embeddings"])
-        self._rotations = _rotations(config, self.heads.width, self.max_length).to(runtime.device)
-        _check_tensors(config, weights)
+        self._rotations = rotations(config, self.heads.width, self.max_length).to(runtime.device)
         self._epsilon = config.get("rms_norm_eps", 1e-6)
-        self.layers = [Layer(layer, self.heads, self._epsilon, runtime) for layer in weights.each("layers")]
+        load = partial(load_matrix, runtime=runtime)
+        self.layers = [Layer(layer, self.heads, self._epsilon, load) for layer in weights.each("layers")]
         self._norm = weights["norm.weight"]
         self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(_between_attentions)
         self._last = runtime.compile(self._after_last_attention)
@@ -110,14 +114,14 @@ class Llama:
         return rms_norm(self.layers[-1].after_attention(x, attended), self._norm, self._epsilon)
 
 
-def _check_settings(config: Mapping[str, Any]) -> None:
+def check_layers(config: Mapping[str, Any], weights: Weights) -> None:
+    """Refuse what `Layer` would compute wrongly."""
     settings = {**config, **_rope(config)}
     for name, implemented in IMPLEMENTED.items():
-        if settings.get(name) not in (None, implemented):
+        if settings.get(name) not in (None, *implemented):
             raise SetupError(f"this Llama has {name} {settings[name]!r}, which is not supported")
-
-
-def _check_tensors(config: Mapping[str, Any], weights: Weights) -> None:
+    if (width := llama_heads(config)[2]) not in HEAD_WIDTHS:
+        raise SetupError(f"this Llama's heads are {width} wide, which is not supported")
     stored, known = (
         {name for name in names if not re.fullmatch(UNUSED_TENSORS, name)}
         for names in (weights.names(), llama_shapes({"vocab_size": 0, **config}))
@@ -132,7 +136,7 @@ def _rope(config: Mapping[str, Any]) -> Mapping[str, Any]:
     return config.get("rope_parameters") or config.get("rope_scaling") or {}
 
 
-def _rotations(config: Mapping[str, Any], width: int, length: int) -> Tensor:
+def rotations(config: Mapping[str, Any], width: int, length: int) -> Tensor:
     """[position, (own, other), half, width / 2]: the factors on a head's own half and on its other half."""
     rope = _rope(config)
     theta = rope.get("rope_theta") or config.get("rope_theta", 10_000.0)

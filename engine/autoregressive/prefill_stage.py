@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evenvox.engine.autoregressive.cache import Cache
-from evenvox.engine.autoregressive.embedding import Embedding
+from evenvox.engine.autoregressive.embedding import VECTORS, Embedding
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.kernels.attention import Bounds, Paged, PrefillBackend
 from evenvox.engine.runtime import Program, Runtime
@@ -17,7 +17,7 @@ from evenvox.engine.stage import Stage
 MAX_CHUNK = 512  # longer prompts go in turns, so that they hold up nobody
 MIN_SIZE = 16  # bounds the sequences in a batch
 KEY_ROOM = 2  # a batch has room for this many keys for each query, since a later chunk attends to earlier ones
-MAX_SIZE = 4096
+MAX_SIZE = VECTORS * MIN_SIZE
 
 
 class Chunk(NamedTuple):
@@ -40,7 +40,7 @@ class PrefillStage(Stage[Chunk, None]):
     ) -> None:
         self.lane = runtime.lane("text", urgent=True)
         self._llama, self._embedding, self._cache, self._backend = llama, embedding, cache, backend
-        self._codebooks = cache.tokens.shape[1]
+        self._columns = cache.tokens.shape[1]
         self._encode = Paged.encode if cache.kv[0].peaks is None else runtime.compile(Paged.encode)
         self._read = runtime.compile(Paged.read)
         longest = max(MAX_CHUNK, -(-llama.max_length // KEY_ROOM))
@@ -77,12 +77,12 @@ class PrefillStage(Stage[Chunk, None]):
 
     def example(self, size: int) -> list[Chunk]:
         counts = np.diff(np.r_[0 : size : min(256, self._llama.max_length), size])
-        return [Chunk(np.zeros((count, self._codebooks), np.int32), np.zeros(count, np.int64)) for count in counts]
+        return [Chunk(np.zeros((count, self._columns), np.int32), np.zeros(count, np.int64)) for count in counts]
 
     def _lengths(self, size: int) -> list[int]:
         """Of the parts of the table that describes a batch."""
         bounds = size // MIN_SIZE + 1
-        return [size * self._codebooks, size, size, KEY_ROOM * size, bounds, bounds]
+        return [size * self._columns, size, size, KEY_ROOM * size, bounds, bounds]
 
     def _run(self, size: int) -> None:
         lengths, cache = self._lengths(size), self._cache

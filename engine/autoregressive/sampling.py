@@ -1,6 +1,5 @@
 """Sampling on the device, with each row's own settings and seed."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -18,23 +17,15 @@ class Sampling(NamedTuple):
     top_p: float = 1.0
     top_k: int = MAX_TOP_K
     repetition_penalty: float = 1.0
-    """Raised to the power of a token's count among the last `PENALTY_WINDOW`."""
+    """A `LinearHead` raises it to the power of a token's count in its window."""
     seed: int = 0
+    later: "Sampling | None" = None
+    """For a head that samples its later codebooks in another way. Its seed is not used."""
 
-
-@dataclass(frozen=True, eq=False)
-class Head:
-    """Turns a hidden state into the next token of each of its codebooks."""
-
-    name: str
-    weight: Tensor
-    """[codebooks, vocabulary, width]"""
-    first_rows: tuple[int, ...]
-    """Where each codebook starts in the embedding table."""
-    keep_at_least: int = 1
-    """Tokens that top-p and top-k leave."""
-    most_rows: int = 1024
-    """The largest batch worth a graph."""
+    def settings(self) -> list[tuple[float, ...]]:
+        """A row of `Draw.settings`."""
+        samplers = self, self.later or self
+        return [(each.temperature, each.top_p, each.repetition_penalty, each.top_k) for each in samplers]
 
 
 def sample(

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenvox.batching import Lease
-from evenvox.engine.autoregressive.sampling import Head, Sampling
+from evenvox.engine.autoregressive.head import Head
+from evenvox.engine.autoregressive.sampling import Sampling
 
 
 @dataclass(slots=True, eq=False)
@@ -16,13 +17,15 @@ class Sequence:
     head: Head
     sampling: Sampling
     end_token: int
-    """Ends the sequence, in any codebook."""
+    """Ends the sequence, in any of the head's leading codebooks."""
     lease: Lease
     prompt_length: int
     expected_length: int
     min_length: int
     vector: tuple[int, NDArray[np.float32]] | None = None
     """A position of the prompt, not its last, and the embedding that replaces the one there."""
+    queued: NDArray[np.int32] | None = None
+    """Rows of the table that the generated positions add, one each. The last stays for all that follow."""
     prefilled: int = 0
     ended: bool = False
     """Whether the model chose to end. The end token is not among `tokens`."""
@@ -30,6 +33,11 @@ class Sequence:
     @property
     def generated(self) -> int:
         return len(self.tokens) - self.prompt_length
+
+    @property
+    def seat(self) -> int:
+        """The number of the first page that it never shares."""
+        return self.lease.pages[len(self.lease.names)]
 
     def output(self) -> NDArray[np.int32]:
         """[generated, the head's codebooks], numbered as the head numbers them."""

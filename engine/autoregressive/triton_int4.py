@@ -43,7 +43,8 @@ def int4_kernel(
         offset = (both >> 16).to(tl.int16).to(tl.float16, bitcast=True)
         for index in tl.static_range(4):
             inputs = tl.load(x + group * 128 + index * 32, row < rows, other=0.0)
-            total = tl.dot(sixteen_plus_nibble(packed, index) * step + offset, inputs, total)
+            weights = sixteen_plus_nibble(packed, index) * step + offset
+            total = tl.dot(weights.to(inputs.dtype), inputs, total)
     tl.store(out + (row * SPLITS + split) * OUTPUTS + output, total, row < rows)
 
 

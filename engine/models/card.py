@@ -61,8 +61,8 @@ class Card(ABC):
     """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
     speeds = (1.0, 1.0)
     """The slowest and fastest that the model does well. The front end stretches its audio to reach the others."""
-    takes_spare_memory = False
-    """Whether it sizes a cache from what is left of the GPU, and so loads last."""
+    bytes_before_cache = 0
+    """If it sizes a cache from what is left of the GPU: roughly its weights and graphs. Such models load last."""
     voices: Collection[str]
     """The voices to list. The first is the default."""
 

@@ -1,3 +1,4 @@
+import copy
 import logging
 import os
 import shutil
@@ -26,6 +27,7 @@ log = logging.getLogger(__name__)
 
 OUTSIDE_ALLOCATOR_BYTES = GIB  # the CUDA context, loaded kernels and graphs
 TRITON_CAPABILITY = (7, 0)
+BFLOAT16_CAPABILITY = (8, 0)
 
 
 class Runtime:
@@ -42,6 +44,8 @@ class Runtime:
         """Every newcomer may have to wait for a batch of this length."""
         self.compiled = False
         """Whether blocks are compiled and Triton kernels used."""
+        self.later_models: list[int] = []
+        """The `Card.bytes_before_cache` of those that have yet to load."""
         self._phase = "warmup"
         self._lanes: dict[str, Lane] = {}
         if tuning.threads:
@@ -105,10 +109,18 @@ class Runtime:
         if self.on_gpu:
             torch.cuda.empty_cache()
 
-    def spare_gpu_bytes(self) -> int:
-        """What is left of this worker's share."""
+    def with_wide_range(self) -> "Runtime":
+        """The same device and lanes, for a model that overflows float16."""
+        wide = copy.copy(self)
+        has_bfloat16 = self.on_gpu and torch.cuda.get_device_capability() >= BFLOAT16_CAPABILITY
+        wide.half = torch.bfloat16 if has_bfloat16 else torch.float32
+        return wide
+
+    def share_of_spare_bytes(self, headroom: int) -> int:
+        """What is left of this worker's memory, divided evenly between this model and the `later_models`."""
         torch.cuda.empty_cache()
-        return min(self._own_bytes - torch.cuda.memory_reserved(), torch.cuda.mem_get_info()[0])
+        spare = min(self._own_bytes - torch.cuda.memory_reserved(), torch.cuda.mem_get_info()[0])
+        return (spare - headroom - sum(self.later_models)) // (1 + len(self.later_models))
 
     def synchronize(self) -> None:
         if self.on_gpu:

@@ -17,6 +17,7 @@ from evenvox.engine.messages import Command, Segment
 from evenvox.engine.models.card import Card
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
+from evenvox.engine.stage import Model
 from evenvox.engine.worker.dispatcher import Dispatcher
 from evenvox.engine.worker.jobs import Flight
 from evenvox.engine.worker.retiming import Retiming
@@ -35,7 +36,7 @@ class Worker:
         started = time.monotonic()
         with _device_errors_explained(tuning.device):
             runtime = Runtime(tuning)
-            models = {card.id: card.load(runtime) for card in sorted(cards, key=lambda card: card.takes_spare_memory)}
+            models = dict(_loaded(cards, runtime))
             runtime.end_warm_up()
         log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
         self._dispatcher = Dispatcher(models, tuning.batching, time.monotonic)
@@ -118,6 +119,14 @@ class Worker:
                 self._dispatcher.forget(front_end)
             else:
                 socket.send(msgspec.msgpack.encode(report), copy=False)
+
+
+def _loaded(cards: Sequence[Card], runtime: Runtime) -> Iterator[tuple[str, Model]]:
+    """Those with a cache come last and share what is left. The largest is first, so only smaller sizes are guessed."""
+    ordered = sorted(cards, key=lambda card: (card.bytes_before_cache > 0, -card.bytes_before_cache))
+    for index, card in enumerate(ordered):
+        runtime.later_models = [later.bytes_before_cache for later in ordered[index + 1 :] if later.bytes_before_cache]
+        yield card.id, card.load(runtime)
 
 
 @contextmanager

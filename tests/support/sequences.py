@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from safetensors.torch import load_file
 
-from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling
+from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama, Sampling
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment
 from evenvox.engine.runtime import Runtime
@@ -24,7 +24,9 @@ def smol_engine(tuning, max_length, cache_cells):
     config = json.loads((smol_folder() / "config.json").read_text())
     llama = Llama(config, Weights(tensors, runtime.device, runtime.half).under("model"), max_length, runtime)
     table = tensors["model.embed_tokens.weight"]
-    return Engine(llama, table, [Head("decode", table[None], (0,), most_rows=4)], runtime, cache_cells)
+    return Engine(
+        llama, Embedding(table, runtime), [LinearHead("decode", table[None], (0,), most_rows=4)], runtime, cache_cells
+    )
 
 
 class Probe:

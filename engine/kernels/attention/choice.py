@@ -38,7 +38,7 @@ def choose_prefill(heads: Heads, runtime: Runtime) -> PrefillBackend:
     if runtime.on_gpu and find_spec("flash_attn"):
         candidates.append(PrefillBackend("flash-attn", flash.package_prefill))
     trials = partial(prefill_error, heads, runtime), partial(prefill_seconds, heads, runtime)
-    return quickest_correct("Prefill", candidates, REFERENCE_PREFILL, *trials)
+    return quickest_correct("Prefill", candidates, REFERENCE_PREFILL, *trials, _tolerance(runtime))
 
 
 def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
@@ -50,7 +50,7 @@ def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
     if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
         candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
     trials = partial(decode_error, heads, runtime), partial(decode_seconds, heads, runtime)
-    return quickest_correct("Decode", candidates, REFERENCE_DECODE, *trials)
+    return quickest_correct("Decode", candidates, REFERENCE_DECODE, *trials, _tolerance(runtime))
 
 
 def quickest_correct(
@@ -59,11 +59,12 @@ def quickest_correct(
     fallback: Backend,
     error_of: Callable[[Backend], float],
     seconds_of: Callable[[Backend], float],
+    tolerance: float = TOLERANCE,
 ) -> Backend:
     seconds: dict[Backend, float] = {}
     for candidate in candidates:
         try:
-            if (error := error_of(candidate)) < TOLERANCE:
+            if (error := error_of(candidate)) < tolerance:
                 seconds[candidate] = seconds_of(candidate) if len(candidates) > 1 else 0.0
             else:
                 log.warning("%s attention by %s is off the reference by %.2g", phase, candidate.name, error)
@@ -136,6 +137,10 @@ def _layer_seconds(runtime: Runtime, attend: Callable[[], Tensor]) -> float:
     lane = CudaLane(urgent=False) if runtime.on_gpu else Lane()  # its own, so that the graph's memory is freed
     program = Program(runtime, lane, layers, [TIMED_LAYERS])
     return min(timeit.repeat(run, number=1, repeat=5)) / TIMED_LAYERS
+
+
+def _tolerance(runtime: Runtime) -> float:
+    return TOLERANCE * (8 if runtime.half is torch.bfloat16 else 1)  # three bits fewer
 
 
 def _drawing(runtime: Runtime) -> Callable[..., Tensor]:

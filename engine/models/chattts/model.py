@@ -88,6 +88,7 @@ class ChatTts(Model):
             expected=details.expected_codes,
             at_least=details.min_tokens,
             vector=(details.speaker_position, speaker) if len(speaker) else None,
+            common=len(details.before),  # a voice's codes follow the text, so only its transcript is a prefix
         )
 
     def _generate(

@@ -1,4 +1,4 @@
-"""The tensors of a transformers `LlamaModel`."""
+"""The tensors of a transformers `LlamaModel`, or of a `Qwen3Model`, which adds query and key norms."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,6 +32,8 @@ def llama_shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:
         "input_layernorm": (width,),
         "post_attention_layernorm": (width,),
     }
+    if config.get("model_type") == "qwen3":
+        layer |= {"self_attn.q_norm": (head_width,), "self_attn.k_norm": (head_width,)}
     layers = range(config["num_hidden_layers"])
     return {
         "embed_tokens.weight": (config["vocab_size"], width),

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from evenvox.engine import metrics
-from evenvox.engine.autoregressive import Engine, Head, Llama, Sampling, engine
+from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama, Sampling, engine
 from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment, Timing
@@ -128,6 +128,6 @@ def test_llama_3s_rotary_scaling_gives_the_hidden_states_of_transformers():
     model, runtime, tokens = LlamaModel(config).requires_grad_(False), Runtime(Tuning()), torch.randint(700, (200,))
     llama = Llama(config.to_dict(), Weights(model.state_dict(), runtime.device), 256, runtime)
     table = model.embed_tokens.weight
-    probe = Probe(Engine(llama, table, [Head("decode", table[None], (0,))], runtime, 512))
+    probe = Probe(Engine(llama, Embedding(table, runtime), [LinearHead("decode", table[None], (0,))], runtime, 512))
     [(_, hidden)] = probe.run([probe.engine.single(tokens.tolist())], 1)
     assert snr_db(hidden, model(tokens[None]).last_hidden_state[0]) > 80

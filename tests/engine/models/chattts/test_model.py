@@ -176,11 +176,12 @@ def ending_by_seed(decoder):
     """A sequence ends after as many codes as its seed says. With an odd seed, its first attempt ends at once."""
     choose = decoder._choose
 
-    def scripted(hidden, table, *rest):
+    def scripted(hidden, *draw):
+        table = decoder._table[: len(hidden)]
         assert hidden[table[:, PROMPT_LENGTH] > 0].isfinite().all()
-        tokens = torch.minimum(choose(hidden, table, *rest), decoder._first_rows + 624).int()
+        tokens = choose(hidden, *draw).clamp(max=624)
         length = table[:, SEED_LOW] * ((table[:, SEED_LOW] % 2 == 0) | (table[:, SEED_HIGH] > 0))
-        tokens[table[:, POSITION] + 1 - table[:, PROMPT_LENGTH] == length, 1] = int(decoder._first_rows[1]) + 625
+        tokens[table[:, POSITION] + 1 - table[:, PROMPT_LENGTH] == length, 1] = 625
         return tokens
 
     return scripted
@@ -258,10 +259,10 @@ def end_code(monkeypatch):
             attempts.append(sequence)
         return seat(sequence)
 
-    def scripted(hidden, table, *rest):
-        tokens = torch.minimum(choose(hidden, table, *rest), decoder._first_rows + 624).int()
-        if int(table[0, 0]) + 1 - attempts[-1].prompt_length == script[len(attempts) - 1]:
-            tokens[0, 2] = decoder._first_rows[2] + 625
+    def scripted(hidden, *draw):
+        tokens = choose(hidden, *draw).clamp(max=624)
+        if int(decoder._table[0, POSITION]) + 1 - attempts[-1].prompt_length == script[len(attempts) - 1]:
+            tokens[0, 2] = 625
         return tokens
 
     monkeypatch.setattr(decoder, "seat", seated)
