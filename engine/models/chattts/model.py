@@ -25,6 +25,7 @@ from evenvox.engine.models.chattts.details import (
 from evenvox.engine.models.chattts.network import load_engine
 from evenvox.engine.models.chattts.vocoder import Codes, VocoderStage
 from evenvox.engine.models.chattts.vocoder_layers import HOP
+from evenvox.engine.models.common.attempts import ATTEMPTS, TOO_LONG, attempts, fault_of
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Claim, Model, Speaking, Step
 
@@ -32,10 +33,6 @@ CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
 FIRST_CODES = 6  # each adds a step to the wait for first audio
 MAX_CHUNK_CODES = 128
 
-ATTEMPTS = 4
-MIN_RETRY_TEMPERATURE = 0.3  # near zero, another seed would repeat the failed attempt
-# As multiples of the length expected from the text. Natural speech stays well inside both.
-TOO_SHORT, TOO_LONG = 0.15, 3
 SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
 
 REFINING = Sampling(temperature=0.7, top_p=0.7, top_k=20)
@@ -61,12 +58,14 @@ class ChatTts(Model):
             text = segment.tokens
             if details.refinement:
                 text = yield from self._refine(text, details, details.refinement, segment.seed)
-            for attempt in range(ATTEMPTS):
-                with self._sequence(text, details, segment.seed ^ (attempt << 40)) as sequence:
+            asked = Sampling(
+                details.temperature, details.top_p, details.top_k, details.repetition_penalty, segment.seed
+            )
+            for sampling in attempts(asked):
+                with self._sequence(text, details, sampling) as sequence:
                     fault = yield from self._generate(sequence, details, segment.lead_seconds, slot.pages[0])
                 if fault is None:
                     break
-                details.temperature = max(details.temperature, MIN_RETRY_TEMPERATURE)
             else:
                 raise SpeechError("internal", f"ChatTTS {fault} in each of {ATTEMPTS} attempts at a sentence")
         finally:
@@ -76,14 +75,14 @@ class ChatTts(Model):
         if details.wants_codes:
             yield Memory(sequence.output().astype(np.int16).tobytes())
 
-    def _sequence(self, text: list[int], details: Details, seed: int) -> AbstractContextManager[Sequence]:
+    def _sequence(self, text: list[int], details: Details, sampling: Sampling) -> AbstractContextManager[Sequence]:
         voice = np.frombuffer(details.voice_codes, np.int16).reshape(-1, CODEBOOKS)
         voice_rows = voice + np.array(self._codes.first_rows, np.int32)
         speaker = np.frombuffer(details.speaker, np.float32)
         return self.engine.sequence(
             np.concatenate([self.engine.single(details.before + text + details.after), voice_rows]),
             self._codes,
-            Sampling(details.temperature, details.top_p, details.top_k, details.repetition_penalty, seed),
+            sampling,
             end_token=self._codes.weight.shape[1] - 1,
             expected=details.expected_codes,
             at_least=details.min_tokens,
@@ -107,7 +106,7 @@ class ChatTts(Model):
             yield from self.engine.extend(sequence, target, self.vocoder.slowest_seconds)
 
             count = sequence.generated
-            if fault := _fault(sequence, details, limit):
+            if fault := fault_of(sequence, details.expected_codes, limit, details.max_tokens):
                 if turn:
                     raise SpeechError("internal", f"ChatTTS {fault}, after {count * CODE_SECONDS:.1f} s of a sentence")
                 return fault
@@ -141,10 +140,3 @@ class ChatTts(Model):
         dropped = set(refinement.dropped_tokens)
         refined = [token for token in made.output()[:, 0].tolist() if token not in dropped]
         return refined if made.ended and len(refined) >= 0.7 * len(text) else text
-
-
-def _fault(sequence: Sequence, details: Details, limit: int) -> str | None:
-    if sequence.ended:
-        least = min(TOO_SHORT * details.expected_codes, limit)
-        return "ended its speech at once" if sequence.generated < max(least, 1) else None
-    return "ran on without ending" if sequence.generated == limit != details.max_tokens else None
