@@ -7,6 +7,7 @@ from typing import Any
 from evenvox.engine.errors import SetupError, SpeechError, some_of
 from evenvox.engine.models import families
 from evenvox.engine.models.card import Card, Narrator
+from evenvox.engine.models.common.polyglot import PolyglotCard
 from evenvox.engine.options import Options, not_a_field, validated
 from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
 from evenvox.engine.text.languages import find_language
@@ -59,9 +60,9 @@ class Catalog:
         card, voice = self.find_voice(options)
         # "en" leaves an American voice American: a tag that the voice's own begins with asks for nothing else.
         tag = _plain_tag(options.language or "")
-        is_own = not tag or f"{card.language_of(voice)}-".startswith(f"{tag}-")
+        is_own = f"{card.language_of(voice)}-".startswith(f"{tag}-") and not isinstance(card, PolyglotCard)
         fields = {name: getattr(options, name) for name in _NARRATOR_FIELDS} | self._own_options(card, options)
-        return card, voice, validated(Options, fields | {"language": None if is_own else tag})
+        return card, voice, validated(Options, fields | {"language": None if is_own or not tag else tag})
 
     def choose(self, options: Options) -> tuple[Card, Narrator]:
         card, voice, settled = self.settle(options)

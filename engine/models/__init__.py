@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from evenvox.engine.models.card import Card
     from evenvox.engine.options import OwnOptions
 
-FAMILIES = ("piper", "kokoro", "chattts")
+FAMILIES = ("piper", "kokoro", "chattts", "qwen3-tts")
 ENTRY_POINTS = "evenvox.families"
 DEFAULT_SPEC = "piper:en_US-ljspeech-medium"
 
@@ -27,6 +27,8 @@ class Source:
     """A folder of the user's own voices."""
     seeded: bool = False
     """Random weights of the published shapes, for benchmarks."""
+    title: str = ""
+    """What the model is called, where the prepared path does not show it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class Family:
     card: str
     """Makes a `Card` of a prepared `Source`."""
     options: "type[OwnOptions] | None" = None
+    """A card that takes only some of them sets its `own_options`."""
     quantises: bool = False
     """Whether `--kv-cache` and `--weights` apply to it."""
 
@@ -47,7 +50,7 @@ def families() -> dict[str, Family]:
     from importlib.metadata import entry_points
 
     registered = {entry.name: entry.load() for entry in entry_points(group=ENTRY_POINTS)}
-    return {name: resolve_name(f"{__name__}.{name}:FAMILY") for name in FAMILIES} | registered
+    return {name: resolve_name(f"{__name__}.{name.replace('-', '_')}:FAMILY") for name in FAMILIES} | registered
 
 
 def family_of(spec: str) -> Family:
@@ -70,5 +73,6 @@ def prepare(spec: str, voices: str | None = None, seeded: bool = False) -> Sourc
 def open_card(prepared: Source) -> "Card":
     family = family_of(prepared.family)
     card: Card = resolve_name(family.card)(prepared)
-    card.own_options = family.options or card.own_options
+    if family.options and "own_options" not in vars(card):
+        card.own_options = family.options
     return card

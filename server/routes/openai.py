@@ -55,7 +55,10 @@ class EventsResponse(SpeechResponse):
     responses=documented_speech(EventsResponse.media_type) | documented_errors(),
 )
 async def create_speech(request: Request) -> Response:
-    """Speak `input`, streaming the audio as it is made. Unknown fields are ignored."""
+    """Speak `input`, streaming the audio as it is made.
+
+    Unknown fields are ignored, and so is `instructions` where the model takes none.
+    """
     speech = await read_text_request(request, SpeechRequest)
     if speech.timestamps and speech.stream_format != "sse":
         raise SpeechError("invalid_request", 'timestamps come as events: set stream_format to "sse"', "timestamps")

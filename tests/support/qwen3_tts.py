@@ -18,8 +18,14 @@ import textwrap
 from functools import cache
 from pathlib import Path
 
+import msgspec
+import numpy as np
+import soundfile
+
 from evenvox.engine.models import Source
+from evenvox.engine.models.qwen3_tts.details import Details
 from evenvox.engine.paths import written_atomically
+from evenvox.engine.text import Sentence
 
 KINDS = ("base", "custom_voice", "voice_design")
 CODEBOOK = 128
@@ -121,6 +127,20 @@ def _settings_folders():
 
 def _name(kind, projected):
     return f"tiny-{'1.7b' if projected else '0.6b'}-{kind.replace('_', '')}"
+
+
+def details_of(narrator, text):
+    (phrase,) = narrator.phrases(Sentence(text, (), 0.0))
+    return msgspec.msgpack.decode(narrator.details(phrase), type=Details)
+
+
+def write_recording(path, seconds=2.0, rate=24_000, channels=1):
+    """Returns its samples."""
+    times = np.arange(round(seconds * rate)) / rate
+    noise = np.random.default_rng(0).normal(0, 0.05, len(times))
+    samples = (0.3 * np.sin(2 * np.pi * 180 * times * (1 + times)) + noise).astype(np.float32)
+    soundfile.write(path, np.tile(samples[:, None], channels), rate, "FLOAT" if path.suffix == ".wav" else None)
+    return samples
 
 
 def oracle(folder, function, *arguments):

@@ -1,7 +1,6 @@
 """The voices in a user's folder: speaker strings, Speech-AI-Forge's speakers, and recordings with transcripts."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError, SpeechError
@@ -12,10 +11,19 @@ from evenvox.engine.models.chattts.recording import recording_codes
 from evenvox.engine.models.chattts.tokenizer import Tokenizer
 from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS
 from evenvox.engine.models.chattts.voice import MAX_TEXT_TOKENS, Voice
-from evenvox.engine.models.common.checkpoints import BadData, blaming, parsing, printable
+from evenvox.engine.models.common.checkpoints import BadData, parsing, printable
+from evenvox.engine.models.common.recordings import (
+    RECORDINGS,
+    TEXT,
+    blaming_voice,
+    check_transcript,
+    is_kind,
+    read_text,
+    same_name,
+    voice_files,
+)
 from evenvox.engine.text import TextStream
 
-RECORDINGS = (".wav", ".flac", ".mp3", ".ogg")
 MAX_NAME_CHARS = 100
 
 
@@ -23,16 +31,13 @@ def read_voices(source: Source, tokenizer: Tokenizer, warn: Callable[[str], None
     """Every process reads the folder, and only the first passes `warn`."""
     if source.voices is None:
         return {}
-    folder, checkpoint = Path(source.voices).expanduser(), open_checkpoint(source)
-    with _blaming(folder):
-        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    checkpoint = open_checkpoint(source)
     by_name: dict[str, list[Path]] = {}
     forged: dict[str, forge.Speaker] = {}
-    for path in filter(_kind, paths):  # other files may belong to another model
-        name = printable(path.name[: -len(_kind(path))])
-        if _kind(path) == forge.SUFFIX:
-            with _blaming(path):
-                speaker = forge.read_speaker(_text(path))
+    for name, path in voice_files(source.voices, (TEXT, forge.SUFFIX, *RECORDINGS)):
+        if is_kind(path, forge.SUFFIX):
+            with blaming_voice(path):
+                speaker = forge.read_speaker(read_text(path))
             if speaker is None:
                 warn(printable(f"Skipping {path}, which has no speaker for ChatTTS"))
                 continue
@@ -49,35 +54,20 @@ def read_voices(source: Source, tokenizer: Tokenizer, warn: Callable[[str], None
     return voices
 
 
-def _kind(path: Path) -> str:
-    return next((kind for kind in (".txt", forge.SUFFIX, *RECORDINGS) if path.name.lower().endswith(kind)), "")
-
-
 def _voice(files: list[Path], speaker: forge.Speaker | None, checkpoint: Checkpoint, tokenizer: Tokenizer) -> Voice:
-    match sorted(files, key=lambda path: _kind(path) == ".txt"):
-        case [recording] if _kind(recording) in RECORDINGS:
+    match sorted(files, key=lambda path: is_kind(path, TEXT)):
+        case [recording] if is_kind(recording, *RECORDINGS):
             problem = f"{recording} has no transcript: write what is said in {recording.stem}.txt beside it"
+            raise SetupError(printable(problem))
         case [path]:
-            with _blaming(path):
-                return Voice(speakers.unit_length(speaker.vector if speaker else speakers.from_string(_text(path))))
-        case [recording, transcript] if _kind(recording) in RECORDINGS and _kind(transcript) == ".txt":
-            with _blaming(transcript):
-                tokens = _transcript_tokens(_text(transcript), tokenizer)
-            with _blaming(recording):
+            with blaming_voice(path):
+                return Voice(speakers.unit_length(speaker.vector if speaker else speakers.from_string(read_text(path))))
+        case [recording, transcript] if is_kind(recording, *RECORDINGS) and is_kind(transcript, TEXT):
+            with blaming_voice(transcript):
+                tokens = _transcript_tokens(read_text(transcript), tokenizer)
+            with blaming_voice(recording):
                 return Voice(transcript=tokens, codes=recording_codes(recording, checkpoint))
-        case _:
-            problem = f"{' and '.join(map(str, files))} would be voices of the same name: rename one"
-    raise SetupError(printable(problem))
-
-
-def _text(path: Path) -> str:
-    try:
-        text = path.read_text("utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise BadData("it is not UTF-8 text: save it as UTF-8")
-    return text
+    raise same_name(files)
 
 
 def _transcript_tokens(text: str, tokenizer: Tokenizer) -> list[int]:
@@ -89,12 +79,5 @@ def _transcript_tokens(text: str, tokenizer: Tokenizer) -> list[int]:
     stream.flush()
     with parsing(ValueError, SpeechError):
         tokens = [token for sentence in iter(stream.pop, None) for token in tokenizer.encode(sentence.text)]
-    if not tokenizer.is_audible(tokens):
-        raise BadData("it has no words: write what is said in the recording")
-    if len(tokens) > MAX_TEXT_TOKENS:
-        raise BadData(f"it has {len(tokens)} tokens, and the limit is {MAX_TEXT_TOKENS}: use a shorter recording")
+    check_transcript(tokenizer.is_audible(tokens), len(tokens), MAX_TEXT_TOKENS)
     return tokens
-
-
-def _blaming(path: Path) -> AbstractContextManager[None]:
-    return blaming(path, "cannot be used as a voice")

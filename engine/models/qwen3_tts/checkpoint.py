@@ -17,6 +17,7 @@ from evenvox.engine.models.qwen3_tts.layout import PART_FILES, Part
 from evenvox.engine.models.qwen3_tts.published import REPOSITORIES, published_config
 from evenvox.engine.models.qwen3_tts.seeded import Seeded
 from evenvox.engine.models.qwen3_tts.tokenizer import BytePairs, Tokenizer
+from evenvox.engine.models.qwen3_tts.voice import Voice
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -52,9 +53,14 @@ class Folder:
                 found = {name: file.get_slice(name).get_shape() for name in file.keys()}  # noqa: SIM118
             check_shapes(found, {name: shape for part in parts for name, shape in part.items()}, layout.UNUSED_TENSORS)
 
-    def files(self, part: Part) -> list[Path]:
-        """For the cache's key to whatever is made with this part."""
-        return [self._folder / PART_FILES[part]]
+    def identity(self) -> str:
+        """For the cache's key to what is made with the weights. A checksum of gigabytes would slow each start."""
+        paths = [(self._folder / name).resolve() for name in (layout.MODEL_FILE, layout.CODEC_FILE)]
+        return repr([(path, path.stat().st_size, path.stat().st_mtime_ns) for path in paths])
+
+    def spare_voices(self) -> dict[str, Voice]:
+        """For Base, when there are no recordings."""
+        return {}
 
     def tokenizer(self) -> Tokenizer:
         ids = self._json(layout.VOCABULARY_FILE, dict[str, Id])

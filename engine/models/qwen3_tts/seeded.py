@@ -4,20 +4,23 @@ import math
 import re
 import zlib
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import regex
 
 from evenvox.engine.models.qwen3_tts.config import Config
+from evenvox.engine.models.qwen3_tts.details import CODEBOOKS, FRAME_SECONDS
 from evenvox.engine.models.qwen3_tts.layout import MODEL_FILE, PART_FILES, Part, shapes
 from evenvox.engine.models.qwen3_tts.tokenizer import WORDS, Tokenizer
+from evenvox.engine.models.qwen3_tts.voice import CLOSING_SILENCE_SECONDS, Voice
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 # As in Qwen's vocabulary, most English words are one token, and so are two Chinese characters or three other letters.
 _PIECE = regex.compile(r"\p{Han}{1,2}|\P{L}?[A-Za-z]{1,9}|\P{L}?\p{L}{1,3}|\P{L}+")
+_SAID = "The morning train was late again, so I walked along the river, bought a coffee, and watched the boats go by."
 
 
 class Seeded:
@@ -36,8 +39,15 @@ class Seeded:
             made = threads.map(lambda name: _filled(name, torch.empty(wanted[name], dtype=kind)), wanted)
             return dict(zip(wanted, made, strict=True))
 
-    def files(self, part: Part) -> list[Path]:
-        return []
+    def identity(self) -> str:
+        return repr(self.config)
+
+    def spare_voices(self) -> dict[str, Voice]:
+        """One that costs what a recording of eight seconds does, with its transcript."""
+        random, frames = np.random.default_rng(0), math.ceil((8 + CLOSING_SILENCE_SECONDS) / FRAME_SECONDS)
+        vector = random.uniform(-0.5, 0.5, self.config.talker.hidden_size).astype(np.float32)
+        codes = random.integers(self.config.predictor.vocab_size, size=(frames, CODEBOOKS), dtype=np.int16)
+        return {"default": Voice(vector=vector.tobytes(), transcript=self.tokenizer()(_SAID), codes=codes.tobytes())}
 
     def tokenizer(self) -> Tokenizer:
         ids = self.config.model.im_start_token_id

@@ -65,10 +65,16 @@ def _check_size(body_bytes: int) -> None:
 
 
 async def read_text_request(request: Request, kind: type[Body]) -> Body:
-    """Fields that no family knows are ignored, since clients send those of other servers, such as `instructions`."""
-    fields, common, own = await read_object(request), kind.model_fields, Caller.of(request).catalog.option_families
+    """Fields that no family knows are ignored, since clients send those of other servers.
+
+    So is `instructions` where the model takes none, since OpenAI's clients send it whatever the model.
+    """
+    fields, catalog = await read_object(request), Caller.of(request).catalog
+    common, own = kind.model_fields, catalog.option_families
     body = validated(kind, {name: value for name, value in fields.items() if name in common or name in own})
     check_text(body.input, "input")
+    if "instructions" in body.own and "instructions" not in catalog.find_voice(body)[0].own_options.model_fields:
+        del body.own["instructions"]
     return body
 
 

@@ -35,7 +35,7 @@ def test_its_own_option_is_honoured_over_rest_and_the_socket(tones, options, pit
     [
         ({"pitch": 5}, "pitch must be an integer from 100 to 2000, in hertz"),
         ({"pitch": "440"}, "pitch must be an integer from 100 to 2000, in hertz"),
-        ({"temperature": 0.5}, "temperature is an option of chattts, not of tones"),
+        ({"temperature": 0.5}, "temperature is an option of chattts and qwen3-tts, not of tones"),
     ],
 )
 def test_a_bad_value_or_another_familys_option_is_refused_by_name(tones, options, message):

@@ -118,7 +118,7 @@ def test_a_blend_is_the_weighted_mean(blend, share):
         ({"voice": "af_sky(0)"}, "at least one weight above 0"),
         ({"voice": "nobody"}, "is not one of af_heart"),
         ({"language": "de"}, "language must be one of en-us, en-gb, es"),
-        ({"temperature": 0.5}, "temperature is an option of chattts, not of kokoro"),
+        ({"temperature": 0.5}, "temperature is an option of chattts and qwen3-tts, not of kokoro"),
     ],
 )
 def test_what_cannot_be_spoken_well_is_refused_by_name(fields, message):
