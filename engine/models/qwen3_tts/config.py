@@ -16,11 +16,7 @@ Layers = Annotated[int, Meta(ge=1, le=256)]
 Kind = Literal["base", "custom_voice", "voice_design"]
 
 
-class Settings(Struct, frozen=True, kw_only=True):
-    pass
-
-
-class TransformerConfig(Settings, kw_only=True):
+class TransformerConfig(Struct, frozen=True, kw_only=True):
     hidden_size: Size
     intermediate_size: Size
     num_hidden_layers: Layers
@@ -31,7 +27,7 @@ class TransformerConfig(Settings, kw_only=True):
     attention_bias: Literal[False] = False
 
 
-class PredictorConfig(TransformerConfig, kw_only=True):
+class PredictorConfig(TransformerConfig, frozen=True, kw_only=True):
     vocab_size: Size
     rms_norm_eps: float = 1e-6
     max_position_embeddings: Size = 32_768
@@ -40,13 +36,13 @@ class PredictorConfig(TransformerConfig, kw_only=True):
     num_code_groups: Literal[16] = 16
 
 
-class RopeScaling(Settings):
+class RopeScaling(Struct, frozen=True):
     """Its three axes share their positions in speech, so they rotate as one."""
 
     rope_type: Literal["default"] = "default"
 
 
-class TalkerConfig(PredictorConfig, kw_only=True):
+class TalkerConfig(PredictorConfig, frozen=True, kw_only=True):
     """Its vocabulary is the predictor's, which is the codec's, and then the ids below."""
 
     code_predictor_config: PredictorConfig
@@ -78,7 +74,7 @@ class TalkerConfig(PredictorConfig, kw_only=True):
         return self.hidden_size != self.code_predictor_config.hidden_size
 
 
-class SpeakerEncoderConfig(Settings):
+class SpeakerEncoderConfig(Struct, frozen=True):
     mel_dim: Literal[128] = 128
     enc_dim: Size = 1024
     enc_channels: tuple[Size, ...] = (512, 512, 512, 512, 1536)
@@ -94,7 +90,7 @@ class SpeakerEncoderConfig(Settings):
             raise ValueError("enc_channels, enc_kernel_sizes and enc_dilations must describe the same layers")
 
 
-class ModelConfig(Settings, kw_only=True):
+class ModelConfig(Struct, frozen=True, kw_only=True):
     """config.json"""
 
     tokenizer_type: Literal["qwen3_tts_tokenizer_12hz"]
@@ -116,7 +112,7 @@ class ModelConfig(Settings, kw_only=True):
             raise ValueError("spk_id names no speaker")
 
 
-class CodecDecoderConfig(TransformerConfig, kw_only=True):
+class CodecDecoderConfig(TransformerConfig, frozen=True, kw_only=True):
     codebook_dim: Size
     codebook_size: Size = 2048
     latent_dim: Size = 1024
@@ -133,7 +129,7 @@ class CodecDecoderConfig(TransformerConfig, kw_only=True):
             raise ValueError(f"a frame must be {SAMPLES_PER_FRAME} samples")
 
 
-class CodecEncoderConfig(Settings):
+class CodecEncoderConfig(Struct, frozen=True):
     """Of transformers' Mimi."""
 
     hidden_size: Size = 512
@@ -161,7 +157,7 @@ class CodecEncoderConfig(Settings):
     use_causal_conv: Literal[True] = True
 
 
-class CodecConfig(Settings):
+class CodecConfig(Struct, frozen=True):
     """speech_tokenizer/config.json"""
 
     decoder_config: CodecDecoderConfig
@@ -171,7 +167,7 @@ class CodecConfig(Settings):
     output_sample_rate: Literal[24_000] = 24_000
 
 
-class GenerationConfig(Settings):
+class GenerationConfig(Struct, frozen=True):
     """generation_config.json: the samplers' defaults. The makers call the predictor the subtalker."""
 
     do_sample: bool = True
@@ -185,7 +181,7 @@ class GenerationConfig(Settings):
     subtalker_top_k: Annotated[int, Meta(ge=1, le=1024)] = 50
 
 
-class Config(Settings):
+class Config(Struct, frozen=True):
     """The three files, with short ways to their parts."""
 
     model: ModelConfig

@@ -67,10 +67,19 @@ def test_the_published_checkpoints_are_served_together_under_their_own_ids():
     assert [cards["qwen3-tts"].language_of(voice) for voice in cards["qwen3-tts"].voices][:3] == ["en", "en", "zh"]
 
 
-@pytest.mark.parametrize(("size", "parameters"), [("0.6B", 905_788_672), ("1.7B", 1_916_676_352)])
-def test_seeded_weights_have_the_published_size(size, parameters):
-    config = open_checkpoint(prepare(f"qwen3-tts:Qwen/Qwen3-TTS-12Hz-{size}-CustomVoice", seeded=True)).config
-    assert sum(map(math.prod, shapes("talker", config).values())) == parameters
+@pytest.mark.parametrize(
+    ("size", "part", "tensors", "numbers"),
+    [  # as others have counted them in the published files
+        ("1.7B", "talker", 404, 1_916_676_352),
+        ("0.6B", "talker", 402, 905_788_672),
+        ("0.6B", "speaker_encoder", 76, 8_854_336),
+        ("0.6B", "codec_decoder", 271, 114_323_137),
+        ("0.6B", "codec_encoder", 225 - 32, 56_234_304 - 32),  # less each codebook's `initialized`
+    ],
+)
+def test_seeded_weights_have_the_published_size(size, part, tensors, numbers):
+    found = shapes(part, open_checkpoint(prepare(f"qwen3-tts:Qwen/Qwen3-TTS-12Hz-{size}-Base", seeded=True)).config)
+    assert (len(found), sum(map(math.prod, found.values()))) == (tensors, numbers)
 
 
 @pytest.mark.parametrize("part", PART_FILES)
