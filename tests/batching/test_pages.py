@@ -115,3 +115,48 @@ def test_every_admitted_stream_finishes_however_wrong_the_estimates_and_no_page_
     assert not waiting
     assert not running
     assert pool.used == 0
+
+
+def filled(pool, pages, names):
+    lease = Lease(pool, holder=Holder(due=0), names=names)
+    pool.claim(lease, pages)
+    assert pool.settle() == [lease]
+    pool.share(lease, pages)
+    return lease
+
+
+def test_leases_share_the_written_pages_whose_names_agree_from_the_start():
+    pool = PagePool(range(10))
+    first, second = filled(pool, 4, ["a", "ab", "abc"]), filled(pool, 4, ["a", "ab", "abd"])
+    assert (first.filled, second.filled, pool.used) == (0, 2, 6)
+    assert first.pages[:2] == second.pages[:2]
+    pool.release(first)
+    assert pool.used == 4
+
+
+def test_a_page_is_not_shared_before_it_is_written():
+    pool = PagePool(range(10))
+    pool.claim(first := Lease(pool, holder=Holder(due=0), names=["a", "ab"]), 3)
+    pool.settle()
+    pool.share(first, 1)
+    assert filled(pool, 3, ["a", "ab"]).filled == 1
+
+
+def test_a_prefix_that_nobody_holds_is_kept_until_its_pages_are_needed_and_then_goes_from_its_end():
+    pool = PagePool(range(4))
+    for others, still_there in [(2, 0), (3, 2), (4, 1), (1, 0)]:
+        lease = filled(pool, 3, ["a", "ab"])
+        assert lease.filled == still_there
+        pool.release(lease)
+        assert pool.used == 0
+        pool.release(filled(pool, others, []))
+
+
+def test_a_newcomer_waits_if_its_own_kept_prefix_is_all_that_is_free():
+    pool = PagePool(range(4))
+    pool.release(filled(pool, 3, ["a", "ab"]))
+    other = filled(pool, 2, [])
+    pool.claim(lease := Lease(pool, holder=Holder(due=0), names=["a", "ab"]), 3)
+    assert pool.settle() == []
+    pool.release(other)
+    assert (pool.settle(), lease.filled) == ([lease], 2)

@@ -10,8 +10,9 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from evenvox.engine.autoregressive import int4, triton_int4
-from evenvox.engine.kernels.attention import Paged, triton_paged
+from evenvox.engine.autoregressive import int4, triton_int4, triton_picking
+from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
+from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.history import History
@@ -62,6 +63,20 @@ def launches(capability):
         cache = Paged(halves(1, 4, 32, width).to(kind), None if kind is torch.float16 else halves(1, 4, 32))
         tensors = halves(2, 2 * group, width), halves(2, 4, width), cache, timeline[:2], timeline[:2, 0]
         yield f"paged {width} {kind}", Twins(triton_paged.decode, lambda *_: None), tensors
+
+    # A model that overflows float16.
+    wide = torch.bfloat16 if capability > 75 else torch.float32
+    qkv, out, norms = (
+        torch.ones(2, 512, dtype=wide),
+        torch.ones(2, 256, dtype=wide),
+        HeadNorms(torch.ones(4, 128), 1e-6),
+    )
+    tensors = qkv, norms, torch.ones(16, 256), qkv.new_ones(2, 2, 16, 128), 15, out
+    yield "short", Twins(triton_short.attend_short, lambda *_: None), tensors
+    yield "pick", Twins(triton_picking.pick, lambda *_: None), (qkv.new_ones(2, 3072), torch.ones(2, 4), torch.ones(2))
+    if capability == 89:
+        tensors = qkv.view(2, 4, 128), qkv.view(2, 4, 128), Paged(qkv.new_ones(1, 4, 32, 128).to(narrow), qkv)
+        yield "wide paged", Twins(triton_paged.decode, lambda *_: None), (*tensors, timeline[:2], timeline[:2, 0])
 
 
 compiled, replaced = [], {}

@@ -38,7 +38,7 @@ class Predictor:
         self._rotations = rotations({"rope_theta": config.rope_theta}, heads.width, CODEBOOKS).to(runtime.device)
         self._projection = weights.linear(PROJECTION) if weights.has(f"{PROJECTION}.weight") else None
         self._passes = [
-            Pass(self._project(table[: config.vocab_size]), Full(head["weight"]))
+            Pass(self._project(table), Full(head["weight"]))
             for table, head in zip(tables[:-1], weights.each("lm_head"), strict=True)
         ]
         self._attend: short.AttendShort = short.attend_short

@@ -57,7 +57,8 @@ class FrameHead:
         """With the noise for the whole frame."""
         logits, penalty = functional.linear(hidden, self._weight).float(), settings[:, 0, 2, None]
         ids = torch.arange(logits.shape[1], device=logits.device)
-        was_said = logits.new_zeros(logits.shape[0], 1 + logits.shape[1]).scatter(1, 1 + recent[..., 0].long(), 1.0)
+        said = (1 + recent[..., 0].long()).clamp(max=logits.shape[1])  # a timed example reads whatever its pages hold
+        was_said = logits.new_zeros(logits.shape[0], 1 + logits.shape[1]).scatter(1, said, 1.0)
         logits = torch.where(was_said[:, 1:] > 0, torch.where(logits < 0, logits * penalty, logits / penalty), logits)
         return logits.masked_fill(self._is_mark | (ids == banned[:, None]), -torch.inf), noise.uniform(keys, CODEBOOKS)
 

@@ -8,7 +8,19 @@ import pytest
 import torch
 from torch.nn.functional import scaled_dot_product_attention
 
-from evenvox.engine.kernels.attention import Bounds, DecodeBackend, Heads, Paged, choice, reference, triton_paged
+from evenvox.engine.autoregressive.llama import rotations
+from evenvox.engine.kernels.attention import (
+    Bounds,
+    DecodeBackend,
+    Heads,
+    Paged,
+    choice,
+    reference,
+    short,
+    triton_paged,
+    triton_short,
+)
+from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from support.signals import snr_db
@@ -94,3 +106,30 @@ def test_flash_attn_is_correct_and_is_timed_against_the_others(runtime, caplog):
         choice.choose_decode(Heads(12, 12, 64), runtime)
     print(*caplog.messages, sep="\n")
     assert [", flash-attn " in message for message in caplog.messages] == [True, True]
+
+
+@pytest.mark.parametrize("heads", [Heads(4, 2, 128), Heads(3, 1, 32)])
+def test_the_short_kernel_matches_its_twin_at_every_position(heads, runtime):
+    torch.manual_seed(0)
+    device, kind, rows = runtime.device, runtime.with_wide_range().half, 300 if GPU else 2
+    norms = HeadNorms.of(*(0.5 + torch.rand(2, heads.width, device=device)), heads, 1e-6)
+    turns, steps = (
+        rotations({}, heads.width, 16).to(device),
+        torch.randn(10, rows, heads.queries + 2 * heads.kv, heads.width),
+    )
+    results = []
+    for attend in (triton_short.attend_short, short.attend_short):
+        history = torch.full((rows, 2 * heads.kv, 16, heads.width), torch.nan, dtype=kind, device=device)
+        out = history.new_empty(len(steps), rows, heads.queries * heads.width)
+        for position, qkv in enumerate(steps.to(device, kind).flatten(2)):
+            attend(qkv, norms, turns, history, position, out[position])
+        results.append(out.float().cpu())
+    assert snr_db(*results) > (40 if GPU else 100)
+
+
+@pytest.mark.skipif(not GPU, reason="needs a CUDA GPU")
+@pytest.mark.parametrize("kv_cache", ["full", "int8", "fp8"])
+def test_a_model_that_overflows_float16_gets_fast_back_ends_too(kv_cache):
+    runtime, heads = Runtime(Tuning("cuda:0", kv_cache=kv_cache)).with_wide_range(), Heads(16, 8, 128)
+    assert choice.choose_prefill(heads, runtime) is not choice.REFERENCE_PREFILL
+    assert choice.choose_decode(heads, runtime) is not choice.REFERENCE_DECODE

@@ -68,6 +68,14 @@ def test_each_product_matches_its_dequantised_reference(kind, rows, monkeypatch)
     assert not triton_int4.PRODUCT.replaced
 
 
+@pytest.mark.skipif(DEVICE == "cpu", reason="the interpreter has no bfloat16")
+@pytest.mark.parametrize("kind", [Fp8, Int4])
+def test_each_product_takes_activations_beyond_the_range_of_float16(kind):
+    matrix, x = kind(uneven_weight(192, 576).bfloat16()), 1e6 * torch.randn(24, 576).to(DEVICE, torch.bfloat16)
+    assert snr_db(matrix(x).float().cpu(), matrix.in_float32()(x.float()).cpu()) > 40
+    assert not triton_int4.PRODUCT.replaced
+
+
 def test_the_plain_four_bit_product_matches_too(monkeypatch):
     monkeypatch.setattr(triton_int4, "PRODUCT", int4.int4_product)
     matrix, x = Int4(uneven_weight(192, 576)), torch.randn(24, 576).to(DEVICE, torch.float16)
