@@ -33,7 +33,9 @@ def _widen(x, KIND: tl.constexpr):
             sub.f16x2 $0, low, bias; sub.f16x2 $1, high, bias;}""",
             "=r,=r,r", [x], tl.float16, is_pure=True, pack=4,
         )  # fmt: skip
-    else:  # noqa: RET505  # Triton would compile what follows a return
+    elif x.dtype == tl.float8e4nv and KIND == tl.bfloat16:  # noqa: RET505, SIM300
+        return x.to(tl.float32).to(KIND)  # Triton 3.6's direct way has an instruction that sm_89 lacks
+    else:  # Triton would compile what follows a return
         return x.to(KIND)
 
 

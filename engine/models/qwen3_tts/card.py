@@ -1,5 +1,6 @@
 """Qwen3-TTS as front ends see it: its voices, its languages, and the options that it honours."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from evenvox.engine.models.common.narrating import check_length_limits
 from evenvox.engine.models.common.polyglot import PolyglotCard
 from evenvox.engine.models.qwen3_tts.checkpoint import open_checkpoint
 from evenvox.engine.models.qwen3_tts.details import FRAME_SECONDS, SAMPLE_RATE
+from evenvox.engine.models.qwen3_tts.layout import shapes
 from evenvox.engine.models.qwen3_tts.narrator import DesignedNarrator, Manner, Qwen3TtsNarrator, Reader
 from evenvox.engine.models.qwen3_tts.options import InstructedOptions, Qwen3TtsOptions
 from evenvox.engine.models.qwen3_tts.prompts import Prompter, expected_frames
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from evenvox.engine.runtime import Runtime
     from evenvox.engine.stage import Model
 
+CODEC_AND_GRAPHS_BYTES = 2**31
 AUTO = "auto"
 LANGUAGES = {
     "en": "english", "zh": "chinese", "de": "german", "es": "spanish", "fr": "french", "it": "italian",
@@ -42,7 +45,6 @@ class Qwen3TtsCard(PolyglotCard):
     language = "en"
     max_chars = 300  # about 20 seconds of English; the narrator divides denser scripts further
     speeds = (1.0, 1.0)
-    takes_spare_memory = True
 
     def __init__(self, source: Source) -> None:
         self._source, checkpoint = source, open_checkpoint(source)
@@ -51,6 +53,7 @@ class Qwen3TtsCard(PolyglotCard):
         config, tokenizer = checkpoint.config, checkpoint.tokenizer()
         self._reader = Reader(tokenizer, Prompter(config, tokenizer), config.generation, checkpoint.ends_speech)
         self._kind = config.kind
+        self.bytes_before_cache = 2 * sum(map(math.prod, shapes("talker", config).values())) + CODEC_AND_GRAPHS_BYTES
         self._languages = {code: name for code, name in LANGUAGES.items() if name in config.talker.codec_language_id}
         is_instructed = self._kind == "voice_design" or (
             self._kind == "custom_voice" and config.model.tts_model_size != "0b6"
