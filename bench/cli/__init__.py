@@ -2,7 +2,7 @@
 
 import typer
 
-from evenvox.bench.cli.comparisons import ablation, chattts, cpu, kokoro, piper_tts
+from evenvox.bench.cli.comparisons import ablation, chattts, cpu, kokoro, piper_tts, qwen3_tts
 from evenvox.bench.cli.loads import arrivals, burst, chart, listeners, saturate
 from evenvox.bench.cli.matrix import matrix
 from evenvox.bench.cli.soak import soak
@@ -29,5 +29,6 @@ for command in (
     cpu,
     chattts,
     kokoro,
+    qwen3_tts,
 ):
     app.command()(command)

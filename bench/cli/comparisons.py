@@ -94,3 +94,22 @@ def kokoro(
         runs = list(Peer(sentences).runs(counts))
         output.print_table(f"{sentences} sentences", [run.row() for run in runs])
         output.save_json(runs, json_file)
+
+
+def qwen3_tts(
+    name: Annotated[str, Argument(help="The repository or folder whose shapes to use.")] = "",
+    batches: Annotated[str, Option(help="Bursts to run, each as one batch.")] = "1,5,32,128",
+    frames: Annotated[int, Option(min=2, help="The length of each request.")] = 58,
+    attention: Annotated[Literal["sdpa", "flash_attention_2"], Option()] = "sdpa",
+    json_file: JsonFile = None,
+) -> None:
+    """Time the qwen-tts package on the weights that a server has with --seeded-weights."""
+    from evenvox.bench.peers.qwen3_tts import Peer
+    from evenvox.bench.report import output
+
+    with errors_as_messages():
+        counts = [int(level) for level in parse_levels(batches)]
+        peer = Peer(name, frames, attention)
+        runs = [peer.run(count) for count in counts]
+        output.print_table(f"{frames} frames a request", [run.row() for run in runs])
+        output.save_json(runs, json_file)

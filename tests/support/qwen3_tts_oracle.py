@@ -8,21 +8,14 @@ import traceback
 import warnings
 from functools import cache
 from pathlib import Path
-from unittest.mock import MagicMock
 
 import numpy as np
 import torch
+import transformers
+from qwen_tts import Qwen3TTSModel
+from qwen_tts.core import Qwen3TTSTokenizerV2Config, Qwen3TTSTokenizerV2Model
+from qwen_tts.core.models import Qwen3TTSConfig, Qwen3TTSForConditionalGeneration
 from safetensors.torch import save_file
-
-# Only the 25 Hz tokenizer uses these, and PyPI's torchaudio loads only beside a CUDA torch.
-for unused in ("sox", "onnxruntime", "torchaudio.compliance.kaldi", "torchaudio.compliance"):
-    sys.modules[unused] = MagicMock(__spec__=MagicMock())
-sys.modules["torchaudio"] = MagicMock(__spec__=MagicMock())
-
-import transformers  # noqa: E402
-from qwen_tts import Qwen3TTSModel  # noqa: E402
-from qwen_tts.core import Qwen3TTSTokenizerV2Config, Qwen3TTSTokenizerV2Model  # noqa: E402
-from qwen_tts.core.models import Qwen3TTSConfig, Qwen3TTSForConditionalGeneration  # noqa: E402
 
 PROSE = Path(__file__).with_name("prose.txt")
 SPECIAL_TOKENS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<tts_pad>", "<tts_text_bos>", "<tts_text_eod>"]

@@ -24,7 +24,6 @@ class TransformerConfig(Struct, frozen=True, kw_only=True):
     num_key_value_heads: Size
     head_dim: Size
     rope_theta: float = 10_000.0
-    attention_bias: Literal[False] = False
 
 
 class PredictorConfig(TransformerConfig, frozen=True, kw_only=True):
@@ -32,7 +31,7 @@ class PredictorConfig(TransformerConfig, frozen=True, kw_only=True):
     rms_norm_eps: float = 1e-6
     max_position_embeddings: Size = 32_768
     hidden_act: Literal["silu"] = "silu"
-    use_sliding_window: Literal[False] = False
+    sliding_window: None = None
     num_code_groups: Literal[16] = 16
 
 
@@ -57,7 +56,7 @@ class TalkerConfig(PredictorConfig, frozen=True, kw_only=True):
     codec_think_eos_id: Id
     codec_language_id: dict[str, Id]
     spk_id: dict[str, Id] = {}
-    spk_is_dialect: dict[str, str | Literal[False]] = {}
+    spk_is_dialect: dict[str, str | bool] = {}
     rope_scaling: RopeScaling | None = None
 
     def __post_init__(self) -> None:
@@ -65,7 +64,7 @@ class TalkerConfig(PredictorConfig, frozen=True, kw_only=True):
         ids = [*(mark for mark in marks if isinstance(mark, int)), *self.codec_language_id.values()]
         if max(*ids, *self.spk_id.values()) >= self.vocab_size:
             raise ValueError("an id is beyond vocab_size")
-        if any(dialect and dialect not in self.codec_language_id for dialect in self.spk_is_dialect.values()):
+        if set(self.spk_is_dialect.values()) - {False, *self.codec_language_id}:
             raise ValueError("a speaker's dialect is not in codec_language_id")
 
     @property
@@ -154,7 +153,11 @@ class CodecEncoderConfig(Struct, frozen=True):
     num_residual_layers: Literal[1] = 1
     hidden_act: Literal["gelu"] = "gelu"
     pad_mode: Literal["constant"] = "constant"
-    use_causal_conv: Literal[True] = True
+    use_causal_conv: bool = True
+
+    def __post_init__(self) -> None:
+        if not self.use_causal_conv:
+            raise ValueError("use_causal_conv must be true")
 
 
 class CodecConfig(Struct, frozen=True):

@@ -54,8 +54,8 @@ class Prompter:
 
     def _language_marks(self, language: str | None, preset: str) -> list[int]:
         talker = self._talker
-        if language in (None, "chinese"):
-            language = talker.spk_is_dialect.get(preset) or language
+        if language in (None, "chinese") and isinstance(dialect := talker.spk_is_dialect.get(preset), str):
+            language = dialect
         if language is None:
             return [talker.codec_nothink_id, talker.codec_think_bos_id, talker.codec_think_eos_id]
         named = talker.codec_language_id[language]

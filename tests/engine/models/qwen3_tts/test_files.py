@@ -121,7 +121,7 @@ def content(file, data):
         (content("merges.txt", b"zq zq\n"), "lacks the piece 'zqzq'"),
         (content("vocab.json", b'{"a": 99999}'), "ids beyond text_vocab_size"),
         (setting("tokenizer_type", to="qwen3_tts_tokenizer_25hz"), "12 Hz .*tokenizer_type"),
-        (setting("talker_config", "attention_bias", to=True), "attention_bias"),
+        (setting("talker_config", "sliding_window", to=64), "sliding_window"),
         (setting("talker_config", "rope_scaling", to={"rope_type": "yarn"}), "rope_type"),
         (setting("talker_config", "codec_bos_id", to=5000), "beyond vocab_size"),
         (setting("talker_config", "hidden_size", to=128), r"no tensor talker.* of shape \[128, 128\]"),
