@@ -90,4 +90,4 @@ def causal_upsampling_weight(transposed: Tensor, stride: int) -> Tensor:
 
     That plain convolution makes all `stride` phases at once.
     """
-    return transposed.unflatten(2, (-1, stride)).flip(2).permute(3, 1, 2, 0).flatten(0, 1).contiguous()
+    return torch.unflatten(transposed, 2, (-1, stride)).flip(2).permute(3, 1, 2, 0).flatten(0, 1).contiguous()

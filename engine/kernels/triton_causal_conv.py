@@ -17,6 +17,16 @@ ENOUGH_PROGRAMS = 96  # to keep most of a large card busy
 
 
 @triton.jit
+def peek(pointers, NATIVE: tl.constexpr):
+    """Loads in whichever thread needs each value. After `tl.load`, threads would swap addresses at every step."""
+    if NATIVE:
+        values = tl.inline_asm_elementwise("ld.global.s32 $0, [$1];", "=r,l", [pointers], tl.int32, True, 1)
+    else:
+        values = tl.load(pointers)
+    return values
+
+
+@triton.jit
 def activate(y, finish, columns, outputs, NATIVE: tl.constexpr):
     angle = y * tl.load(finish + outputs + columns, columns < outputs, other=0.0)[None, :]
     if NATIVE:  # one instruction instead of dozens, with an error far below half precision's
@@ -64,11 +74,10 @@ def snake_conv_kernel(
     # Rows and columns beyond the end repeat the last, so that the loop needs no masks.
     row = tl.minimum(rows, length - 1)[:, None]
     entry = timeline + row // rate * timeline_stride
-    in_piece = (tl.load(entry) - tl.load(entry + 2)) * rate + row % rate
-    span = (taps - 1) * dilation
-    new = x + row * inputs
-    kept = past + tl.load(entry + 1) * past_stride + (span + in_piece) * inputs
-    lanes = tl.arange(0, INPUTS)
+    in_piece = (peek(entry, NATIVE) - peek(entry + 2, NATIVE)) * rate + row % rate
+    span, lanes = (taps - 1) * dilation, tl.arange(0, INPUTS)
+    new = x + row * inputs + lanes[None, :]
+    kept = past + peek(entry + 1, NATIVE) * past_stride + (span + in_piece) * inputs + lanes[None, :]
     weights = weight + tl.minimum(columns, outputs - 1)[None, :] * (taps * inputs) + lanes[:, None]
     total = biases(finish, columns, outputs, ROWS)
     if MORE:
@@ -80,7 +89,7 @@ def snake_conv_kernel(
     for step in range(taps * input_blocks):
         tap = step // input_blocks
         lag = span - tap * dilation
-        values = tl.load(tl.where(in_piece >= lag, new, kept) + (step * INPUTS - (tap + lag) * inputs) + lanes[None, :])
+        values = tl.load(tl.where(in_piece >= lag, new, kept) + (step * INPUTS - (tap + lag) * inputs))
         total = tl.dot(values, tl.load(weights + step * INPUTS), total)
         if MORE:
             more = tl.dot(values, tl.load(more_weights + step * INPUTS), more)
@@ -166,18 +175,18 @@ def keep_past_kernel(
         columns = tl.program_id(1) * CHANNELS + tl.arange(0, CHANNELS)[None, :]
         inside = (rows < span) & (columns < channels)
         added = (end - tl.load(entry + 2)) * rate
-        kept = past + tl.load(entry + 1) * past_stride + rows * channels
-        new = x + ((frame + 1) * rate - span + rows) * channels
-        values = tl.load(tl.where(rows + added < span, kept + added * channels, new) + columns, inside)
+        kept = past + tl.load(entry + 1) * past_stride + rows * channels + columns
+        new = x + ((frame + 1) * rate - span + rows) * channels + columns
+        values = tl.load(tl.where(rows + added < span, kept + added * channels, new), inside)
         tl.debug_barrier()  # a short piece moves rows within the past, so all are read before any is written
-        tl.store(kept + columns, values, inside)
+        tl.store(kept, values, inside)
 
 
 def keep_past(x: Tensor, past: Tensor, timeline: Tensor) -> None:
     frames, rate, channels = x.shape
     span = past.shape[1]
     rows = 8 if span <= 8 else max(triton.next_power_of_2(span), 64)
-    block = max(8192 // rows, 1)
+    block = 8192 // rows
     keep_past_kernel[(frames, triton.cdiv(channels, block))](
         x, past, timeline, rate, span, channels, past.stride(0), timeline.stride(0), ROWS=rows, CHANNELS=block
     )

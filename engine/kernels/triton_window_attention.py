@@ -18,13 +18,14 @@ def window_kernel(
     lags, lanes, both = tl.arange(0, LAGS)[:, None], tl.arange(0, HALF)[None, :], tl.arange(0, 2 * HALF)
     then = tl.load(entry) - lags
     seen = (lags < WINDOW) & (then >= 0)
-    new = projected + (frame - lags) * 3 * WIDTH + WIDTH
-    kept = rings + (tl.load(entry + 1) * SPAN + then % SPAN) * 2 * WIDTH
-    keys = tl.where(then >= tl.load(entry + 2), new, kept) + head
+    is_new = then >= tl.load(entry + 2)
+    new = projected + (frame - lags) * 3 * WIDTH + WIDTH + head
+    kept = rings + (tl.load(entry + 1) * SPAN + then % SPAN) * 2 * WIDTH + head
+    keys = tl.where(is_new, new + lanes, kept + lanes)
 
-    low = tl.load(keys + lanes, seen, other=0.0).to(tl.float32)
-    high = tl.load(keys + HALF + lanes, seen, other=0.0).to(tl.float32)
-    values = tl.load(keys + WIDTH + both[None, :], seen, other=0.0)
+    low = tl.load(keys, seen, other=0.0).to(tl.float32)
+    high = tl.load(keys + HALF, seen, other=0.0).to(tl.float32)
+    values = tl.load(tl.where(is_new, new + both[None, :], kept + both[None, :]) + WIDTH, seen, other=0.0)
     cos = tl.load(turns + lags * 2 * HALF + lanes, seen, other=0.0)
     sin = tl.load(turns + lags * 2 * HALF + HALF + lanes, seen, other=0.0)
     query = projected + frame * 3 * WIDTH + head + lanes

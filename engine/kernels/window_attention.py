@@ -33,4 +33,4 @@ def window_attention(projected: Tensor, history: History, timeline: Tensor, turn
     keys = torch.cat([low * cos + high * sin, high * cos - low * sin], dim=3)
     scores = (projected[:, :width].view(frames, 1, -1, 2 * half) * keys).sum(3, keepdim=True) * (2 * half) ** -0.5
     weights = scores.masked_fill((then < 0)[:, :, None, None], -torch.inf).softmax(1)
-    return (weights * values).sum(1).flatten(1).to(projected.dtype)
+    return torch.sum(weights * values, 1).flatten(1).to(projected.dtype)

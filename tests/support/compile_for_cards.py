@@ -13,6 +13,7 @@ from triton.backends.compiler import GPUTarget
 from evenvox.engine.autoregressive import int4, triton_int4, triton_picking
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
+from evenvox.engine.kernels.causal_conv import SnakeConv
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.history import History
@@ -57,6 +58,14 @@ def launches(capability):
     yield "norm", kernels.norm, (halves(32 * 120, 128), torch.ones(1, 256), torch.ones(128), SPANS, 1)
     history, timeline = History(halves(13, 384), 12, 2, torch.zeros(1)), torch.zeros(32, 5, dtype=torch.int32)
     yield "history", kernels.remember, (history, torch.ones(32, 384), timeline)
+
+    for channels in (192, 768) if capability > 75 else (16,):
+        x, past = halves(32, 128, channels), halves(2, 6, channels)
+        unit = (SnakeConv(halves(channels, taps, channels), torch.ones(3, channels)) for taps in (7, 1))
+        yield f"snake {channels}", kernels.snake_convolve, (x, past, timeline, *unit, x, True)
+    yield "past", kernels.keep_past, (x, past, timeline)
+    window = History(halves(72, 2048), 71, 1, torch.zeros(1))
+    yield "window", kernels.attend_window, (halves(32, 3072), window, timeline, torch.ones(72, 2, 32))
 
     narrow = torch.float8_e4m3fn if capability == 89 else torch.int8
     for group, width, kind in [(4, 128, torch.float16), (1, 64, narrow)]:

@@ -1,7 +1,8 @@
 """The last stage: a stream's next frames of codes in, their samples out.
 
 Each layer keeps its latest input in the stream's slot, so streaming equals whole decoding and no frame is computed
-twice. Pieces are packed end to end, and a batch's size is counted in frames.
+twice. Pieces are packed end to end, and a batch's size is counted in frames. With the published shapes a slot is 2.6 MB
+in half precision, nine tenths of it the transformer's keys and values.
 
 A cloned voice's stream carries on from its reference codes. The state after them is kept for the latest few voices.
 

@@ -1,6 +1,7 @@
 """The codec decoder's layers, over packed pieces of streams. All are causal, so a frame's samples come at once.
 
-Products are in half precision. SnakeBeta, norms, layer scales and the transformer's residual sum are float32.
+On a GPU, products are float16, since bfloat16's three fewer bits would add noise to the waveform. What could
+overflow or vanish in it is float32: SnakeBeta, norms, layer scales and the transformer's residual sum.
 """
 
 from abc import ABC, abstractmethod

@@ -112,17 +112,18 @@ def test_a_code_outside_the_codebook_never_reaches_the_device(stage, code):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_the_tuned_codec_matches_float32_on_the_published_shapes(monkeypatch):
-    monkeypatch.setattr(codec, "GPU_SIZES", (2, 8, 32, 128))
+@pytest.mark.parametrize("compiles", [True, False], ids=["kernels", "plain twins"])
+def test_the_codec_in_graphs_matches_float32_on_the_published_shapes(compiles, monkeypatch):
+    monkeypatch.setattr(codec, "GPU_SIZES", (2, 8, 16, 128))
     source = Source("qwen3-tts", next(iter(REPOSITORIES)), seeded=True)
-    runtime, exact = Runtime(Tuning("cuda:0")), Runtime(Tuning("cuda:0", compile=False, graphs=False))
+    runtime, exact = Runtime(Tuning("cuda:0", compile=compiles)), Runtime(Tuning("cuda:0", compile=False, graphs=False))
     exact.half = torch.float32
     tuned, plain = load(source, runtime), load(source, exact)
     assert not any(twins.replaced for twins in Kernels.of(runtime) if hasattr(twins, "replaced"))
     streams, before = [random_codes(frames, seed=frames) for frames in (150, 3, 90)], compilations()
     voice = random_codes(100, seed=0).tobytes()
-    wanted = streamed(plain, streams, 10, voice)
-    for most in (1, 40):
+    wanted = streamed(plain, streams, 4, voice)
+    for most in (1, tuned.max_frames // SLOTS - 1):
         for actual, reference in zip(streamed(tuned, streams, most, voice), wanted, strict=True):
             assert snr_db(actual, reference) > 40
     assert compilations() == before
