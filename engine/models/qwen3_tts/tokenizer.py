@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
-from itertools import count, pairwise
+from heapq import heappop, heappush
+from itertools import count
 
 import regex
 
@@ -17,6 +18,7 @@ WORDS = regex.compile(
 
 # The files write each byte that is blank or invisible in Latin-1 as a letter from U+0100 up.
 _STAND_INS = dict(zip([*range(0x21), *range(0x7F, 0xA1), 0xAD], count(0x100)))
+_LONGEST_KEPT_WORD = 24
 
 
 class BytePairs:
@@ -29,18 +31,35 @@ class BytePairs:
         self._known_word = lru_cache(maxsize=2**15)(self._word)
 
     def __call__(self, text: str) -> list[int]:
-        return [token for word in WORDS.findall(unicodedata.normalize("NFC", text)) for token in self._known_word(word)]
+        return [
+            token
+            for word in WORDS.findall(unicodedata.normalize("NFC", text))
+            for token in (self._known_word if len(word) <= _LONGEST_KEPT_WORD else self._word)(word)
+        ]
 
     def _word(self, word: str) -> list[int]:
-        pieces, never = list(_spelled(word.encode(errors="replace"))), len(self._ranks)
-        ranks = [self._ranks.get(f"{left} {right}", never) for left, right in pairwise(pieces)]
-        while (best := min(ranks, default=never)) < never:
-            at = ranks.index(best)
-            pieces[at] += pieces.pop(at + 1)
-            del ranks[at]
-            for near in range(max(at - 1, 0), min(at + 1, len(ranks))):
-                ranks[near] = self._ranks.get(f"{pieces[near]} {pieces[near + 1]}", never)
-        return [self._ids[piece] for piece in pieces]
+        """Pieces are kept by where they start. A heap of their pairs keeps a huge word from taking seconds."""
+        pieces = dict(enumerate(_spelled(word.encode(errors="replace"))))
+        before = {start: start - 1 for start in pieces}
+        pairs: list[tuple[int, int, str]] = []
+
+        def pair_at(start: int) -> str:
+            return f"{pieces[start]} {pieces.get(start + len(pieces[start]), '')}" if start in pieces else ""
+
+        def offer(start: int) -> None:
+            if (rank := self._ranks.get(pair := pair_at(start))) is not None:
+                heappush(pairs, (rank, start, pair))
+
+        for start in pieces:
+            offer(start)
+        while pairs:
+            _, start, pair = heappop(pairs)
+            if pair == pair_at(start):  # neither piece has been merged since
+                pieces[start] += pieces.pop(start + len(pieces[start]))
+                before[start + len(pieces[start])] = start
+                offer(before[start])
+                offer(start)
+        return [self._ids[piece] for piece in pieces.values()]
 
 
 def _spelled(data: bytes) -> str:
