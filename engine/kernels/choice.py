@@ -3,6 +3,8 @@
 from functools import cache
 from typing import NamedTuple
 
+import torch
+
 from evenvox.engine.kernels import (
     causal_conv,
     conv,
@@ -17,6 +19,8 @@ from evenvox.engine.kernels import (
 )
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
+
+TENSOR_CORE_CAPABILITY = (8, 0)  # below it Triton uses none, and the widest tiles spill from their registers
 
 
 class Kernels(NamedTuple):
@@ -38,7 +42,11 @@ class Kernels(NamedTuple):
     def of(cls, runtime: Runtime) -> "Kernels":
         if not runtime.on_gpu:
             return cls._of_cpu()
-        return triton_kernels() if runtime.compiled else cls()
+        if not runtime.compiled:
+            return cls()
+        if torch.cuda.get_device_capability() < TENSOR_CORE_CAPABILITY:
+            return triton_kernels()._replace(snake_convolve=causal_conv.snake_conv)
+        return triton_kernels()
 
     @classmethod
     def _of_cpu(cls) -> "Kernels":

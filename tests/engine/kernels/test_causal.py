@@ -1,11 +1,14 @@
 """The kernels for causal streams against their plain twins: on the GPU if there is one, or in Triton's interpreter."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
 
 from evenvox.engine.kernels import causal_conv, triton_causal_conv, triton_window_attention, window_attention
 from evenvox.engine.kernels.causal_conv import SnakeConv
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.history import History, timeline_of
 from evenvox.engine.kernels.triton_causal_conv import LARGE, MEDIUM
 from support.signals import snr_db
@@ -82,3 +85,10 @@ def test_window_attention_kernel_equals_the_plain_one(window, head_width):
     arguments = tuned(projected), history._replace(rings=tuned(rings)), tuned(TIMELINE), turns.to(DEVICE)
     actual = triton_window_attention.window_attention(*arguments)
     assert snr_db(actual.cpu(), window_attention.window_attention(projected, history, TIMELINE, turns)) > 65
+
+
+@pytest.mark.parametrize(("capability", "is_plain"), [((7, 5), True), ((8, 0), False)])
+def test_a_card_whose_tensor_cores_triton_cannot_use_convolves_in_plain_pytorch(capability, is_plain, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
+    kernels = Kernels.of(SimpleNamespace(on_gpu=True, compiled=True))
+    assert (kernels.snake_convolve is causal_conv.snake_conv) == is_plain
