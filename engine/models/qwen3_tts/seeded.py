@@ -71,6 +71,6 @@ def _filled(name: str, tensor: "Tensor") -> "Tensor":
     else:
         is_transposed = re.fullmatch(r"decoder\.(decoder\.\d+\.block\.1|upsample\.\d+\.0)\.conv\.weight", name)
         inputs = 2 * len(tensor) if is_transposed else tensor[0].numel()
-        high = math.sqrt(3 / inputs) * (0.3 if ".conv2.conv" in name or len(tensor) == 1 else 1)
+        high = math.sqrt(3 / inputs) * (0.05 if len(tensor) == 1 else 0.3 if ".conv2.conv" in name else 1)
         low = -high
     return tensor.uniform_(low, high, generator=torch.Generator().manual_seed(zlib.crc32(name.encode())))
