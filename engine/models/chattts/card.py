@@ -16,6 +16,7 @@ from evenvox.engine.models.chattts.tokenizer import CODES_PER_SECOND, Tokenizer
 from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS
 from evenvox.engine.models.chattts.voice import Voice
 from evenvox.engine.models.chattts.voice_files import read_voices
+from evenvox.engine.models.common.narrating import check_length_limits
 from evenvox.engine.options import Options, validated
 from evenvox.engine.text import load_language
 from evenvox.engine.text.languages import find_language
@@ -58,8 +59,7 @@ class ChatTtsCard(Card):
             message = f"language must be English (en) or Chinese (zh) for ChatTTS, not {options.language!r}"
             raise SpeechError("invalid_request", message, "language")
         own = validated(ChatTtsOptions, options.own)
-        if own.min_tokens and own.max_tokens and own.min_tokens > own.max_tokens:
-            raise SpeechError("invalid_request", "min_tokens must not be above max_tokens", "min_tokens")
+        check_length_limits(own.min_tokens, own.max_tokens)
         chosen = self._named.get(voice) or self._unlisted(voice)
         return ChatTtsNarrator(self.tokenizer, chosen, own, options.timestamps, self._ends_speech)
 

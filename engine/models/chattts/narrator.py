@@ -1,16 +1,16 @@
 """Builds an utterance's prompts, and keeps its voice steady by prompting later phrases with an early one."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import msgspec
 
-from evenvox.engine.models.card import Narrator, Phrase, WordTokens
+from evenvox.engine.models.card import Narrator, Phrase
 from evenvox.engine.models.chattts.details import Details, Refinement
 from evenvox.engine.models.chattts.options import ChatTtsOptions
 from evenvox.engine.models.chattts.style import style_of
 from evenvox.engine.models.chattts.tokenizer import TAG, Tokenizer
 from evenvox.engine.models.chattts.voice import MAX_TEXT_TOKENS, MAX_VOICE_CODES, MIN_VOICE_CODES, Voice
+from evenvox.engine.models.common.narrating import as_one_word, length_limits
 from evenvox.engine.text import Sentence
 from evenvox.engine.text.cutting import best_cut
 
@@ -40,7 +40,7 @@ class ChatTtsNarrator(Narrator):
 
     def phrases(self, sentence: Sentence) -> list[Phrase]:
         return [
-            Phrase(tokens, _as_written(sentence, start, end) if self._timed else ())
+            Phrase(tokens, as_one_word(sentence, start, end) if self._timed else ())
             for start, end, tokens in self._divide(sentence.text, 0)
             if self._tokenizer.is_audible(tokens)
         ]
@@ -52,7 +52,8 @@ class ChatTtsNarrator(Narrator):
             self._attempts_left -= 1
             self._sample_transcript = phrase.tokens
         opening = self._ids("[Stts]", "[spk_emb]" if voice.speaker else "[empty_spk]")
-        min_tokens, max_tokens = self._length_limits(expected)
+        options = self._options
+        min_tokens, max_tokens = length_limits(options.min_tokens, options.max_tokens, expected, self._ends_speech)
         details = Details(
             before=[*opening, *voice.transcript, *self._style],
             after=self._ids("[Ptts]"),
@@ -88,14 +89,6 @@ class ChatTtsNarrator(Narrator):
         yield from self._divide(text[:cut], start)
         yield from self._divide(text[cut:], start + cut)
 
-    def _length_limits(self, expected_codes: int) -> tuple[int, int | None]:
-        least, most = self._options.min_tokens, self._options.max_tokens
-        if self._ends_speech:
-            return least or 0, most
-        # Random weights rarely sample the end code, so they are given the length that speech would have.
-        most = most or max(expected_codes, least or 0)
-        return min(expected_codes, most) if least is None else least, most
-
     def _refine_pass(self, style: list[str]) -> Refinement:
         return Refinement(
             before=self._ids("[Sbreak]"),
@@ -106,12 +99,3 @@ class ChatTtsNarrator(Narrator):
 
     def _ids(self, *tags: str) -> list[int]:
         return [self._tokenizer.ids[tag] for tag in tags]
-
-
-def _as_written(sentence: Sentence, start: int, end: int) -> list[WordTokens]:
-    """ChatTTS has no durations, so a whole phrase is timed as one word."""
-    words = [word for word in sentence.words if start <= word.start < end]
-    if not words:
-        return []
-    rest = (" " * (" " in sentence.text[last.end : word.start]) + word.text for last, word in pairwise(words))
-    return [WordTokens(words[0].text + "".join(rest), 0, 1)]
