@@ -1,11 +1,7 @@
-"""Where files go, and how they get there."""
+"""Where files go."""
 
 import os
 from pathlib import Path
-
-from evenvox.clients.files.atomic import remove_scratch_files, written_atomically
-
-__all__ = ["cache_dir", "remove_scratch_files", "written_atomically"]
 
 
 def cache_dir() -> Path:

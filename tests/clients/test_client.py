@@ -6,11 +6,12 @@ import sys
 import threading
 import wave
 from concurrent.futures import ThreadPoolExecutor
+from tempfile import NamedTemporaryFile
 
 import numpy as np
 import pytest
 
-from evenvox.clients import AsyncClient, Client, EvenvoxError
+from evenvox.clients import AsyncClient, Client, EvenvoxError, Speech
 
 SHORT = "Good morning to you."
 LONG = "This sentence is here to keep the server talking. " * 200
@@ -175,3 +176,9 @@ def test_timestamps_name_the_words_in_order(client):
 def test_the_server_judges_the_names_of_options_so_that_any_familys_can_be_sent(server):
     with Client(server.url) as client, pytest.raises(EvenvoxError, match="'sped' is not a field"):
         client.speak("Hi.", sped=2)
+
+
+def test_a_temporary_file_that_is_held_open_gets_what_is_saved_to_its_name():
+    with NamedTemporaryFile(suffix=".wav") as file:
+        Speech(bytes(200), 8000, ()).save(file.name)
+        assert len(file.read()) == 44 + 200

@@ -22,9 +22,9 @@ import msgspec
 import numpy as np
 import soundfile
 
+from evenvox.clients.files.atomic import written_atomically
 from evenvox.engine.models import Source
 from evenvox.engine.models.qwen3_tts.details import Details
-from evenvox.engine.paths import written_atomically
 from evenvox.engine.text import Sentence
 
 KINDS = ("base", "custom_voice", "voice_design")

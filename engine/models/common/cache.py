@@ -10,8 +10,9 @@ from pathlib import Path
 from filelock import FileLock
 from safetensors import SafetensorError, safe_open
 
+from evenvox.clients.files.atomic import remove_scratch_files, written_atomically
 from evenvox.engine.errors import SetupError
-from evenvox.engine.paths import cache_dir, remove_scratch_files, written_atomically
+from evenvox.engine.paths import cache_dir
 
 log = logging.getLogger(__name__)
 

@@ -65,11 +65,11 @@ class ConvNext(Layer):
         self._compiled = runtime.compile(self._block)
 
     def _forward(self, x: Tensor, raw: Tensor | None, timeline: Tensor) -> Signal:
-        y = self._compiled(x, timeline)
+        y = self._compiled(x, with_past(x, self.past, timeline))  # torch 2.11 cannot compile slices of the join
         return Signal(functional.linear(y, *self._then) if self._then else y, None)
 
-    def _block(self, x: Tensor, timeline: Tensor) -> Tensor:
-        rows, y = with_past(x, self.past, timeline), self._bias
+    def _block(self, x: Tensor, rows: Tensor) -> Tensor:
+        y = self._bias
         for first, tap in enumerate(self._taps):
             y = y + rows[:, first : first + x.shape[1]] * tap
         y = self._narrow(functional.gelu(self._widen(self._norm(y).to(x.dtype))))
