@@ -57,12 +57,8 @@ class Layer:
             queries, keys = weights["self_attn.q_norm.weight"], weights["self_attn.k_norm.weight"]
             self.head_norms = HeadNorms.of(queries, keys, heads, epsilon)
 
-    def project(self, x: Tensor) -> Tensor:
-        """Queries, keys and values, not yet rotated."""
-        return self.qkv(rms_norm(x, self.attention_norm, self.epsilon))
-
     def before_attention(self, x: Tensor, rotation: Tensor) -> Tensor:
-        return rotated(self.project(x), rotation, self.heads, self.head_norms)
+        return rotated(self.qkv(rms_norm(x, self.attention_norm, self.epsilon)), rotation, self.heads, self.head_norms)
 
     def after_attention(self, x: Tensor, attended: Tensor) -> Tensor:
         x = x + self.attended(attended)
@@ -82,7 +78,7 @@ class Llama:
     """`config` and `weights` are a transformers `LlamaModel`'s or `Qwen3Model`'s, less its token table."""
 
     def __init__(self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime) -> None:
-        check_layers(config, weights)
+        _check_layers(config, weights)
         if runtime.on_gpu:
             card, capability = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
             check_formats(runtime.tuning, card, capability, runtime.compiled)
@@ -114,7 +110,7 @@ class Llama:
         return rms_norm(self.layers[-1].after_attention(x, attended), self._norm, self._epsilon)
 
 
-def check_layers(config: Mapping[str, Any], weights: Weights) -> None:
+def _check_layers(config: Mapping[str, Any], weights: Weights) -> None:
     """Refuse what `Layer` would compute wrongly."""
     settings = {**config, **_rope(config)}
     for name, implemented in IMPLEMENTED.items():

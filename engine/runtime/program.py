@@ -2,6 +2,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import torch
+
 from evenvox.engine.runtime.lanes import CudaLane, Lane
 from evenvox.engine.runtime.runtime import Runtime
 
@@ -30,6 +32,8 @@ class Program:
             # Largest first: the smaller graphs then fit in the memory that it took.
             for size in reversed(self.sizes):
                 function(size)
+                if size == self.sizes[-1]:
+                    torch.cuda.empty_cache()  # a capture that runs short of memory cannot free what is only cached
                 if runtime.tuning.graphs and capturable():
                     self._runs[size] = lane.capture(self._runs[size])
                     runtime.count_compilation("graph")

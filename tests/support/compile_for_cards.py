@@ -10,7 +10,7 @@ import torch
 import triton
 from triton.backends.compiler import GPUTarget
 
-from evenvox.engine.autoregressive import int4, triton_int4, triton_picking
+from evenvox.engine.autoregressive import int4, triton_few_rows, triton_int4, triton_picking
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.kernels.causal_conv import SnakeConv
@@ -83,6 +83,9 @@ def launches(capability):
     tensors = qkv, norms, torch.ones(16, 256), qkv.new_ones(2, 2, 16, 128), 15, out
     yield "short", Twins(triton_short.attend_short, lambda *_: None), tensors
     yield "pick", Twins(triton_picking.pick, lambda *_: None), (qkv.new_ones(2, 3072), torch.ones(2, 4), torch.ones(2))
+    if capability > 75:
+        tensors = torch.ones(2, 1024), qkv.new_ones(1024), 1e-6, qkv.new_ones(32, 1024), True, capability >= 90
+        yield "few rows", Twins(triton_few_rows.normed_product, lambda *_: None), tensors
     if capability == 89:
         tensors = qkv.view(2, 4, 128), qkv.view(2, 4, 128), Paged(qkv.new_ones(1, 4, 32, 128).to(narrow), qkv)
         yield "wide paged", Twins(triton_paged.decode, lambda *_: None), (*tensors, timeline[:2], timeline[:2, 0])

@@ -5,7 +5,7 @@ import timeit
 from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import torch
 from torch import Tensor
@@ -17,7 +17,13 @@ from evenvox.engine.kernels.twins import cause
 from evenvox.engine.runtime import Lane, Program, Runtime
 from evenvox.engine.runtime.lanes import CudaLane
 
-Backend = TypeVar("Backend", PrefillBackend, DecodeBackend)
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+Backend = TypeVar("Backend", bound=Named)
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +44,7 @@ def choose_prefill(heads: Heads, runtime: Runtime) -> PrefillBackend:
     if runtime.on_gpu and find_spec("flash_attn"):
         candidates.append(PrefillBackend("flash-attn", flash.package_prefill))
     trials = partial(prefill_error, heads, runtime), partial(prefill_seconds, heads, runtime)
-    return quickest_correct("Prefill", candidates, REFERENCE_PREFILL, *trials, _tolerance(runtime))
+    return quickest_correct("Prefill attention", candidates, REFERENCE_PREFILL, *trials, _tolerance(runtime))
 
 
 def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
@@ -50,11 +56,11 @@ def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
     if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
         candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
     trials = partial(decode_error, heads, runtime), partial(decode_seconds, heads, runtime)
-    return quickest_correct("Decode", candidates, REFERENCE_DECODE, *trials, _tolerance(runtime))
+    return quickest_correct("Decode attention", candidates, REFERENCE_DECODE, *trials, _tolerance(runtime))
 
 
 def quickest_correct(
-    phase: str,
+    work: str,
     candidates: Sequence[Backend],
     fallback: Backend,
     error_of: Callable[[Backend], float],
@@ -67,12 +73,12 @@ def quickest_correct(
             if (error := error_of(candidate)) < tolerance:
                 seconds[candidate] = seconds_of(candidate) if len(candidates) > 1 else 0.0
             else:
-                log.warning("%s attention by %s is off the reference by %.2g", phase, candidate.name, error)
+                log.warning("%s by %s is off the reference by %.2g", work, candidate.name, error)
         except Exception as failure:
-            log.warning("%s attention by %s does not run here: %s", phase, candidate.name, cause(failure))
+            log.warning("%s by %s does not run here: %s", work, candidate.name, cause(failure))
     chosen = next((each for each in seconds if seconds[each] <= MARGIN * min(seconds.values())), fallback)
     times = ", ".join(f"{each.name} {1e6 * seconds[each]:.0f} µs" for each in seconds)
-    log.info("%s attention: %s%s", phase, chosen.name, f" (a layer takes {times})" if len(seconds) > 1 else "")
+    log.info("%s: %s%s", work, chosen.name, f" (a layer takes {times})" if len(seconds) > 1 else "")
     return chosen
 
 
@@ -83,7 +89,7 @@ def prefill_error(heads: Heads, runtime: Runtime, backend: PrefillBackend) -> fl
     starts = torch.tensor([[0, 150, 187, 187], [0, 150, 390, 390]], dtype=torch.int32, device=runtime.device)
     bounds = Bounds(starts[0], starts[1], 200, 400)
     expected = reference.prefill(queries.float(), kv.float(), bounds)
-    return _relative_error(backend.attend(queries, kv, bounds)[:187], expected[:187])
+    return relative_error(backend.attend(queries, kv, bounds)[:187], expected[:187])
 
 
 def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> float:
@@ -99,7 +105,7 @@ def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> floa
         each.write(*every, each.encode(_drawing(runtime)(24 * size, 2 * heads.kv, heads.width).flip(0)))
     expected = reference.decode(queries, kv, expected_cache, pages, positions)
     actual = backend.attend(queries, kv, cache, pages, positions)
-    return _relative_error(actual, expected) + _relative_error(cache.read(*every), expected_cache.read(*every))
+    return relative_error(actual, expected) + relative_error(cache.read(*every), expected_cache.read(*every))
 
 
 def prefill_seconds(heads: Heads, runtime: Runtime, backend: PrefillBackend) -> float:
@@ -108,7 +114,7 @@ def prefill_seconds(heads: Heads, runtime: Runtime, backend: PrefillBackend) -> 
     queries, kv = draw(1024, heads.queries, heads.width), draw(2048, 2 * heads.kv, heads.width)
     starts = (100 * torch.arange(65)).clamp(max=1000).to(runtime.device, torch.int32)
     bounds = Bounds(starts, starts, TIMED_LENGTH, TIMED_MAX_LENGTH)
-    return _layer_seconds(runtime, partial(backend.attend, queries, kv, bounds))
+    return graph_seconds(runtime, partial(backend.attend, queries, kv, bounds), TIMED_LAYERS)
 
 
 def decode_seconds(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> float:
@@ -121,22 +127,24 @@ def decode_seconds(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> fl
     pages[:, :held] = draw(rows * held).argsort().view(rows, held)
     cache = Paged.empty((rows * held, 2 * heads.kv, size, heads.width), runtime)
     cache.values.zero_()
-    return _layer_seconds(runtime, partial(backend.attend, queries, kv, cache, pages, positions))
+    return graph_seconds(runtime, partial(backend.attend, queries, kv, cache, pages, positions), TIMED_LAYERS)
 
 
-def _layer_seconds(runtime: Runtime, attend: Callable[[], Tensor]) -> float:
-    def layers(count: int) -> None:
+def graph_seconds(runtime: Runtime, work: Callable[[], Tensor], repeats: int) -> float:
+    """Of one of that many calls in a CUDA graph."""
+
+    def repeated(count: int) -> None:
         for _ in range(count):
-            attend()
+            work()
 
     def run() -> None:
         with lane.active():
-            program(TIMED_LAYERS)
+            program(repeats)
         lane.wait()
 
     lane = CudaLane(urgent=False) if runtime.on_gpu else Lane()  # its own, so that the graph's memory is freed
-    program = Program(runtime, lane, layers, [TIMED_LAYERS])
-    return min(timeit.repeat(run, number=1, repeat=5)) / TIMED_LAYERS
+    program = Program(runtime, lane, repeated, [repeats])
+    return min(timeit.repeat(run, number=1, repeat=5)) / repeats
 
 
 def _tolerance(runtime: Runtime) -> float:
@@ -148,5 +156,5 @@ def _drawing(runtime: Runtime) -> Callable[..., Tensor]:
     return lambda *shape: torch.randn(shape, generator=generator).to(runtime.device, runtime.half)
 
 
-def _relative_error(actual: Tensor, expected: Tensor) -> float:
+def relative_error(actual: Tensor, expected: Tensor) -> float:
     return float((actual.float() - expected).norm() / expected.float().norm())

@@ -77,7 +77,7 @@ def test_a_back_end_that_is_wrong_or_fails_is_passed_over_and_the_log_names_the_
     candidates = [DecodeBackend(*attempt) for attempt in attempts.items()]
     with caplog.at_level(logging.INFO):
         trial = partial(choice.decode_error, SHAPES[0], runtime)
-        chosen = choice.quickest_correct("Decode", candidates, choice.REFERENCE_DECODE, trial, lambda _: 1.0)
+        chosen = choice.quickest_correct("Decode attention", candidates, choice.REFERENCE_DECODE, trial, lambda _: 1.0)
     assert chosen.name == "sound"
     assert [record.levelname for record in caplog.records] == ["WARNING", "WARNING", "INFO"]
     assert caplog.messages[-1] == "Decode attention: sound"
@@ -88,7 +88,9 @@ def test_a_later_back_end_is_chosen_only_if_it_is_clearly_quicker(later_us, winn
     first, later = (DecodeBackend(name, reference.decode) for name in ("first", "later"))
     seconds = {first: 100e-6, later: later_us * 1e-6}
     with caplog.at_level(logging.INFO):
-        assert choice.quickest_correct("Decode", [first, later], None, lambda _: 0, seconds.get).name == winner
+        assert (
+            choice.quickest_correct("Decode attention", [first, later], None, lambda _: 0, seconds.get).name == winner
+        )
     assert caplog.messages == [f"Decode attention: {winner} (a layer takes first 100 µs, later {later_us} µs)"]
 
 

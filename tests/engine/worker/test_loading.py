@@ -1,0 +1,25 @@
+from types import SimpleNamespace
+
+import torch
+
+from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.runtime import Runtime
+from evenvox.engine.worker.loop import _loaded
+
+
+def test_models_with_a_cache_load_last_and_get_even_shares_of_what_all_the_weights_leave(monkeypatch):
+    runtime, taken = Runtime(Tuning()), []
+    runtime._own_bytes = 1000
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda: sum(taken))
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (10**6, 10**6))
+
+    def card(name, weights, has_cache=True):
+        def load(runtime):
+            taken.append(weights)
+            taken.append(runtime.share_of_spare_bytes(headroom=50) if has_cache else 0)
+            return taken[-1]
+
+        return SimpleNamespace(id=name, bytes_before_cache=weights * has_cache, load=load)
+
+    cards = [card("small", 50), card("large", 300), card("plain", 100, has_cache=False), card("middle", 200)]
+    assert list(_loaded(cards, runtime)) == [("plain", 0), ("large", 100), ("middle", 100), ("small", 100)]
