@@ -2,11 +2,12 @@
 
 from typing import Literal, NamedTuple
 
-from evenvox.batching.demand import MAX_LISTENING, SENTENCE_SECONDS, Capacity, Load
+from evenvox.batching.demand import MAX_LISTENING, Capacity, Load
 
 CONNECTION_SHARE = 0.5
 BURST_WORK_SECONDS = 0.2  # a burst may put this much more than a room on the workers at once
 # How many may be ahead of one who waits: if they came together, and if the line has stood for longer than that.
+# Those who have just started count too, so on a GPU, where they are hundreds, nobody waits.
 BURST_AHEAD, BURST_SECONDS, STEADY_AHEAD = 64, 3.0, 16
 TIGHT_ROOMS = 10  # after an overflow, nobody may wait for the time that this many take
 LULL_SECONDS = 1.0  # or until the workers are idle and nobody has asked for this long
@@ -69,12 +70,10 @@ class Gate:
             return "start"
         if lasting := newcomer.lasting_obstacle():
             return lasting
-        if own.waiting >= CONNECTION_SHARE * BURST_AHEAD:
+        if own.queued >= CONNECTION_SHARE * BURST_AHEAD:
             return "connection"
         is_burst = line_seconds < max(BURST_SECONDS, model.queue_seconds)
-        # Those who have just started count too. So on a GPU, where they are hundreds, nobody waits for the queue.
-        ahead = load.waiting + (load.starting * model.room_seconds / SENTENCE_SECONDS if obstacle == "queue" else 0)
-        if not is_tight and ahead < (BURST_AHEAD if is_burst else STEADY_AHEAD):
+        if not is_tight and load.queued < (BURST_AHEAD if is_burst else STEADY_AHEAD):
             return "wait"
         if obstacle != "connection":
             self._tight_until = now + TIGHT_ROOMS * model.queue_seconds

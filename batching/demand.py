@@ -22,10 +22,10 @@ class Capacity(NamedTuple):
     """A *room*: the speech that must be under way to reach that speed. More would only wait."""
 
     @classmethod
-    def of(cls, speed: float, sentence_seconds: float) -> Self:
-        """`sentence_seconds` is how long a sentence takes if each of its batches is full."""
+    def of(cls, speed: float, sentence_seconds: float, rows: int = 0) -> Self:
+        """`sentence_seconds` is how long a sentence takes if each of its batches is full, and `rows` fill one."""
         queue_seconds = max(PIPELINES_QUEUED * sentence_seconds, LEAST_QUEUE_SECONDS)
-        return cls(speed, max(speed * queue_seconds, LEAST_SENTENCES * SENTENCE_SECONDS))
+        return cls(speed, max(speed * queue_seconds, max(LEAST_SENTENCES, rows) * SENTENCE_SECONDS))
 
     @property
     def queue_seconds(self) -> float:
@@ -42,13 +42,13 @@ class Demand(NamedTuple):
     listeners: float = 0.0
     """The speech played each second by streams that have more to come."""
     lasting: float = 0.0
-    """The same for those, playing or waiting, that have minutes to go."""
+    """The same for those, playing or queued, that have minutes to go."""
     starting_seconds: float = 0.0
     """Under way, and needed soon."""
     owed_seconds: float = 0.0
     """All that live streams have yet to get."""
-    waiting: float = 0.0
-    """Newcomers that are admitted and have not started."""
+    queued: float = 0.0
+    """Requests that wait to start, or whose speech under way is needed soon."""
     files: float = 0.0
     """Whole files that the workers are making."""
     file_seconds: float = 0.0
@@ -63,7 +63,7 @@ class Load(NamedTuple):
     """In rooms."""
     backlog_seconds: float = 0.0
     """The workers' time for all that is owed."""
-    waiting: float = 0.0
+    queued: float = 0.0
     filing: float = 0.0
     """In rooms, one sentence of each of the `Demand.files`."""
     file_rooms: float = 0.0
@@ -72,14 +72,14 @@ class Load(NamedTuple):
     @classmethod
     def of(cls, demands: Iterable[tuple[Capacity, Demand]], seen_by: Capacity | None = None) -> Self:
         """A newcomer to the model `seen_by` queues only behind its peers, and slower models always leave it a place."""
-        listening = lasting = starting = backlog_seconds = waiting = filing = file_rooms = file_seconds = 0.0
+        listening = lasting = starting = backlog_seconds = queued = filing = file_rooms = file_seconds = 0.0
         slower_room = math.inf if seen_by is None else MAX_LISTENING - max(FASTER_SHARE, 1.001 / seen_by.speed)
         listening_left = lasting_left = max(slower_room, 0.0)
         for model, demand in demands:
             own_listening, own_lasting = demand.listeners / model.speed, demand.lasting / model.speed
             if seen_by is None or model.is_peer(seen_by):
                 starting += demand.starting_seconds / model.room_seconds
-                waiting += demand.waiting
+                queued += demand.queued
             elif model.speed < seen_by.speed:
                 own_listening, own_lasting = min(own_listening, listening_left), min(own_lasting, lasting_left)
                 listening_left, lasting_left = listening_left - own_listening, lasting_left - own_lasting
@@ -89,4 +89,4 @@ class Load(NamedTuple):
             filing += demand.files * SENTENCE_SECONDS / model.room_seconds
             file_rooms += demand.file_seconds / model.room_seconds
             file_seconds += demand.file_seconds
-        return cls(listening, lasting, starting, backlog_seconds, waiting, filing, file_rooms, file_seconds)
+        return cls(listening, lasting, starting, backlog_seconds, queued, filing, file_rooms, file_seconds)

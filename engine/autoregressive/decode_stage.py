@@ -24,8 +24,6 @@ POSITION, PROMPT_LENGTH, MIN_LENGTH, END_TOKEN, SEED_HIGH, SEED_LOW, QUEUED = ra
 SETTINGS = slice(7, 15)  # float32, as `Draw` has them
 PAGES = 15
 
-EXAMPLE_LENGTH = 256
-
 
 class DecodeStage(Stage[int, int]):
     """Its input is a sequence's seat, and its outputs are the rows whose sequence has ended."""
@@ -103,7 +101,7 @@ class DecodeStage(Stage[int, int]):
     def example(self, size: int) -> list[int]:
         """Sequences of a typical length, spread over the cache as real ones are."""
         self._cache.pool.forget_idle()  # they are about to be written over
-        length = min(EXAMPLE_LENGTH, self._llama.max_length - 1)
+        length = min(self._head.usual_length, self._llama.max_length - 1)
         count = self._cache.pages_for(length + 1)
         pages = 1 + np.arange(size * count).reshape(size, count) % (self._cache.pages - 1)
         self._seats[pages[:, 0], POSITION] = length - 1

@@ -49,6 +49,10 @@ class Head(Protocol):
     def most_rows(self) -> int:
         """The largest batch worth a graph."""
 
+    @property
+    def usual_length(self) -> int:
+        """Of a sequence midway, at which its steps are timed."""
+
     def chooser(self, runtime: Runtime) -> Choose: ...
 
 
@@ -63,6 +67,7 @@ class LinearHead:
     keep_at_least: int = 1
     """Tokens that top-p and top-k leave."""
     most_rows: int = 1024
+    usual_length: int = 256
     window: int = PENALTY_WINDOW
 
     @property

@@ -61,10 +61,11 @@ class LiveRequester(Requester):
         appetite = script.stretch * self._listener.speech_share
         lasting = appetite if left_seconds > LASTING_SECONDS else 0.0
         if self._state == "waiting":
-            self.ticket.hold(Demand(lasting=lasting, owed_seconds=left_seconds, waiting=1))
+            self.ticket.hold(Demand(lasting=lasting, owed_seconds=left_seconds, queued=1))
         elif self._in_progress:
             listeners, seconds = appetite * (script.has_more or self.kind != "short"), self.parts[-1].seconds
-            self.ticket.hold(Demand(listeners, lasting, seconds * self._is_hurried, left_seconds + seconds))
+            hurried = float(self._is_hurried)
+            self.ticket.hold(Demand(listeners, lasting, hurried * seconds, left_seconds + seconds, hurried))
         elif script.has_more:  # a reader that has not asked for more by the time it runs dry has gone
             lead_seconds = self._listener.lead_seconds(time.monotonic())
             self.ticket.hold(Demand(appetite, lasting, owed_seconds=left_seconds), lead_seconds)

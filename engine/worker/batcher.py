@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+FEW_ROWS, LAUNCH_SECONDS = 64, 0.0015
 SMOOTHING = 0.1  # the weight of the latest batch in a stage's recent time
 
 
@@ -95,7 +96,7 @@ class Batcher:
         """Start the most urgent batch on each lane that has room."""
         for lane, stages in self._lanes.items():
             flights, now = self._flights[lane], self._clock()
-            if len(flights) < lane.depth and (turn := next_turn(stages, now, busy=bool(flights))):
+            if self._has_room(lane, now) and (turn := next_turn(stages, now, busy=bool(flights))):
                 line, horizon = turn
                 if not self._must_yield(line, horizon, now):
                     self._launch(stages[line], line.take(now, horizon), now)
@@ -114,6 +115,17 @@ class Batcher:
         for stage, line in self._lines.items():
             line.buckets = stage.buckets
         self.pace.slowdown = 1.0
+
+    def _has_room(self, lane: "Lane", now: float) -> bool:
+        """A small step that repeats is queued only just in time, or a newcomer would wait for a second one too."""
+        flights = self._flights[lane]
+        if len(flights) >= lane.depth:
+            return False
+        if not (flights and flights[0].stage.repeats and flights[0].batch.bucket <= FEW_ROWS):
+            return True
+        running = flights[0]
+        ends_at = max(running.launched, self._landed_at[lane]) + running.stage.buckets.cost(running.batch.bucket)
+        return now >= ends_at - LAUNCH_SECONDS
 
     def _line_up(self, job: Job) -> None:
         """Its place is when it would be done if its model had the device, so a fast one passes a slow one's queue."""

@@ -54,10 +54,12 @@ class Pace:
 
     def _capacity(self, name: str) -> Capacity:
         share, sentence_seconds, spoken = 0.0, 0.0, self._speech_seconds[name]
+        rows = 0
         for stage in self._models[name].stages:
             positions = self._positions[stage] / spoken if spoken > SENTENCE_SECONDS / 2 else GUESSED_POSITIONS
             full_seconds = self.slowdown * stage.buckets.seconds[-1]
             share += positions * full_seconds / stage.buckets.largest
             batches = positions * SENTENCE_SECONDS
             sentence_seconds += full_seconds * (batches if stage.repeats else max(batches / stage.buckets.largest, 1))
-        return Capacity.of(1 / share, sentence_seconds)
+            rows = max(rows, stage.buckets.largest if stage.repeats and positions else 0)
+        return Capacity.of(1 / share, sentence_seconds, rows)

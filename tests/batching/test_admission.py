@@ -5,9 +5,10 @@ GPU, CPU, SLOW = Capacity.of(14_000, 0.016), Capacity.of(15, 0.3), Capacity.of(0
 NOTHING = Load()
 
 
-def load(capacity, sentences=0, **demand):
+def load(capacity, sentences=0, waiting=0, **demand):
     seconds = 5 * sentences
-    return Load.of([(capacity, Demand(starting_seconds=seconds, owed_seconds=seconds, **demand))])
+    demand |= {"starting_seconds": seconds, "owed_seconds": seconds, "queued": sentences + waiting}
+    return Load.of([(capacity, Demand(**demand))])
 
 
 def verdict(capacity, *, kind="long", own=NOTHING, gate=None, line_seconds=0.0, now=0.0, **demand):
@@ -43,8 +44,8 @@ def test_models_share_the_workers_but_queue_only_with_their_peers():
 
 
 def test_fewer_may_join_a_line_that_has_stood_for_a_while():
-    assert [verdict(CPU, sentences=8, waiting=count) for count in (53, 55)] == ["wait", "queue"]
-    assert [verdict(CPU, sentences=8, waiting=count, line_seconds=4) for count in (5, 7)] == ["wait", "queue"]
+    assert [verdict(CPU, sentences=8, waiting=count) for count in (55, 56)] == ["wait", "queue"]
+    assert [verdict(CPU, sentences=8, waiting=count, line_seconds=4) for count in (7, 8)] == ["wait", "queue"]
 
 
 def test_once_the_line_overflows_the_queue_is_kept_short_for_a_while():

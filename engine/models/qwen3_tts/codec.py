@@ -31,6 +31,7 @@ from evenvox.engine.runtime.packing import end_to_end
 from evenvox.engine.stage import Stage, Step
 
 KEPT_VOICES = 32
+LONGER_BATCHES = 2  # in which a frame costs a sixth less
 GPU_SIZES = (2, 4, *ladder(8, 384, per_octave=8))  # the compiler would treat a size of 1 as a special case
 CPU_SIZES = ladder(1, 32, per_octave=32)
 
@@ -72,7 +73,7 @@ class CodecStage(Stage[Frames, NDArray[np.int16]]):
         self._codes = torch.zeros(self.sizes[-1], CODEBOOKS, dtype=torch.int64, device=device)
         self._pcm = torch.zeros(self.sizes[-1], SAMPLES_PER_FRAME, dtype=torch.int16, device=device)
         self._program = Program(runtime, self.lane, self._run, self.sizes)
-        self.buckets = self.measure(runtime.max_batch_seconds, at_least=16)
+        self.buckets = self.measure(LONGER_BATCHES * runtime.max_batch_seconds, at_least=16)
 
     @property
     def max_frames(self) -> int:

@@ -25,7 +25,7 @@ from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Claim, Model, Speaking
 
 MAX_CHUNK_FRAMES = 32
-TURN_STEPS = 3  # about what a chunk takes besides its own steps: the codec, and the waits on either side
+TURN_STEPS = 5  # about what a chunk takes besides its own steps: the codec, and the waits on either side
 SILENT_PEAK = 128  # -48 dBFS
 
 # A step reads 5 GB of weights however few its rows, so batches pay for themselves only when they are long.

@@ -28,7 +28,7 @@ class FrameHead:
     name = "talker"
     leading = 1
     window = MAX_FRAMES
-    most_rows = 768
+    most_rows, usual_length = 768, 96
 
     def __init__(self, config: TalkerConfig, weights: Weights, tables: list[Tensor], runtime: Runtime) -> None:
         self.first_rows = tuple(np.cumsum([0, *map(len, tables[:-1])]).tolist())

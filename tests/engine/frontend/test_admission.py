@@ -35,6 +35,16 @@ def test_thirty_two_at_once_are_served_to_one_connection_and_by_a_device_slower_
         assert len(crowd.served) == 32
 
 
+@pytest.mark.parametrize("slowdown", [1, 2, 4, 8])
+def test_thirty_two_long_sentences_are_served_whatever_the_devices_speed(slowdown):
+    async def burst(it):
+        await it.arrivals(100, 20)  # in which it notices its pace
+        await asyncio.sleep(2)
+        return Crowd(await asyncio.gather(*(it.say(it.text(3).lower().replace(".", "")) for _ in range(32))))
+
+    assert not Simulation({"voice": SMALL_GPU}, [slowdown]).run(burst).refused
+
+
 def test_a_burst_that_overflowed_is_forgotten_once_it_has_been_served():
     async def bursts(it):
         await it.burst(3)

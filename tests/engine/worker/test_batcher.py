@@ -209,3 +209,16 @@ def test_a_models_speed_follows_the_work_that_its_speech_takes(size):
         toy.land()
     toy.batcher.pace.update()
     assert toy.batcher.pace.capacities["toy"].speed == pytest.approx(4 / (size / 8000), rel=0.03)
+
+
+def test_a_long_step_of_few_rows_is_followed_only_just_in_time_so_that_a_newcomer_can_join():
+    toy = Toy(repeats=True)
+    toy.buckets = Buckets((8,), (0.005,))
+    toy.batcher.adopt_buckets()
+    toy.submit(1, 9)
+    for toy.now in (0, 0.002):
+        toy.batcher.launch()
+    toy.submit(2, 9)
+    toy.now = 0.004
+    toy.batcher.launch()
+    assert toy.batches == [[1], [1, 2]]
