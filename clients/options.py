@@ -32,3 +32,8 @@ class Options(TypedDict, total=False):
     max_tokens: int
     prompt: str
     refine_text: bool
+    instructions: str
+    whole_text: bool
+    subtalker_temperature: float
+    subtalker_top_p: float
+    subtalker_top_k: int

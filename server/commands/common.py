@@ -15,7 +15,7 @@ LexiconFile = Annotated[
 ]
 VoicesFolder = Annotated[
     str | None,
-    typer.Option("--voices", envvar="EVENVOX_VOICES", help="A folder of your own Kokoro and ChatTTS voices."),
+    typer.Option("--voices", envvar="EVENVOX_VOICES", help="A folder of your own voices."),
 ]
 
 

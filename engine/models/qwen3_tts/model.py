@@ -26,6 +26,8 @@ from evenvox.engine.stage import Claim, Model, Speaking
 
 MAX_CHUNK_FRAMES = 32
 TURN_STEPS = 5  # about what a chunk takes besides its own steps: the codec, and the waits on either side
+# With a full batch of streams, a chunk waits so long for its turn at each stage that the first needs this many more.
+CROWDED_FRAMES = 5
 SILENT_PEAK = 128  # -48 dBFS
 
 # A step reads 5 GB of weights however few its rows, so batches pay for themselves only when they are long.
@@ -118,10 +120,12 @@ class Qwen3Tts(Model):
         return heard if heard or not sequence.ended else "made only silence"
 
     def _ramp(self) -> Ramp:
-        """From one frame, if a full batch is quick enough to make the next while that one plays."""
-        times_real_time = FRAME_SECONDS / self.engine.decoders[self.talker.head].slowest_seconds
+        """From one frame, if the next is sure to be made while that one plays."""
+        decoder = self.engine.decoders[self.talker.head]
+        times_real_time = FRAME_SECONDS / decoder.slowest_seconds
         first = math.ceil(TURN_STEPS / times_real_time) if times_real_time > 1.5 else MAX_CHUNK_FRAMES // 2
-        return Ramp(first, min(times_real_time / 2.5, 3), MAX_CHUNK_FRAMES)
+        crowding = CROWDED_FRAMES * self._slots.used // decoder.buckets.largest
+        return Ramp(min(first + crowding, MAX_CHUNK_FRAMES), min(times_real_time / 2.5, 3), MAX_CHUNK_FRAMES)
 
 
 def _slot_bytes(codec: CodecDecoderConfig, runtime: Runtime) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from evenvox.batching import PagePool
+from evenvox.batching import Buckets, PagePool
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, SEED_HIGH
 from evenvox.engine.autoregressive.llama import Layer
@@ -282,3 +282,11 @@ def test_the_fused_kernels_give_what_the_predictors_plain_blocks_give():
     fused, plain = (blocks(runtime).between(layer, head, x, attended) for blocks in (fused_blocks, compiled_blocks))
     for actual, expected in zip(fused, plain, strict=True):
         assert snr_db(actual.float().cpu(), expected.float().cpu()) > (35 if runtime.on_gpu else 100)
+
+
+def test_the_first_chunk_is_one_frame_on_a_quick_device_until_it_is_crowded(model, ask, monkeypatch):
+    decoder = model.engine.decoders[model.talker.head]
+    monkeypatch.setattr(decoder, "buckets", Buckets(decoder.sizes, (0.001,) * len(decoder.sizes)))
+    monkeypatch.setattr(type(decoder), "slowest_seconds", 0.001)
+    alone, crowded = (speak_together(model, [ask(8)] * count)[-1][0] for count in (1, decoder.sizes[-1]))
+    assert [len(audio.pcm) // 2 // SAMPLES_PER_FRAME for audio in (alone, crowded)] == [1, 6]
