@@ -41,7 +41,8 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
     product, bench = imported_by("batching", "clients", "engine", "server"), imported_by("bench")
     undeclared = product - {*REQUIRED, *OPTIONAL} | bench - {*REQUIRED, *by_name(*EXTRAS.values())}
     unused = {*REQUIRED, *OPTIONAL} - product - bench
-    assert (undeclared, unused) == ({"triton"}, set())  # a CUDA build of torch brings the triton that it needs
+    # A CUDA build of torch brings the triton that it needs, and the qwen-tts peer has an environment of its own.
+    assert (undeclared, unused) == ({"qwen-tts", "triton"}, set())
 
 
 def test_every_dependency_is_capped():

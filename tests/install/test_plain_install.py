@@ -17,6 +17,7 @@ import av
 import pytest
 
 from evenvox.bench.load.launch import launch
+from support import qwen3_tts
 from support.chattts import checkpoint
 from support.kokoro import voices_folder
 from support.served import http
@@ -70,7 +71,10 @@ def environment(home):
 
 @pytest.fixture(scope="module")
 def installed_server(home, environment):
-    models = [f"--model={spec}" for spec in ("piper", "kokoro", f"chattts:{checkpoint()}")]
+    models = [
+        f"--model={spec}"
+        for spec in ("piper", "kokoro", f"chattts:{checkpoint()}", f"qwen3-tts:{qwen3_tts.checkpoint()}")
+    ]
     arguments = ["--device=cpu", *models, f"--voices={voices_folder()}"]
     with launch(arguments, environment, program=["env", f"--chdir={home}", str(home / "venv/bin/evenvox")]) as running:
         yield running
@@ -108,6 +112,15 @@ def test_published_weights_are_understood(installed_server, say, voice):
 def test_chattts_speaks_from_a_folder_in_the_published_layout(installed_server, text):
     """Its weights are random, so there is only sound to check for."""
     request = {"model": "chattts", "input": text, "response_format": "pcm", "min_tokens": 24, "max_tokens": 24}
+    with http(installed_server) as client:
+        response = client.post("/v1/audio/speech", json=request)
+    assert response.status_code == 200, response.text
+    assert len(response.content) > 20_000
+    assert any(response.content)
+
+
+def test_qwen3_tts_speaks_from_a_folder_in_the_published_layout(installed_server):
+    request = {"voice": "ryan", "input": "Hello.", "response_format": "pcm", "min_tokens": 8, "max_tokens": 8}
     with http(installed_server) as client:
         response = client.post("/v1/audio/speech", json=request)
     assert response.status_code == 200, response.text

@@ -22,6 +22,7 @@ from evenvox.engine.models.chattts.layout import STATISTICS_FILE
 from evenvox.engine.models.chattts.store import HUB_FILES
 from evenvox.engine.models.common import cache, hub
 from evenvox.engine.models.kokoro.store import MODEL_FILE
+from evenvox.engine.models.qwen3_tts.layout import FILES as QWEN_FILES
 from support.chattts import checkpoint
 from support.hub import serving
 
@@ -47,7 +48,7 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def remote(home, monkeypatch):
     """Its files are no models, since these faults come before anything reads them."""
-    names = [PIPER_FILE, f"{PIPER_FILE}.json", MODEL_FILE, *HUB_FILES]
+    names = [PIPER_FILE, f"{PIPER_FILE}.json", MODEL_FILE, *HUB_FILES, *QWEN_FILES]
     with serving({name: name.encode() * 200 for name in names}) as running:
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, running.url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)

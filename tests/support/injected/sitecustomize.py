@@ -83,7 +83,7 @@ def plant_in_worker():
 
     import torch
 
-    from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, TOP_K, DecodeStage
+    from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, SETTINGS, DecodeStage
     from evenvox.engine.models.piper.audio_stage import AudioStage
     from evenvox.engine.models.piper.model import Piper
     from evenvox.engine.worker import loop as worker
@@ -104,7 +104,7 @@ def plant_in_worker():
     plant(AudioStage, lambda _, window: window.sentence.seed in marked_seeds, lambda _, window: window.heard.start)
     plant(
         DecodeStage,
-        lambda stage, seat: stage._seats[seat, TOP_K] == MARKED_TOP_K,
+        lambda stage, seat: MARKED_TOP_K in stage._seats[seat, SETTINGS].view("float32"),
         lambda stage, seat: stage._seats[seat, POSITION] - stage._seats[seat, PROMPT_LENGTH] > 200,
     )
 
