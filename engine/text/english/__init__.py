@@ -3,16 +3,17 @@
 import re
 
 from ..rewriting import Rule, apply
-from . import abbreviations, capitals, codes, dates, maths, money, numbers, symbols, times, units, web
+from . import abbreviations, capitals, codes, dates, informal, maths, money, numbers, symbols, times, units, web
 
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]").search
-_CAPITALS = re.compile(r"[A-Z](?![a-z])| [ivx]{2}").search
+_CAPITALS = re.compile(r"[A-Z](?![a-z])| [ivx]{2}|\([ivx]").search
 _SYMBOL = re.compile(r"""[^A-Za-z ,.?!'"\xa0](?:(?<![;:-])|[-DP]|(?<=:)[a-z])""").search
 
 
 def _number_rules(day_first: bool) -> list[Rule]:
     return [
         *numbers.PREPARATION,
+        money.before_decimalisation,
         *dates.rules(day_first=day_first),
         *codes.RULES,
         *times.RULES,
@@ -31,6 +32,9 @@ def verbalize(text: str, *, day_first: bool) -> str:
     """`day_first` reads 3/4/2025 as the third of April."""
     if web.may_apply(text):
         text = apply(web.RULES, text)
+    if informal.may_apply(text):
+        text = apply(informal.RULES, text)
+    text = capitals.heading(text)
     if maths.may_apply(text):
         text = apply(maths.RULES, text)
     if abbreviations.may_apply(text):

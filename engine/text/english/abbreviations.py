@@ -48,6 +48,7 @@ _at_end = followed_by(r"""["')\s]*$""")
 _before_name = followed_by(r"\s(?-i:[A-Z]|(?:de|van|von)\s)")
 _after_street_name = preceded_by(STREET_NAME)
 _after_house_number = preceded_by(r"\d\w*\s(?:[\w.']+\s){0,3}")
+_after_address = preceded_by(r"\b\d+\s(?:(?-i:[A-Z])[\w']*\.?\s|\d+(?:st|nd|rd|th)\s){1,3}")
 _before_compass_point = followed_by(r"\s(?-i:[NS][EW]?|[EW]|Apt|Suite|Ste|Unit)\b")
 _before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]+-?\d))")
 _before_date = followed_by(rf",?\s(?:\d|the\s\d|(?-i:{one_of(MONTHS)})|(?:at|through|to|and|morning|evening|night)\b)")
@@ -91,6 +92,8 @@ def _expand(match: Match) -> str | None:
         return BEFORE_NAMES[name.title()]
     if (name in BEFORE_NAMES or name in STREETS) and (expansion := _place_or_title(match)):
         return expansion
+    if name.islower() and name.title() in STREETS and _after_address(match) and not _before_name(match):
+        return STREETS[name.title()]
     if name in CALENDAR:
         is_also_word = name in ("Jan", "Mar", "Jun", "Sat", "Sun", "Wed", "Mon")
         return CALENDAR[name] if not is_also_word or _is_date(match) else None

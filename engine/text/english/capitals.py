@@ -1,16 +1,19 @@
-"""Words in capitals: Roman numerals, US states, shouting and acronyms."""
+"""Words in capitals: Roman numerals, US states and shouting."""
 
 import re
 
 from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table, word_set
-from .numerals import cardinal, digits, ordinal, spell
+from . import acronyms
+from .acronyms import after_article, is_pronounceable
+from .numerals import cardinal, digits, ordinal
 
 _ROMAN = re.compile(r"M{0,3}(?:CM|CD|D?C{0,3})(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100, "D": 500, "M": 1000}
 _NOT_NUMERALS = word_set("L C D M CC CD CV DC MC MD MM CLI DIV MIX XXX")
+_UNMISTAKABLE = word_set("II III VII IX XII XIV XV XVI XIX XXI XXV")
 _COUNTED = word_set("""
     war chapter part book volume act scene section article title appendix phase stage type class level grade
-    tier episode canto bowl table figure mark category division schedule round unit psalm year
+    tier episode canto bowl table figure mark category division schedule round unit psalm year stave stanza sonnet annex
 """)
 _RULERS = word_set("""
     Henry Edward George Charles James William Richard Elizabeth Mary Louis Philip Napoleon Peter Catherine
@@ -27,6 +30,12 @@ _before_pronouns_verb = followed_by(
 )
 _before_drip = followed_by(r"\s(?:drip|fluids?|line|bag|therapy|infusion)\b")
 _before_surname = followed_by(r"\.?\s(?-i:[A-Z])")
+_before_title = followed_by(
+    r"\s(?-i:[A-Z]{2}|(?:The|Results|Discussion|Conclusions?|Summary|References|Methods|Analysis|Appendix)\b)"
+)
+_before_capitalised_word = followed_by(r"\s(?-i:[A-Z])[a-z\s]")
+_after_chapter = preceded_by(r"\bchapter\s")
+_after_question_mark = preceded_by(r"\bquestion\smark\s")
 _after_war = preceded_by(r"\bworld\swar\s")
 _before_classified = followed_by(r"\s(?:diabetes|errors?|trials?|study|cancer)\b")
 _after_object = preceded_by(r"\b(?:the|told|tell|asked|promised|to|with|for|mary|peter|john|paul)\s(?:\w+\s)?")
@@ -49,19 +58,34 @@ def _read_one(match: Match) -> str | None:
     return "one" if _after_heading(match) or _after_war(match) or _before_classified(match) else None
 
 
-@rule(r"(?<![\w.-])[IVXLCDM]+\b(?!-\w)", needs=r"[IVXL]\b|MM")
+@rule(r"^([IVXL]+)(?:(?<=..)$|([.:)])(?=\s|$))", needs=r"\A[IVXL]+(?:[.:)]|$)")
+def heading(match: Match) -> str | None:
+    """A numeral that stands alone or numbers a title. It must be read before its stop is taken for an initial's."""
+    numeral = match[1]
+    if numeral in ("L", "XL") or not _ROMAN.fullmatch(numeral):
+        return None
+    number = cardinal(_roman_value(numeral))
+    if match.end() == len(match.string):
+        return number + (match[2] or "") if len(numeral) > 1 or match[2] == "." else None
+    is_title = _before_title(match) or (numeral == "I" and _before_capitalised_word(match))
+    return number + "," if len(numeral) > 1 or (is_title and match[2] != ":") else None
+
+
+@rule(r"(?<![\w.-])([IVXLCDM]+)\b(?!-\w)(?:\.(?=\s[a-z]|[,;:]))?", needs=r"[IVXL]\b|MM")
 def _roman_numeral(match: Match) -> str | None:
-    numeral = match[0]
+    numeral = match[1]
     if numeral == "I":
         return _read_one(match)
-    if numeral in _NOT_NUMERALS or not _ROMAN.fullmatch(numeral):
+    if numeral in ("L", "XXX") and _after_chapter(match):
+        return cardinal(_roman_value(numeral))
+    if numeral in _NOT_NUMERALS or not _ROMAN.fullmatch(numeral) or _after_question_mark(match):
         return None
     value = _roman_value(numeral)
     if _after_counted(match):
         return cardinal(value)
     if int(value) < 30 and _after_ruler(match) and (len(numeral) > 1 or not _before_surname(match)):
         return f"the {ordinal(value).title()}"
-    is_unmistakable = len(numeral) > 3 or numeral in ("II", "III", "VII", "XII")
+    is_unmistakable = len(numeral) > 3 or numeral in _UNMISTAKABLE
     is_sequel = _after_name(match) and len(numeral) > 1 and int(value) < 30 and not _before_drip(match)
     return cardinal(value) if is_unmistakable or is_sequel else None
 
@@ -69,6 +93,11 @@ def _roman_numeral(match: Match) -> str | None:
 @rule(r"(?<=\s)(?:x{0,2}(?:ii|iii|iv|vi{1,3}|ix)|x{1,2}[iv])\b", needs=r"\s[ivx]{2}")
 def _small_roman_numeral(match: Match) -> str | None:
     return cardinal(_roman_value(match[0].upper())) if _after_counted(match) else None
+
+
+@rule(r"(?<!\S)\((i{2,3}|iv|vi{1,3}|ix|xi{1,3}|i(?=\)\s\w))\)", needs=r"\([ivx]")
+def _list_marker(match: Match) -> str:
+    return f"({cardinal(_roman_value(match[1].upper()))})"
 
 
 _STATES = table("""
@@ -86,11 +115,11 @@ _after_town = preceded_by(r"\b(?-i:[A-Z][a-z]+),\s")
 _after_place = preceded_by(r"(?:\b(?:in|to|from|near|of|at)|,)\s(?:(?-i:[A-Z][a-z]+)\s?){1,3},\s")
 
 
-@rule(r"\b([A-Z]{2})\b(?:\s(\d{5})(?:-(\d{4}))?\b)?", needs=r"[a-z],\s[A-Z]{2}\b|[A-Z]{2}\s\d{5}")
+@rule(r"\b([A-Z]{2})\b(?:,?\s(\d{5})(?:-(\d{4}))?\b)?", needs=r"[a-z],\s[A-Z]{2}\b|[A-Z]{2}\s\d{5}")
 def _state(match: Match) -> str | None:
     state = _STATES.get(match[1])
     if state and match[2] and (_after_town(match) or (_after_name(match) and match[1] != "ID")):
-        return f"{state}|{digits(match[2])}" + (f", {digits(match[3])}" if match[3] else "")
+        return f"{state}{',' * (',' in match[0])}|{digits(match[2])}" + (f", {digits(match[3])}" if match[3] else "")
     if match[2] or match[1] == "OK":
         return None
     is_state = _after_place(match) if match[1] in _AMBIGUOUS_STATES else _after_town(match)
@@ -103,30 +132,17 @@ _COMMON_WORDS = word_set("""
     BY MY ME WE HE UP IF OR AN AS OH THIS THAT WITH FROM HAVE WILL WHAT WHEN YOUR THEY HERE VERY MUST ONLY STOP HELP
     FREE SALE LOVE NEED WANT COME CALL JOIN TELL JUST MORE MUCH OVER BEST EVER NOTE WAIT LOOK KEEP OPEN EXIT MAKE TAKE
 """)
-# Acronyms that look pronounceable, and so would be lowered with the shouting around them.
-_ACRONYMS = word_set("""
-    AI API ATM CEO CFO CIA CPU CTO DNA DIY EU FAQ FBI FDA FYI GPU IBM ID IP IRS OK RNA SUV UI UK UN URL USA USB UTC VIP
-    ASAP EST EDT USD EUR CAD AUD JPY CNY INR NBA NYC UCLA YMCA NAACP
-""")
-# espeak would say these as words.
-_SPELLED = word_set("ETA ET UA UPS ER EV IOU POV AKA TBA DOB EOD ROI ICU EPA IPO SEO UAE OTP")
-_after_article = preceded_by(r"\b(?:the|an?)\s")
-_before_ampersand = followed_by("&")
 _CAPITAL_WORD = r"[A-Z]+(?:'[A-Z]{1,2})?"
 
 
-def _is_pronounceable(word: str) -> bool:
-    return word not in _ACRONYMS and word not in _SPELLED and bool(re.search("[AEIOUY]", word))
-
-
 def _is_plainly_a_word(word: str) -> bool:
-    return word in _COMMON_WORDS or "'" in word.removesuffix("'S") or (len(word) > 4 and _is_pronounceable(word))
+    return word in _COMMON_WORDS or "'" in word.removesuffix("'S") or (len(word) > 4 and is_pronounceable(word))
 
 
 def _lower(word: Match) -> str:
     is_letter = len(word[0]) == 1 and word[0] != "A"
-    is_country = word[0] == "US" and _after_article(word)
-    return word[0] if is_letter or is_country or not _is_pronounceable(word[0]) else word[0].lower()
+    is_country = word[0] == "US" and after_article(word)
+    return word[0] if is_letter or is_country or not is_pronounceable(word[0]) else word[0].lower()
 
 
 @rule(
@@ -135,22 +151,12 @@ def _lower(word: Match) -> str:
 def _shouting(match: Match) -> str | None:
     """Voices spell short words in capitals, turning "WITH US" into "with U S"."""
     words = re.findall(_CAPITAL_WORD, match[0])
-    if any(map(_is_plainly_a_word, words)) or sum(len(word) > 3 and _is_pronounceable(word) for word in words) > 1:
+    if any(map(_is_plainly_a_word, words)) or sum(len(word) > 3 and is_pronounceable(word) for word in words) > 1:
         return re.sub(_CAPITAL_WORD, _lower, match[0]).replace(" ", "|")
     return None
-
-
-@rule(r"\b[A-Z]{2,4}\b", needs="[A-Z]{2}")
-def _acronym(match: Match) -> str | None:
-    if match[0] in ("WWI", "WWII"):
-        return "World War " + cardinal(str(match[0].count("I")))
-    is_spelled = (
-        match[0] in _SPELLED or (match[0] in ("WHO", "US", "IT") and _after_article(match)) or _before_ampersand(match)
-    )
-    return spell(match[0]) if is_spelled else None
 
 
 # In "plan A is", espeak would say the article.
 letter_a = Rule(r"A(?<=[A-Za-z-]\sA)(?=\s[a-z])", "A-")
 
-RULES: list[Rule] = [_roman_numeral, _small_roman_numeral, _state, _shouting, _acronym]
+RULES: list[Rule] = [_roman_numeral, _list_marker, _small_roman_numeral, _state, _shouting, acronyms.read]

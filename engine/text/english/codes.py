@@ -18,7 +18,7 @@ def _groups(code: str) -> str:
 @rule(
     rf"""(?x){_FREE}(?:
         \+\d{{1,3}}(?:[\s.-]?\(\d{{1,4}}\)\s?\d{{0,4}})?(?:[\s.-]?\d{{1,5}}){{1,6}}+
-      | (?:1[\s.-])?(?:\(\d{{3}}\)\s?|\d{{3}}[\s.-])\d{{3}}[\s.-]\d{{4}}
+      | (?:1[\s.-])?(?:\(\d{{3}}\)\s?|\d{{3}}[\s.-])\d{{3}}[\s.-]\d{{4}}(?!-\d)
       | \(?0\d{{1,4}}\)?[\s-]\d{{3,6}}(?:[\s-]\d{{2,6}}){{0,3}}
       | \d{{4}}(?:\s\d{{4}}){{3}}
       | \d+(?:-\d+){{2,}}
@@ -130,6 +130,13 @@ def _reference(match: Match) -> str | None:
     return _groups(match[0]) if not is_word and (_after_code_cue(match) or _has_weak_cue(match)) else None
 
 
+@rule(r"(?<![\w$.#-])(?=[A-Z\d]*[a-z])(?:[A-Za-z]{0,3}\d++){2,}+[A-Za-z]{0,3}(?![\w-]|[.,:]\d)", needs=r"\d[A-Za-z]+\d")
+def _mixed_case_code(match: Match) -> str | None:
+    """Without a cue, 1h30m is a duration."""
+    is_hash = re.fullmatch(r"[\da-f]{7,}", match[0])
+    return spell(match[0]) if is_hash or _after_code_cue(match) else None
+
+
 @rule(r"(?<![A-Za-z])#\s?(?=\d|[A-Z]+-?\d{3})|(?<=[a-z]\s)#(?=\sis|:)", needs="#")
 def _number_sign(match: Match) -> str:
     return "" if _after_number_word(match) else "number "
@@ -153,6 +160,7 @@ RULES: list[Rule] = [
     _phone_number,
     _vanity_number,
     _reference,
+    _mixed_case_code,
     _version,
     _code,
     _label,

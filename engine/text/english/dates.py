@@ -3,7 +3,7 @@
 from functools import partial
 
 from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule
-from .abbreviations import MONTHS, WEEKDAYS
+from .abbreviations import MONTHS, WEEKDAYS, stop
 from .numerals import END, START, cardinal, ordinal, pairs, plural, spell, two_digits, year
 
 _MONTH_NAMES = list(dict.fromkeys(MONTHS.values()))
@@ -15,11 +15,14 @@ _YEAR = r"(?:1\d|20)\d\d"
 _after_the = preceded_by(r"\bthe\s")
 _after_date_cue = preceded_by(
     rf"\b(?:on|due|until|till|since|dated?|expires?|starting|deadline|{one_of(WEEKDAYS.values())})(?:\sis|\sby|[:,])?\s"
+    r"|\b(?:(?:appointment|birthday|anniversary|reservation)\s(?:is|was)|(?:re)?scheduled\sfor)\s"
 )
 _after_expiry = preceded_by(r"\bexpir\w+(?:\sdate)?(?:\sis|:)?\s")
 _after_duration_cue = preceded_by(r"\b(?:for|in|after|every|within|wait|takes?|took|of|is|about|to)\s|\d[a-z]\s")
 _after_preposition = preceded_by(r"\b(?:by|is|for|from|to|through|before|after|of|and|the)\s")
-_before_portion = followed_by(r"\s(?:of|cups?|inch|miles?|acres?|tanks?|tsp|tbsp)\b")
+_before_portion = followed_by(
+    r"\s(?:of|cups?|inch|miles?|acres?|tanks?|tsp|tbsp|hours?|days?|an?|off|price|done|over)\b"
+)
 
 
 def _date(month: str, day: str, year_digits: str | None, *, day_first: bool) -> str | None:
@@ -61,6 +64,32 @@ def _without_year(match: Match, *, day_first: bool) -> str | None:
     return _date(*((second, first) if day_first else (first, second)), None, day_first=day_first)
 
 
+_ANY_CASE = {name.lower(): month for short, month in MONTHS.items() for name in (short, month)}
+_after_day = preceded_by(rf"(?<![\w.,:$]){_DAY}{_SUFFIX}(?:\sof\s|\s)")
+_before_day = followed_by(rf"\s{_DAY}{_SUFFIX}{END}")
+_after_cue_and_day = preceded_by(
+    rf"\b(?:on|due:?|until|since|dated)\s(?:the\s)?(?:{_DAY}{_SUFFIX}\s(?:of\s)?)?|\d(?:st|nd|rd|th)\sof\s"
+)
+_before_rest_of_date = followed_by(rf"(?:\s{_DAY})?,?\s{_YEAR}\b|\s{_DAY}(?:st|nd|rd|th)\b")
+_before_verb = followed_by(r"\s(?:be|have|not|also|still|well)\b")
+
+
+@rule(
+    rf"(?<![\w./-])(?![A-Z][a-z])((?i:{one_of(_ANY_CASE)}))\b(?:(?<!may)(?<!\w{{5}})\.(?!\w))?",
+    needs=one_of(case(name[:3]) for name in _MONTH_NAMES for case in (str.lower, str.upper)),
+)
+def _month_in_other_case(match: Match) -> str | None:
+    """In lower case or capitals, a month is known by the day beside it."""
+    name = match[1].lower()
+    if not (_after_day(match) or _before_day(match)):
+        return None
+    if name in ("may", "mar", "march", "august") and (
+        _before_verb(match) or not (_after_cue_and_day(match) or _before_rest_of_date(match))
+    ):
+        return None
+    return _ANY_CASE[name] + stop(match)
+
+
 @rule(
     rf"\b({_MONTH})\s({_DAY}){_SUFFIX}(?:\s?([-–&]|to|and|or|through)\s?({_DAY}){_SUFFIX})?{END}(?!\s?[ap]\.?m\b)",
     needs=_MONTH,
@@ -88,6 +117,8 @@ _after_year_cue = preceded_by(
     r"|spring|summer|autumn|fall|winter|copyright|ad)[\s-]|[(©]\s?|(?:teen|twenty)\s[\w\s-]+\s(?:and|to|or)\s"
 )
 _after_year_word = preceded_by(r"\b(?:the|that)\syear\s(?:was\s|is\s)?|\byear:\s")
+_after_division = preceded_by(r"\bdivided\sby\s")
+_before_division = followed_by(r"\sdivided\sby\s\d")
 _after_in = preceded_by(r"\b(?:in|by)\s")
 _after_determiner = preceded_by(r"\b(?:the|an?|his|her|its|their|my|your|our)\s")
 _before_counted = followed_by(
@@ -100,7 +131,9 @@ _before_counted = followed_by(
 def _year(match: Match) -> str | None:
     """Four digits are a year unless they count something."""
     is_recent = match[1] >= "1900"
-    if _after_calendar_date(match) or _after_year_word(match):
+    if _after_division(match) or _before_division(match):
+        is_year = False
+    elif _after_calendar_date(match) or _after_year_word(match):
         is_year = True
     elif match[1] >= "2100":
         is_year = _after_in(match) and not _before_counted(match)
@@ -113,13 +146,16 @@ def _year(match: Match) -> str | None:
     return f"{year(match[1])}|to|{year(match[3])}" if match[3] else year(match[1])
 
 
-@rule(rf"(?<![\w.])'?({_YEAR}|\d0)'?s\b|(?<!\w)'(\d\d)\b(?!')", needs=r"0'?s|'\d")
+@rule(
+    rf"(?<![\w.])'?({_YEAR}|\d0)'?s\b(?:(?:\s?[-–]\s?|\sto\s)'?((?:1\d|20)?\d0)'?s\b)?|(?<!\w)'(\d\d)\b(?!')",
+    needs=r"0'?s|'\d",
+)
 def _decade(match: Match) -> str | None:
-    if match[2]:
-        return two_digits(match[2])
+    if match[3]:
+        return two_digits(match[3])
     if match[1][-1] != "0" or (match[0][0] != "'" and len(match[1]) == 2 and _after_duration_cue(match)):
         return None
-    return plural(year(match[1]))
+    return "|to|".join(plural(year(decade)) for decade in match.group(1, 2) if decade)
 
 
 @rule(rf"{START}(\d{{1,4}})\s?(BCE?|AD|CE|B\sC(?:\sE)?|A-D)\b", needs=r"[BAC][\s-]?[CDE]")
@@ -142,6 +178,7 @@ def rules(*, day_first: bool) -> list[Rule]:
         ),
         Rule(rf"{START}(?<!/)(\d\d?)/({_YEAR}|\d\d?){END}", partial(_without_year, day_first=day_first), needs="/"),
         Rule(rf"{START}({_DAY})-({one_of(MONTHS)})-({_YEAR}|\d\d){END}", _hyphenated, needs=r"\d-[A-Z]"),
+        _month_in_other_case,
         _day_month,
         _month_day,
         _era,

@@ -46,12 +46,16 @@ def _stars(match: Match) -> str:
 
 _after_press = preceded_by(r"\b(?:press|hit|dial|followed\sby)\s(?:.*\b(?:or|then)\s)?")
 _before_key = followed_by(r"\s(?:key|sign|symbol|button)\b")
+_after_a = preceded_by(r"\ba\s")
+_before_amount = followed_by(r"\s?\.?\d|\s(?:of|amount|value|figure)\b")
 _KEYS = {"#": "pound", "*": "star", "$": "dollar"}
 
 
 @rule(r"(?<!\S)[#*$](?![\w#*$])", needs=r"[#*$](?!\w)")
 def _key(match: Match) -> str | None:
-    return _KEYS[match[0]] if _after_press(match) or _before_key(match) else None
+    if _after_press(match) or _before_key(match):
+        return _KEYS[match[0]]
+    return _KEYS[match[0]] + " sign" if match[0] != "*" and _after_a(match) and not _before_amount(match) else None
 
 
 RULES: list[Rule] = [

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ..rewriting import GLUE, Match, Rule, one_of, rule, table
+from ..rewriting import GLUE, Match, Rule, followed_by, one_of, preceded_by, rule, table
+from .abbreviations import stop
 from .grammar import is_attributive
 from .numerals import NUMBER, START, cardinal, decimal
 
@@ -52,7 +53,8 @@ _CURRENCIES = {
 _SCALES = table("k=thousand, m/mm/mn/mil=million, b/bn=billion, t/tn=trillion")
 _SIGN = one_of(_CURRENCIES)
 _AMOUNT = rf"\d{{1,3}}(?:\.\d{{3}})*,\d\d(?!\d|,\d)|\d{{1,2}}(?:,\d\d)+,\d{{3}}|{NUMBER}"
-_SCALE = rf"(?i:[\s-](?:thousand|[mb]illion|trillion|lakh|crore|bn|mn)|{one_of(_SCALES)})\b"
+_PHRASE_END = r"[.,;:!?)](?!\w)|$|\s(?:in|of|to|for|and|on|a|per|last|this|by|from)\b"
+_SCALE = rf"(?i:[\s-](?:thousand|[mb]illion|trillion|lakh|crore|bn|mn)|\s[kmb](?={_PHRASE_END})|{one_of(_SCALES)})\b"
 _GAPS = " -" + GLUE
 _NEEDS = "[$€£¥₩₹₽₱₿¢₺₪₴₦₫฿]|[A-Z]{3}|Rs"
 
@@ -110,10 +112,53 @@ def _sign_last(match: Match) -> str:
     return _say(match, _CURRENCIES[match[3]], match[1], match[2])
 
 
+@rule(rf"{START}(?<!,)(?=[\d.,]*[.,]\d\d\s)({_AMOUNT})\s(euro|dollar)s\b", needs=r"\d\s[ed]")
+def _name_last(match: Match) -> str:
+    return _say(match, _CURRENCIES["€" if match[2] == "euro" else "$"], match[1], None)
+
+
+_after_payment = preceded_by(
+    r"\b(?:pa(?:y|ys|id)|price[sd]?|worth|sum|wages?|fees?|rent|fined?|income|salary|owe[sd]|sold|bought|lent)\s"
+    r"(?:\w+\s){0,2}"
+)
+_after_cost = preceded_by(r"\bcosts?\s(?:\w+\s)?")
+_before_rate = followed_by(r"\s(?:(?:a|per)[\s-](?:year|annum|quarter|month|week|head|pound|yard|dozen)|apiece)\b")
+_before_more_words = followed_by(r"[,;]|\s(?!of\b)(?-i:[a-z])")
+
+
+def _is_old_money(match: Match) -> bool:
+    """Alone, 5s, 5d and 5l are seconds, days and liters."""
+    if sum(map(bool, (match["sign"] or match["l"], match["s"], match["d"]))) > 1:
+        return True
+    if match["sign"] or not match[0].endswith("."):
+        return False
+    if _after_payment(match) or _before_rate(match):
+        return True
+    return not match["s"] and (_after_cost(match) or _before_more_words(match) or "," in match[0])
+
+
+@rule(
+    rf"{START}(?<![,/$€-])(?=£?\d)(?:£(?P<sign>\d[\d,]*+)\.?|(?P<l>\d[\d,]*+)l\b\.?)?"
+    r"(?:,?\s?(?P<s>\d\d?)s\b\.?)?(?:,?\s?(?P<d>1[01]|\d)(?P<half>[\s-]1/2)?d\b\.?)?",
+    needs=r"\d[lsd]\b",
+)
+def before_decimalisation(match: Match) -> str | None:
+    """Pounds, shillings and pence: £3 2s. 6d., or 4,000l."""
+    if not _is_old_money(match):
+        return None
+    amounts = {"pound": (match["sign"] or match["l"] or "0").replace(",", ""), "shilling": match["s"] or "0"}
+    parts = [f"{cardinal(count)} {name}{'s' * (count != '1')}" for name, count in amounts.items() if count != "0"]
+    if match["d"] and (match["d"] != "0" or not parts):
+        pence = "one penny" if match["d"] == "1" else cardinal(match["d"]) + "pence"
+        parts.append(f"{'and ' * bool(parts)}{pence}{' halfpenny' * bool(match['half'])}")
+    return "|".join(parts) + stop(match) if parts else None
+
+
 RULES: list[Rule] = [
     Rule(r"(?<![\w%])(?<!\d\s)[-–](?=[$€£¥₹]\d)", "minus ", needs="[-–][$€£¥₹]"),
     Rule(r"(?<=\d)/(?=[$€£]\d)", " for ", needs="/[$€£]"),
     _range,
     _sign_first,
     _sign_last,
+    _name_last,
 ]

@@ -57,7 +57,12 @@ def _spaced_thousands(match: Match) -> str | None:
     return "|" * match[0].count(" ") + re.sub("[ _]", ",", match[0])
 
 
-PREPARATION: list[Rule] = [_spaced_thousands, _many, _list_number, _fraction_sign, _idiom, _one_on_one]
+@rule(r"(?<![\w.,])\d{1,3}(?:\.\d{3})+,\d\d?(?![.,]?\d)", needs=r"\.\d{3},\d")
+def _decimal_comma(match: Match) -> str:
+    return match[0].translate(str.maketrans(".,", ",."))
+
+
+PREPARATION: list[Rule] = [_decimal_comma, _spaced_thousands, _many, _list_number, _fraction_sign, _idiom, _one_on_one]
 
 _in_equation = followed_by(r"[\d\s.+*/x×÷()^-]*(?:=|equals|\sis\s-?\d)")
 _after_question = preceded_by(r"\b(?:what\sis|what's|calculate)\s[\d\s.+*/x×÷()^-]*")
@@ -79,7 +84,7 @@ def _say_fraction(top: str, bottom: str, *, after_whole: bool) -> str:
 
 
 @rule(
-    rf"{START}(?<!/)(?:(\d+)[\s-](?=\d\d?/\d\d?\b))?({NUMBER})/({NUMBER})(?:(?:nd|rd|th)s?\b)?(?![\d/])"
+    rf"{START}(?<!/)(?:(\d+)[\s-](?=\d\d?/\d\d?\b))?({NUMBER})/({NUMBER})(?i:(?:nd|rd|th)s?\b)?(?![\d/])"
     rf"""(?:\s?(?!in\s)({UNIT}|(?<=\d)"(?=\s[a-z]))(?![\w'])\.?)?""",
     needs=r"\d/\d",
 )
@@ -102,6 +107,8 @@ def _fraction(match: Match) -> str:
 
 _after_year = preceded_by(r"(?<![\d.,])(?:1\d|20)\d\d")
 _before_year = followed_by(r"(?:1\d|20)?\d\d(?![\w%°]|[.,]\d)")
+_after_recent_year = preceded_by(r"(?<![\d.,])(?:19|20)\d\d")
+_before_recent_year = followed_by(r"(?:19|20)\d\d\b")
 _after_quantity = preceded_by(rf"(?<![\w-])(?<!\d\.)[-+]?[\d.,/]*\d(?:st|nd|rd|th|[kKMB]|\s?{UNIT})?")
 
 
@@ -136,6 +143,12 @@ def _scientific(match: Match) -> str:
     return f"{decimal(match[1])} times ten to the power of {'minus ' if match[2] == '-' else ''}{cardinal(match[3])}"
 
 
+@rule(r"(?<=\d)\s/\s(?=\d)", needs="/")
+def _division(match: Match) -> str | None:
+    is_season = _after_recent_year(match) and _before_recent_year(match) and not _is_arithmetic(match)
+    return None if is_season else "|divided by|"
+
+
 RELATIONS: list[Rule] = [
     _scientific,
     _fraction,
@@ -144,7 +157,7 @@ RELATIONS: list[Rule] = [
     Rule(r"(?<![\w%°)'\"-])[-–](?=\.?\d)", "minus ", needs=r"[-–]\.?\d"),
     Rule(r"(?:(?<=GMT)|(?<=UTC))-(?=\d)", " minus ", needs="[TC]-"),
     Rule(r"(?<=\d):(?=\d)", " to ", needs=r":\d"),
-    Rule(r"(?<=\d)\s/\s(?=\d)", "|divided by|", needs="/"),
+    _division,
     Rule(r"(?<![\w.])([A-Z])\.(\d{2,3})\b", lambda standard: f"{standard[1]} {pairs(standard[2])}", needs=r"[A-Z]\.\d"),
     Rule(r"(?<=\d)\*\*(?=\d)", "^", needs=r"\*"),
     Rule(r"(?<=\d)[x×](?!\w)", " times", needs=r"\d[x×]"),
@@ -175,10 +188,12 @@ def _name(match: Match) -> str:
     runs = re.findall(r"\d+(?:\.\d+)?|[A-Za-z]+", match[0])
     if len(runs) > 4:
         return spell(match[0])
-    if len(runs) == 2 and runs[1] == "s" and runs[0].isdecimal():
-        return plural(pairs(runs[0]))
+    is_plural = runs[-1] == "s" and runs[-2].isdecimal() and (len(runs) == 2 or runs[0].isupper())
+    if is_plural:
+        runs.pop()
     words = (pairs(run) if run.isdecimal() else decimal(run) if run[0].isdecimal() else run for run in runs)
-    return join_letters(word.upper() if len(word) == 1 else word for word in words)
+    spoken = join_letters(word.upper() if len(word) == 1 else word for word in words)
+    return plural(spoken) if is_plural else spoken
 
 
 @rule(r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<![\w.])\.\d+")

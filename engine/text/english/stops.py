@@ -3,7 +3,7 @@
 import re
 
 from ..rewriting import one_of, word_set
-from .abbreviations import ANYWHERE, BEFORE_NAMES, BEFORE_NUMBERS, CALENDAR, STREET_NAME, STREETS, WITH_STOP
+from .abbreviations import ANYWHERE, BEFORE_NAMES, BEFORE_NUMBERS, CALENDAR, MONTHS, STREET_NAME, STREETS, WITH_STOP
 
 _UNITS = word_set("ft lb lbs oz min mins hr hrs sec secs mi yd yr yrs mo sq cu pt qt gal al")
 _NEVER_LAST = word_set("e.g i.e vs v cf viz approx incl excl esp a.k.a p.s")
@@ -15,7 +15,9 @@ _OPENERS = word_set("""
 """)
 _KNOWN = {*ANYWHERE, *WITH_STOP, *BEFORE_NUMBERS, *_UNITS, *_NEVER_LAST, "mr", "mrs", "dr", "max"}
 _NAMES = {*BEFORE_NAMES, *STREETS, *CALENDAR}
-_INITIALS = re.compile(r"(?:^|\d)(?:[A-Za-z]\.)*[A-Za-z]$|Ph\.D$")
+_NAMES |= {case(month) for month in MONTHS if month not in ("Mar", "May") for case in (str.lower, str.upper)}
+_INITIALS = re.compile(r"(?:^|[\d½])(?:[A-Za-z]\.)*[A-Za-z]$|Ph\.D$")
+_NUMERAL = re.compile("[IVX]{2,}").fullmatch  # older books write "Henry VIII. was king"
 _STREET_NAME = re.compile(STREET_NAME + "$")
 _DAYS_AND_ZONES = one_of([*CALENDAR, *CALENDAR.values(), "Eastern", "Central", "Mountain", "Pacific"])
 _CONTINUES_TIME = re.compile(rf"{_DAYS_AND_ZONES}\b|[A-Z]{{2,4}}\b|[^A-Z]")
@@ -28,11 +30,13 @@ def is_abbreviation(before: str, word: str) -> bool:
     unit = stem.lower().lstrip("0123456789")
     if unit == "in":
         return stem[0].isdigit() or before[-2:-1].isdigit()
-    return stem in _NAMES or unit in _KNOWN or bool(_INITIALS.search(stem))
+    return stem in _NAMES or unit in _KNOWN or bool(_INITIALS.search(stem) or _NUMERAL(stem))
 
 
 def is_likelier_a_word(before: str, word: str) -> bool:
     """For when waiting for the next word is no option: "The answer is no." ends in no abbreviation."""
+    if _NUMERAL(_stem(word)):
+        return True
     return _stem(word) in ("no", "art", "fig", "chap", "sect", "gal", "I", "max", "Max") or (
         word == "No." and not before
     )
@@ -42,6 +46,8 @@ def ends_sentence(before: str, abbreviation: str, following: str) -> bool:
     stem = _stem(abbreviation)
     lower = stem.lower()
     opens = re.split("['’,]", following)[0] in _OPENERS
+    if _NUMERAL(stem):
+        return True
     if lower in _NEVER_LAST or _NUMBER.match(following):
         return False
     if stem in STREETS and _STREET_NAME.search(before[-40:]):

@@ -127,6 +127,14 @@ def _temperature(match: Match) -> str | None:
     return f"{decimal(match[1])}|{unit_name('°' + match[3], singular=False)}" if is_plausible else None
 
 
+@rule(rf"(?<![\w./])({NUMBER})/({UNIT}|[a-z])(?![\w/'-])", needs=r"\d/[A-Za-z]")
+def _number_over_name(match: Match) -> str:
+    """3/kg is a rate, and 1/f a formula."""
+    number, name = match.groups()
+    is_rate = name in _UNITS and (len(name) > 1 or number != "1")
+    return f"{number} per {unit_name(name, singular=True)}" if is_rate else f"{number} over {name.upper()}"
+
+
 _PERIODS = word_set("second minute hour day night week month year person user seat unit item serving capita")
 
 
@@ -149,5 +157,6 @@ RULES: list[Rule] = [
     _height,
     _prime,
     _rate_per_quantity,
+    _number_over_name,
     _measure,
 ]

@@ -3,7 +3,7 @@
 import re
 
 from ..rewriting import Match, Rule, rule, table, word_set
-from .numerals import cardinal, digits, spell
+from .numerals import cardinal, digits, join_letters, spell
 
 may_apply = re.compile(r"[@/\\.:]\w").search
 
@@ -23,15 +23,15 @@ def _part(part: str) -> str:
         return cardinal(part) if len(part) < 3 and part[0] != "0" else digits(part)
     if part.isalpha():
         unpronounceable = part.isascii() and len(part) < 6 and not re.search("[aeiouy]", part, re.IGNORECASE)
-        return spell(part) if unpronounceable or part in _SPELLED else part
+        return spell(part) if unpronounceable or part == "a" or part in _SPELLED else part
     return _SIGNS.get(part, "")
 
 
 def _address(address: str) -> str:
-    return " ".join(filter(None, map(_part, re.findall(r"\d+|[^\W\d_]+|.", address))))
+    return join_letters(filter(None, map(_part, re.findall(r"\d+|[^\W\d_]+|.", address))))
 
 
-@rule(r"""\b(?:(?:https?|ftp|wss?)://|(?=www\.\w))([^\s"<>]*[^\s"<>.,;:!?')])""", needs=r"://|www\.")
+@rule(r"""\b(?:(?:https?|ftp|wss?|file)://|(?=www\.\w))([^\s"<>]*[^\s"<>.,;:!?')])""", needs=r"://|www\.")
 def _url(match: Match) -> str:
     return _address(match[1].rstrip("/"))
 

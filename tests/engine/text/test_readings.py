@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from evenvox.engine.text import chinese, load_language
+from evenvox.engine.text.phonemes import espeak
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "cases.jsonl").read_text(encoding="utf-8").splitlines()]
@@ -54,6 +55,21 @@ def test_english_readings_hold_whole_and_a_character_at_a_time(say, written, spo
 )
 def test_the_region_decides_between_day_and_month(say, language, spoken):
     assert say("3/4/2025", language) == [f"{spoken}, twenty twenty-five"]
+
+
+@pytest.mark.parametrize(
+    ("written", "sounds"),
+    [
+        ("GPUs are NASA's.", ["juːz", "næsɐz"]),
+        ("The FBI's CEOs sent PDFs, IDs and GIFs.", ["biːaɪz", "oʊz", "ɛfs", "diːz", "ɡɪfs"]),
+        ("The IAEA wants your ZIP code.", ["aɪeɪiːeɪ", "zɪp"]),
+        ("XIV", ["fɔːɹtiːn"]),
+    ],
+)
+def test_espeak_says_capitals_as_people_do(say, written, sounds):
+    phonemes = re.sub("[ˈˌ ]", "", espeak().phonemes(say(written)[0], "en-us"))
+    assert [sound for sound in sounds if sound not in phonemes] == []
+    assert "ɹoʊmən" not in phonemes
 
 
 def test_other_languages_get_the_clean_up_but_no_english(say):
