@@ -21,7 +21,7 @@ _WORDS = word_set("ZIP PIN RAM ROM SIM LAN WAN VIN DOM DOS ICE ARM MAC PAC NAT R
 _ODD_WORDS = word_set("""
     JPEG MPEG JSON HVAC CPAP VLAN WLAN DRAM SRAM VRAM SDRAM NVRAM SCSI NOAA HIPAA TOEFL YAML TOML ASCII UEFA NSAID
     CSPAN LIDAR SAAS NGINX XBOX IMAP DMARC DKIM CNAME MCAT LSAT GMAT QGIS AARON ISAAC LLOYD SEOUL SINGH MARX CIAO YACHT
-    MIDST BURNT BOOED
+    MIDST BURNT BOOED ARGH
 """)
 _SAID = table("""
     IEEE=I triple E, NCAA=N C double A, AAA=triple A, WWI=World War one, WWII=World War two, FEMA=Feema, REIT=reet
@@ -39,6 +39,7 @@ _CODA = (
 _SYLLABLES = re.compile(f"(?:(?:{_ONSET})?(?:{_VOWEL})(?:{_CODA}|(?![aeiou])|(?<=[yu])))+", re.IGNORECASE).fullmatch
 # Longer ones are nearly always words or names, however odd: SCHMIDT, RHYTHM.
 _LONGEST_SPELLED = 5
+_DRAWN_OUT = re.compile(r"(.)\1\1|HH$").search  # NOOO, AHHH
 _VOWEL_LETTER = re.compile("[AEIOUY]").search
 
 after_article = preceded_by(r"\b(?:the|an?)\s")
@@ -51,7 +52,8 @@ _before_number = followed_by(r"-\d")
 def is_pronounceable(word: str) -> bool:
     if word in _LEFT_ALONE or word in _SPELLED or word in _SAID or not _VOWEL_LETTER(word):
         return False
-    return not 3 < len(word) <= _LONGEST_SPELLED or "'" in word or word in _ODD_WORDS or bool(_SYLLABLES(word))
+    is_doubtful = 3 < len(word) <= _LONGEST_SPELLED and "'" not in word and word not in _ODD_WORDS
+    return not is_doubtful or bool(_SYLLABLES(word) or _DRAWN_OUT(word))
 
 
 def _is_spelled(match: Match) -> bool:

@@ -17,9 +17,8 @@ _SOUNDS = {
     r"th'(?=\s?[a-z]{2})": "the",
 }
 _SUPERSCRIPT = "[⁰¹²³⁴-⁹]"
-_FIRST_LETTERS = r"s[sh]|m[mh-]|h[mr]|brr|grr|aww|uhh|th'"
 
-may_apply = re.compile(rf"[_⁰¹²³⁴-⁹]|\b(?i:(?:{_FIRST_LETTERS})(?<!sh(?=[^h!])))").search
+may_apply = re.compile(rf"h[h!'m]|H[mr]|hrm|mh|mm\b|Mm|Mh|ssh|rr\b|ww|_|{_SUPERSCRIPT}").search
 
 _at_start = preceded_by(r"""^["'(]?|[,.!?:]\s["']?""")
 _after_quantity = preceded_by(
