@@ -7,7 +7,8 @@ import sentencex
 
 from .characters import UNSPACED
 from .cutting import best_cut
-from .english import stops
+from .english.stops import is_likelier_a_word
+from .languages import Stops
 from .lexicon import Lexicon
 
 _CLOSERS = "\"'”’»)）」』》"
@@ -40,9 +41,10 @@ class Passage(NamedTuple):
 class Splitter:
     """Its decisions depend on the text alone, never on how much of it had arrived."""
 
-    def __init__(self, language: str, limit: int, lexicon: Lexicon | None) -> None:
+    def __init__(self, language: str, stops: Stops | None, limit: int, lexicon: Lexicon | None) -> None:
         self._language = language
         self._english = language in ("en", "zh")  # Latin words in Chinese text are English
+        self._stops = stops
         self._limit = limit
         self._lexicon = lexicon
         self._text = ""
@@ -100,14 +102,14 @@ class Splitter:
         before = text.removesuffix(word)
         if not word.endswith(".") or word.endswith(".."):
             return True
-        if self._english and stops.is_likelier_a_word(before, word):
+        if self._english and is_likelier_a_word(before, word):
             return True
         return not (word[-2:-1].isdigit() or len(word) == 2 or self._is_abbreviation(before, word))
 
     def _is_settled(self, clause: str) -> bool:
         if self._lexicon and self._lexicon.has_phrase_with(clause[-3:]):
             return False
-        return not (self._english and stops.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
+        return not (self._stops and self._stops.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
 
     def _take(self, end: int, *, ends_sentence: bool) -> Passage:
         text, spoken = self._text, self._spoken
@@ -141,8 +143,8 @@ class Splitter:
         following = following.lstrip(_OPENERS) or following
         if mark != "." and following[0].isupper():
             return True
-        if self._english and mark == "." and stops.is_abbreviation(before, word):
-            return stops.ends_sentence(before, word, following)
+        if self._stops and mark == "." and self._stops.is_abbreviation(before, word):
+            return self._stops.ends_sentence(before, word, following)
         if len(word) == 2 and word[0].isupper() and not self._english:
             return False  # an initial
         return self._splits(word, following)
@@ -156,7 +158,7 @@ class Splitter:
         return len(word) > 2 and not self._is_abbreviation(before, word) and self._splits(word, "and")
 
     def _is_abbreviation(self, before: str, word: str) -> bool:
-        return (self._english and stops.is_abbreviation(before, word)) or not self._splits(word, "Smith")
+        return bool(self._stops and self._stops.is_abbreviation(before, word)) or not self._splits(word, "Smith")
 
     def _splits(self, word: str, following: str) -> bool:
         # sentencex sees two words only: given more, it never splits inside a quotation, however long.

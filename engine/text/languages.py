@@ -5,11 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import groupby
+from typing import Protocol
 
-from . import chinese, english
+from . import chinese, english, minus
 from .characters import HAN
+from .english import stops as english_stops
 
 _CHINESE_CODES = ("zh", "cmn")
+_EUROPEAN_CODES = ("de", "es", "fr", "it", "nl", "pt")
 _DAY_FIRST_REGIONS = ("gb", "uk", "au", "nz", "ie", "in", "za")
 
 _HAN = re.compile(f"[{HAN}]")
@@ -17,10 +20,19 @@ _ENGLISH_WORD = re.compile(r"(?<![A-Za-z\d/.@])[A-Za-z][a-z]+(?![A-Za-z\d/@]|\.\
 _CLAUSE_START = re.compile("(?<=[,;:] )|(?<=[，；：])")
 
 
+class Stops(Protocol):
+    def is_abbreviation(self, before: str, word: str, /) -> bool: ...
+    def ends_sentence(self, before: str, word: str, following: str, /) -> bool: ...
+
+
+Rules = tuple[Callable[[str], str], Stops | None]
+
+
 @dataclass(frozen=True, slots=True)
 class Language:
     code: str
-    verbalize: Callable[[str], str]
+    load: Callable[[], Rules]
+    """Gives what writes its text out as words, and what knows its full stops. The first call may be slow."""
 
 
 @lru_cache(maxsize=64)
@@ -29,10 +41,20 @@ def find_language(tag: str) -> Language:
     code, _, rest = tag.lower().replace("_", "-").partition("-")
     read_english = partial(english.verbalize, day_first=code == "en" and rest[:2] in _DAY_FIRST_REGIONS)
     if code == "en":
-        return Language("en", partial(_read_mixed, read_english, False))
+        return Language("en", lambda: (partial(_read_mixed, read_english, False), english_stops))
     if code in _CHINESE_CODES:
-        return Language("zh", partial(_read_mixed, read_english, True))
-    return Language(code, str)
+        return Language("zh", lambda: (partial(_read_mixed, read_english, True), english_stops))
+    if code in _EUROPEAN_CODES:
+        return Language(code, partial(_load_european, code, rest.partition("-")[0]))
+    return Language(code, lambda: (minus.reader(code), None))
+
+
+def _load_european(code: str, region: str) -> Rules:
+    from . import european
+
+    if code == "es" and region not in ("", "es"):
+        return european.load("es_419")
+    return european.load("pt_PT" if code == "pt" and region != "br" else code)
 
 
 def _read_mixed(read_english: Callable[[str], str], in_chinese: bool, text: str) -> str:

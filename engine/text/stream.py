@@ -46,6 +46,7 @@ class TextStream:
         if max_chars < 1:
             raise ValueError(f"max_chars must be positive, not {max_chars}")
         self._language = find_language(language)
+        self._verbalize, stops = self._language.load()
         self._max_chars = max_chars
         self._normalize = normalize
         self._lexicon = lexicon
@@ -55,7 +56,7 @@ class TextStream:
             verbatim=not normalize, keep_tags=self._tags, phrases=PHRASES.get(self._language.code, Phrases())
         )
         passage_chars = min(max(max_chars, _MIN_PASSAGE_CHARS), _MAX_PASSAGE_CHARS)
-        self._splitter = Splitter(self._language.code, passage_chars, lexicon)
+        self._splitter = Splitter(self._language.code, stops, passage_chars, lexicon)
         self._silence = Silence()
         self._ready: deque[Sentence] = deque()
         self._closing: Break | None = None  # the break that ends the prose in the splitter
@@ -159,7 +160,7 @@ class TextStream:
             text = self._lexicon.respell(text)
         if not self._normalize:
             return text
-        text = typography.punctuate(self._language.verbalize(typography.simplify(text)))
+        text = typography.punctuate(self._verbalize(typography.simplify(text)))
         is_last = self._closing is not None and not self._splitter.pending_chars
         ends_block = self._closing in (LINE, PARAGRAPH) or passage.text.endswith(("|", ")"))
         return typography.finish(text) if is_last and ends_block else text

@@ -113,7 +113,7 @@ def test_a_code_block_is_announced_unless_it_is_labelled_as_prose(say, language,
 
 
 def test_a_language_without_phrases_loses_neither_code_nor_ticks(say):
-    assert say("| Yksi | ✓ | ✗ | x |\n```py\nkaksi\n```", "fi") == ["Yksi, +, −, x.", "kaksi."]
+    assert say("| Yksi | ✓ | ✗ | x |\n```py\nkaksi\n```", "fi") == ["Yksi, +, miinus, x.", "kaksi."]
 
 
 @pytest.mark.parametrize("max_chars", [16, 37, 250])

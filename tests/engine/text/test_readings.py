@@ -73,9 +73,9 @@ def test_espeak_says_capitals_as_people_do(say, written, sounds):
 
 
 def test_other_languages_get_the_clean_up_but_no_english(say):
-    assert say("Am 3. Mai kam **Dr. Müller** 😀 um 14:30. Er zahlte 5 % & $3.", "de") == [
-        "Am 3. Mai kam Dr. Müller um 14:30.",
-        "Er zahlte 5 % & $3.",
+    assert say("Den 3. maj kom **Dr. Holm** 😀 hjem 14:30. Han betalte 5 % & $3.", "da") == [
+        "Den 3. maj kom Dr. Holm hjem 14:30.",
+        "Han betalte 5 % & $3.",
     ]
 
 
