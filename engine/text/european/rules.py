@@ -22,6 +22,7 @@ _ROMAN = {
 _NEXT_WORD = re.compile(rf"\s((?:[Ee]-)?{_LETTER}+)(?:\s({_LETTER}+))?").match
 _after_number = preceded_by(r"[0-9]\s")
 _before_minutes = followed_by(r"\s?min")
+_before_name = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 _PHONE = re.compile(r"[0+].*|[0-9]{9,}(?<!000)|[0-9]{3}(?: [0-9]{2,3}){2,3}(?<!000)|9[0-9]{4}-[0-9]{4}").fullmatch
 _DIGIT = re.compile("[0-9¼-¾⅓⅔]").search
 
@@ -49,8 +50,8 @@ class Reader:
         month = one_of(words.months.values())
         abbreviation, day = spellings(words.leading | words.trailing), one_of(words.short_days)
         self._first = [
-            Rule(rf"(?<![\w.°'])(?:{abbreviation})(?!(?<=\w){_LETTER})(?!(?<=\.){_LETTER}\.)", self._abbreviation),
             Rule(rf"\b({day})\.?\s?[-–]\s?({day})\b(?:\.(?!$))?", self._days, needs="[-–]"),
+            Rule(rf"(?<![\w.°'])(?:{abbreviation})(?!(?<=\w){_LETTER})(?!(?<=\.){_LETTER}\.)", self._abbreviation),
             Rule(r"(?<=[a-zß])str\.", self._street, needs=r"str\."),
             Rule(r"\b([IVX]+)(e\b|ème\b|(?= secolo))?", self._roman, needs="[IVX]"),
         ]
@@ -61,7 +62,7 @@ class Reader:
             Rule(rf"{_START}(?P<day>{_DAY})([./])(?P<month>0[1-9]|1[0-2])\2(?P<year>[0-9]{{2}}){_END}", self._date),
             Rule(rf"{_START}(?P<day>{_DAY})(?:/|\.(?=[0-9]+\.))(?P<month>{_MONTH}){_END}(\.(?!$))?", self._short_date),
             Rule(rf"(?<=[0-9])(\.?\s(?:de\s)?)({one_of(words.short_months)})\b(\.(?!$))?", self._short_month),
-            Rule(rf"\b({day})\.(?=,?\s[0-9])", lambda day: words.short_days[day[1]]),
+            Rule(rf"\b({day})(?:\.(?=,?\s[0-9])|(?=,?\s[0-9]+\.?\s{month}))", lambda day: words.short_days[day[1]]),
             Rule(rf"(?<![\w.,:])\+?[0-9]++(?:[ /.-][0-9]++)*+(?![,:][0-9]|\s?(?:{unit}|{currency})(?!\w))", self._code),
             Rule(rf"{_START}[0-9]++(?:\.[0-9]++){{2,}}", self._version),
             Rule(r"(?<=[0-9]) [-–] (?=[0-9.,]+ ?=)", f"|{words.signs['−']}|", needs="="),
@@ -100,6 +101,8 @@ class Reader:
     def _abbreviation(self, match: Match) -> str | None:
         if _after_number(match) and match[0].removesuffix(".") in self._words.units | self._words.scales:
             return None
+        if match[0][:-1] in self._words.short_days and not _before_name(match):
+            return None  # "Fr." is also Friday
         long = self._abbreviations[match[0].replace(" ", "").lower()]
         return long + _kept_stop(match)
 
@@ -247,7 +250,7 @@ class Reader:
         is_day = match[1] == "1" and re.match(
             rf"\s(?:de\s)?{one_of(words.months.values())}", match.string[match.end() :]
         )
-        if mark == "°" and not (self._table.of and (is_day or (noun and self._after_article(match)))):
+        if mark == "°" and not (self._table.of and (is_day or self._after_article(match))):
             return None
         if mark == "º" and int(match[1]) > 10 and not (noun or self._after_article(match)):
             return None  # degrees

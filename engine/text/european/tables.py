@@ -63,9 +63,10 @@ _GERMAN = Table(
     leading="""z. B.=zum Beispiel, d. h.=das heißt, u. a.=unter anderem, z. T.=zum Teil, ca.=circa, bzw.=beziehungsweise
         Dr.=Doktor, Prof.=Professor, Hr.=Herr, Nr.=Nummer, St.=Sankt, Tel.=Telefon, inkl.=inklusive, zzgl.=zuzüglich
         exkl.=exklusive, ggf.=gegebenenfalls, evtl.=eventuell, vgl.=vergleiche, bzgl.=bezüglich, max.=maximal
-        mind.=mindestens, Abs.=Absatz, sog.=sogenannte, i. d. R.=in der Regel, tägl.=täglich""",
+        mind.=mindestens, Abs.=Absatz, sog.=sogenannte, i. d. R.=in der Regel, tägl.=täglich, Fr.=Frau""",
     trailing="""usw.=und so weiter, etc.=et cetera, Str.=Straße, MwSt.=Mehrwertsteuer, Hbf./Hbf=Hauptbahnhof
-        v. Chr.=vor Christus, n. Chr.=nach Christus, o. Ä.=oder Ähnliches, Mio.=Millionen, Mrd.=Milliarden""",
+        v. Chr.=vor Christus, n. Chr.=nach Christus, o. Ä.=oder Ähnliches, Mio.=Millionen, Mrd.=Milliarden
+        mtl.=monatlich""",
     function_words="""der die das den dem ein eine er sie es wir ich du ihr und oder aber dann danach dort da bitte
         am im um in an auf mit für von bis bei nach ist sind was wie wann wo soll möchten möchtest heute morgen""",
     feminine=r".*(?:(?<!e|g)(?<!nam|käs)(?<!kund|bäud)e|eige|ung|heit|keit|ion|tät|schaft|nachricht|mail|tür|person|zahl|frau|nacht|etage|anlage|frage)",

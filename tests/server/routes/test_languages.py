@@ -61,7 +61,7 @@ def test_a_language_picks_a_voice_and_overrides_one_only_if_it_is_not_the_client
         ({"voice": "bm_fable", "language": "en"}, "April"),
         ({"voice": "bm_fable", "language": "EN"}, "April"),
         ({"voice": "bm_fable", "language": "en-us"}, "March"),
-        ({"voice": "eva"}, "2025"),
+        ({"voice": "eva"}, "dritter April"),
     ],
 )
 def test_text_is_read_by_the_rules_of_the_voices_own_language(catalog, asked, reading):
