@@ -102,7 +102,8 @@ _LABEL = Rule(r"(?<![0-9.])[0-9]{3,4}(?=室|号?房间)|(?<=[A-Z])[0-9]{3,4}(?=�
 _THOUSANDS = Rule(r"(?<=[0-9]),(?=[0-9]{3}(?![0-9]))", "", needs=",")
 _OPERATORS = {"+": "加", "−": "减", "=": "等于", "×": "乘", "*": "乘", "÷": "除以"}
 _OPERATOR = Rule(r"(?<=[0-9])\s?([+−=×*÷])\s?(?=[0-9])", lambda sign: _OPERATORS[sign[1]])
-_RULES = [_THOUSANDS, _OPERATOR, _code, _LABEL, _version, *_TWO, _quantity, _plain_number]
+_MINUS = Rule(r"(?<![A-Za-z0-9%°℃年月日号点时分度元-])[-−](?=[0-9])", "负")  # where wetext has not read it
+_RULES = [_THOUSANDS, _OPERATOR, _code, _LABEL, _version, *_TWO, _quantity, _MINUS, _plain_number]
 _DIGIT = re.compile("[0-9]")
 
 

@@ -68,9 +68,10 @@ INLINE = re.compile(
         | <[|｜][^<>\s]{{1,60}}> | <</?SYS>> | <(?i:!doctype|\?xml)[^<>]{{0,200}}> | \\n(?![a-z])
         | \[(?:/?(?:INST|SYS|CLS|SEP|PAD|UNK|MASK|EOS|BOS)|TOOL_[A-Z]{{1,12}}|BLANK_AUDIO
              |(?:break|laugh|oral|speed)_\d|u?v_break|spk_emb|empty_spk|[SPE](?:tts|break)|ll?break
-             |laugh(?:s|ter)?|sighs?|chuckles?)\](?!\()
+             |laugh(?:s|ter)?|sighs?|chuckles?|Illustration)\](?!\()
     )
-    | (?P<citation>\[[1-9]\d{{0,2}}(?:[-–,][ ]?\d{{1,3}}){{0,5}}\](?:(?<=\S\[\d\])|(?![ ][a-z]))(?!\())
+    | (?P<citation>(?<=[a-z][a-z.,;:!?])\[[A-H]\](?!\()
+        |\[[1-9]\d{{0,2}}(?:[-–,][ ]?\d{{1,3}}){{0,5}}\](?:(?<=\S\[\d\])|(?![ ][a-z]))(?!\())
     | (?P<comment><!--)
     | (?P<autolink><(?P<address>https?://[^<>\s]{{1,900}}|[\w.+-]{{1,64}}@[\w.-]{{1,200}})>)
     | (?P<tag><(?P<closing>/)?(?P<name>[A-Za-z][\w:-]{{0,40}})(?P<attributes>[ \n][^<>]{{0,900}}|/)?>)

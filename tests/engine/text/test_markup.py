@@ -57,6 +57,7 @@ def test_a_file_as_an_editor_saves_it_reads_like_a_clean_one(speak, newline, cut
         ("Run cp <source> <output> now.", ["Run cp source output now."]),
         ("If x<y and z=3 then w>4.", ["If x less than y and z equals three then w greater than four."]),
         ("See item [1]. It rose [2].", ["See item one.", "It rose."]),
+        ("He left[A] and took plan [B]. [Illustration]", ["He left and took plan B."]),
         ("[1] Pay\n[2] Talk", ["one Pay.", "two Talk"]),
         ("[Note]: https://example.com is down.", ["Note: example dot com is down."]),
         ("Pick [yes](recommended) now.", ["Pick yes, recommended, now."]),

@@ -115,6 +115,8 @@ def test_chinese_numbers_are_still_words_without_wetext(say, monkeypatch, normal
     assert say("2025年有10015人，占12.5%，共110个。", "zh") == [
         "二零二五年有一万零一十五人，占百分之十二点五，共一百一十个。"
     ]
+    assert say("气温是-5度。", "zh") == ["气温是负五度。"]
+    assert "负" not in say("要3-5天，从8点-9点。", "zh")[0]
 
 
 def test_the_missing_extra_is_reported_once_and_only_when_a_number_needs_it(say, monkeypatch, caplog):
