@@ -62,8 +62,17 @@ class Feeder:
 
 
 class CodecWriter(Writer):
-    def __init__(self, file: IO[bytes], audio_format: str, sample_rate: int, **container_options: str) -> None:
+    def __init__(
+        self,
+        file: IO[bytes],
+        audio_format: str,
+        sample_rate: int,
+        bit_rate: int | None = None,
+        **container_options: str,
+    ) -> None:
         self._codec, self._sample_rate, self._is_empty = CODECS[audio_format], sample_rate, True
+        if bit_rate:
+            self._codec = self._codec._replace(options=self._codec.options | {"b": str(bit_rate)})
         container_options["fflags"] = "+bitexact"  # no random serial numbers, so that a seed repeats the bytes
         self._container = av.open(_FailingOnce(file), "w", self._codec.container, container_options=container_options)
         stream = self._container.add_stream(self._codec.name, sample_rate)

@@ -12,8 +12,8 @@ from evenvox.engine.options import Options, not_a_field, validated
 from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
 from evenvox.engine.text.languages import find_language
 
-# Clients made for OpenAI and Cartesia send these names, and some refuse to send others. A served name always wins.
-ANY_MODEL = re.compile(r"(tts-1|gpt-realtime|gpt-4o(-mini)?-(tts|realtime)|sonic)(-.+)?")
+# Clients made for other services send these names, and some refuse to send others. A served name always wins.
+ANY_MODEL = re.compile(r"(tts-1|gpt-realtime|gpt-4o(-mini)?-(tts|realtime)|sonic|aura)(-.+)?|eleven_.+")
 # Each with its namesake among Kokoro's voices. Where none is served, it means the default voice.
 OPENAI_VOICES: dict[str, tuple[str, ...]] = {
     "alloy": ("af_alloy",), "echo": ("am_echo",), "fable": ("bm_fable",), "nova": ("af_nova",), "onyx": ("am_onyx",),

@@ -1,7 +1,7 @@
 """The text reader: written text in, speakable sentences out. No I/O and no clock: the caller pushes and pops."""
 
 from .lexicon import Lexicon
-from .sentence import Sentence, Word
+from .sentence import Pronunciation, Sentence, Word
 from .stream import TextStream, load_language
 
-__all__ = ["Lexicon", "Sentence", "TextStream", "Word", "load_language"]
+__all__ = ["Lexicon", "Pronunciation", "Sentence", "TextStream", "Word", "load_language"]

@@ -21,6 +21,16 @@ class Word:
 
 
 @dataclass(frozen=True, slots=True)
+class Pronunciation:
+    """The caller's own IPA for a span of `Sentence.text`, which holds the written words, or the IPA if `is_bare`."""
+
+    ipa: str
+    start: int
+    end: int
+    is_bare: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Sentence:
     """Exactly what the model is to say, and the silence to insert before it. A pure pause has no text."""
 
@@ -29,6 +39,8 @@ class Sentence:
     pause_seconds: float
     is_mark: bool = False
     """Whether it only says that all the text before a mark has been popped."""
+    pronunciations: Sequence[Pronunciation] = ()
+    """In order, and not overlapping."""
 
 
 class Alignment:

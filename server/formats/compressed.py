@@ -18,7 +18,7 @@ class Compressor:
 
     def __init__(self, audio_format: str, sample_rate: int) -> None:
         self._pipe, options = _Pipe(), _CONTAINER_OPTIONS[audio_format]
-        self._writer = CodecWriter(self._pipe, audio_format, sample_rate, flush_packets="1", **options)
+        self._writer = CodecWriter(self._pipe, audio_format, sample_rate, None, flush_packets="1", **options)
 
     def encode(self, pcm: bytes | memoryview) -> bytes:
         self._writer.write(pcm)
