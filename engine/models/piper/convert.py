@@ -14,10 +14,10 @@ from torch import Tensor
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.messages import Audio, Segment
 from evenvox.engine.models.common.checkpoints import blaming, check_finite, first_line
-from evenvox.engine.models.piper.card import Tokenizer
 from evenvox.engine.models.piper.config import VoiceConfig
 from evenvox.engine.models.piper.layout import Layout
 from evenvox.engine.models.piper.model import Piper
+from evenvox.engine.models.piper.narrator import Tokenizer
 from evenvox.engine.models.piper.onnx_file import read_export
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
