@@ -7,6 +7,8 @@ class Options(TypedDict, total=False):
     model: str
     voice: str
     speed: float
+    volume: float
+    """A factor, from 0 to 10. A limiter keeps the peaks from clipping."""
     seed: int
     sample_rate: int
     language: str

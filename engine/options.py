@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from evenvox.engine.errors import SpeechError
 
 MAX_TEXT_CHARS = 1_000_000
+MAX_VOLUME = 10
 
 Name = Annotated[str, Field(max_length=200)]
 Validated = TypeVar("Validated", bound=BaseModel)
@@ -27,6 +28,7 @@ class Options(BaseModel):
     model: Name | None = Field(None, description="an id from /v1/models")
     voice: str | None = Field(None, max_length=2000, description="an id from /v1/audio/voices")
     speed: float = Field(1.0, ge=0.25, le=4, description="a number from 0.25 to 4")
+    volume: float | None = Field(None, ge=0, le=MAX_VOLUME, description=f"a number from 0 to {MAX_VOLUME}")
     seed: int | None = Field(None, ge=-(2**63), lt=2**64, description="a 64-bit integer")
     sample_rate: int | None = Field(None, ge=8000, le=48000, description="an integer from 8000 to 48000")
     language: Name | None = Field(None, description="a language tag such as en-us or de")

@@ -29,6 +29,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     models: list[Source]
     """Already fetched and converted."""
     lexicon: dict[str, str] = {}
+    volume: float = 1.0
     workers: list[Tuning]
     front_ends: int | None = None
     host: str = "127.0.0.1"

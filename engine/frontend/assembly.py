@@ -3,17 +3,19 @@
 import asyncio
 from collections.abc import AsyncIterator
 
+from evenvox.engine.frontend.limiting import Limiter
 from evenvox.engine.frontend.requester import Requester
 from evenvox.engine.frontend.stretching import Stretcher
 from evenvox.engine.messages import Audio, Timing
 from evenvox.engine.speech import Speech, TimedWord
 
 
-async def assembled(requester: Requester, rate: int, stretch: float) -> AsyncIterator[Speech]:
+async def assembled(requester: Requester, rate: int, stretch: float, volume: float) -> AsyncIterator[Speech]:
     """Only phrases are stretched, so a pause lasts as long as was asked."""
     parts = requester.parts
     samples = phrase_start = 0
     stretcher: Stretcher | None = None
+    limiter: Limiter | None = None
     while parts or not requester.is_exhausted:
         part = parts[0] if parts else None
         if part and part.pause_samples:
@@ -28,6 +30,8 @@ async def assembled(requester: Requester, rate: int, stretch: float) -> AsyncIte
         elif isinstance(event := part.events.popleft(), Audio):
             stretcher = stretcher or (None if stretch == 1 else Stretcher(rate, stretch))
             pcm = stretcher.convert(event.pcm) if stretcher else event.pcm
+            limiter = limiter or (None if volume == 1 else Limiter(rate, volume))
+            pcm = limiter.convert(pcm) if limiter else pcm
             samples += len(pcm) // 2
             yield Speech(pcm, rate)
         elif isinstance(event, Timing) and part.phrase:
@@ -37,6 +41,7 @@ async def assembled(requester: Requester, rate: int, stretch: float) -> AsyncIte
         else:
             requester.retire_part()
             tail, stretcher = stretcher.convert(b"", last=True) if stretcher else b"", None
+            tail, limiter = limiter.convert(tail, last=True) if limiter else tail, None
             phrase_start = samples = samples + len(tail) // 2
             if tail or part.is_mark:
                 yield Speech(tail, rate, at_mark=part.is_mark)

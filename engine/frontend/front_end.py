@@ -19,7 +19,11 @@ from evenvox.engine.models import Source, open_card
 class FrontEnd:
     """Lives on one event loop, once `connect` has been called on it."""
 
-    def __init__(self, sources: Sequence[Source], lexicon: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, sources: Sequence[Source], lexicon: Mapping[str, str] | None = None, volume: float = 1.0
+    ) -> None:
+        self.volume = volume
+        """For requests that ask for none."""
         self.catalog = Catalog([open_card(source) for source in sources], lexicon)
         self.scribes = Scribes(sources)
 

@@ -56,6 +56,7 @@ class Utterance:
         kind = LiveRequester if options.stream else FileRequester
         self.sample_rate = choose_rate(options.sample_rate, self._script.reading.card.sample_rate)
         self._requester = kind(front_end, self._script, ticket, options, self.fail)
+        self._volume = front_end.volume if options.volume is None else options.volume
         self.audio_seconds = 0.0
         self.outcome: Outcome | None = None
         self.error: SpeechError | None = None
@@ -147,7 +148,7 @@ class Utterance:
     async def chunks(self, *, finishes: bool = True) -> AsyncGenerator[Speech, None]:
         """A consumer whose own last step may yet fail passes `finishes=False`, and calls `finish` after that step."""
         native_rate, max_lead_seconds = self._script.reading.card.sample_rate, self._options.max_lead_seconds
-        chunks: AsyncIterator[Speech] = assembled(self._requester, native_rate, self._script.stretch)
+        chunks: AsyncIterator[Speech] = assembled(self._requester, native_rate, self._script.stretch, self._volume)
         if self.sample_rate != native_rate:
             chunks = resampled(chunks, native_rate, self.sample_rate)
         if max_lead_seconds and self._options.stream:

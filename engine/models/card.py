@@ -59,6 +59,8 @@ class Card(ABC):
     """Its family's. The catalog refuses any others, and `narrator` validates these from `Options.own`."""
     tags: Collection[str] = ()
     """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
+    takes_phonemes = False
+    """Whether its narrators honour `Sentence.pronunciations`."""
     speeds = (1.0, 1.0)
     """The slowest and fastest that the model does well. The front end stretches its audio to reach the others."""
     bytes_before_cache = 0

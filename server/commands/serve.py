@@ -7,6 +7,7 @@ import typer
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC, families, family_of, prepare
+from evenvox.engine.options import MAX_VOLUME
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.settings import Limits, Settings
@@ -93,6 +94,9 @@ def read_settings(
         float, typer.Option(envvar="EVENVOX_DRAIN_SECONDS", min=0, help="How long streams may go on after SIGTERM.")
     ] = 25.0,
     lexicon: LexiconFile = None,
+    volume: Annotated[
+        float, typer.Option(envvar="EVENVOX_VOLUME", help="A factor, from 0 to 10, for requests that set no volume.")
+    ] = 1.0,
     batching: Annotated[bool, typer.Option(envvar="EVENVOX_BATCHING", help="Run requests together.")] = True,
     graphs: Annotated[bool, typer.Option(envvar="EVENVOX_GRAPHS", help="Capture CUDA graphs.")] = True,
     compile: Annotated[bool, typer.Option(envvar="EVENVOX_COMPILE", help="Compile blocks and kernels.")] = True,
@@ -112,6 +116,8 @@ def read_settings(
     check_exposure(
         host, without_key=not (api_key or allow_no_key), wyoming=wyoming_port is not None and not allow_open_wyoming
     )
+    if not 0 <= volume <= MAX_VOLUME:  # typer's range lets nan through
+        raise SetupError(f"--volume must be a number from 0 to {MAX_VOLUME}")
     _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
     common = Tuning(
         gpu_memory_bytes=parse_gpu_memory(gpu_memory),
@@ -125,6 +131,7 @@ def read_settings(
     return Settings(
         models=[prepare(spec, voices, seeded_weights) for spec in model],
         lexicon=entries,
+        volume=volume,
         workers=tunings,
         front_ends=front_ends,
         host=host,

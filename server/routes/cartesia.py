@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from evenvox.engine.errors import Code, SpeechError
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.frontend.utterance import Utterance
-from evenvox.engine.options import Options
+from evenvox.engine.options import MAX_VOLUME, Options
 from evenvox.server.formats import Format
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import documented_errors, error_reply, status_of
@@ -56,6 +56,7 @@ class OutputFormat(Struct):
 
 class GenerationConfig(Struct):
     speed: Annotated[float | None, Meta(description="a number from 0.25 to 4")] = None
+    volume: Annotated[float | None, Meta(description=f"a number from 0 to {MAX_VOLUME}")] = None
 
 
 class Generation(Struct, kw_only=True):
@@ -84,6 +85,7 @@ class Generation(Struct, kw_only=True):
             language=self.locale or self.language,
             sample_rate=self.output_format.sample_rate,
             speed=NAMED_SPEEDS[self.speed] if speed is None else speed,
+            volume=self.generation_config.volume,
             normalize=self.normalization != "off",
             seed=self.seed,
             **more,

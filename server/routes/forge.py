@@ -23,7 +23,7 @@ FORMATS: dict[str, Format] = {
     "raw": "wav", "wav": "wav", "mp3": "mp3", "ogg": "opus", "flac": "flac", "aac": "aac", "acc": "aac"  # sic
 }  # fmt: skip
 # Clients often send every parameter, so those that we cannot honour pass as long as they ask for nothing.
-FIXED = ("style", "prompt1", "prompt2", "eos", "thr", "bitrate", "enhance", "denoise", "pitch", "volume_gain")
+FIXED = ("style", "prompt1", "prompt2", "eos", "thr", "bitrate", "enhance", "denoise", "pitch")
 
 router = APIRouter()
 
@@ -42,6 +42,7 @@ class Query(BaseModel):
     stream: bool = Field(False, description="true or false")
     seed: int = Field(42, description="an integer, or -1 for a random one")
     speed: float = Field(1.0, description="a number")
+    volume_gain: float = Field(0, le=20, description="a number of decibels, up to 20; 0 leaves the server's volume")
     temperature: float | None = Field(None, description="a number")
     top_p: float | None = Field(None, description="a number")
     top_k: int | None = Field(None, description="an integer")
@@ -61,7 +62,6 @@ class Query(BaseModel):
     enhance: bool = Field(False, description="false: there is no enhancer")
     denoise: bool = Field(False, description="false: there is no denoiser")
     pitch: float = Field(0, description="0: pitch cannot be shifted")
-    volume_gain: float = Field(0, description="0: the volume cannot be changed")
 
     def options(self, catalog: Catalog) -> Options:
         voice = f"seed:{self.spk}" if self.spk and re.fullmatch("[0-9]{1,20}", self.spk) else self.spk
@@ -70,6 +70,7 @@ class Query(BaseModel):
         fields = self.model_dump(include={"stream", "speed", "temperature", "top_p", "top_k"}) | {
             "model": model,
             "voice": voice,
+            "volume": 10 ** (self.volume_gain / 20) if self.volume_gain else None,
             "seed": None if self.seed == RANDOM_SEED else self.seed,
             "prompt": self.prompt + self.prefix or None,
         }

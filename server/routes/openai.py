@@ -8,6 +8,7 @@ from pydantic import Field
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.utterance import Utterance
+from evenvox.engine.options import MAX_VOLUME
 from evenvox.server.formats import Format, encoded
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import documented_errors, error_body
@@ -24,6 +25,12 @@ router = APIRouter()
 class SpeechRequest(TextRequest):
     response_format: Format = "mp3"
     stream_format: Literal["audio", "sse"] = Field("audio", description="audio or sse")
+    volume_multiplier: float | None = Field(
+        None,
+        ge=0,
+        le=MAX_VOLUME,
+        description=f"a number from 0 to {MAX_VOLUME}; it is Kokoro-FastAPI's name for volume",
+    )
 
 
 class EventsResponse(SpeechResponse):
@@ -64,6 +71,8 @@ async def create_speech(request: Request) -> Response:
         raise SpeechError("invalid_request", 'timestamps come as events: set stream_format to "sse"', "timestamps")
     if speech.response_format in ("pcm", "pcm_f32le") and speech.sample_rate is None:
         speech.sample_rate = PCM_SAMPLE_RATE
+    if speech.volume is None:
+        speech.volume = speech.volume_multiplier
     reply = EventsResponse if speech.stream_format == "sse" else SpeechResponse
     return reply(Caller.of(request), speech, speech.input, speech.response_format)
 

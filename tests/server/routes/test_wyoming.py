@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from itertools import groupby
 
+import numpy as np
 import psutil
 import pytest
 from wyoming.audio import AudioChunk
@@ -16,7 +17,7 @@ from wyoming.ping import Ping, Pong
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop, SynthesizeVoice
 
 from evenvox.bench.load.launch import launch
-from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, metric, wait_until, wait_until_idle
+from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, metric, post_speech, wait_until, wait_until_idle
 from support.voices import MEDIUM
 
 HOST = "127.0.0.1"
@@ -59,7 +60,7 @@ def port():
 
 @pytest.fixture(scope="module")
 def home(port):
-    with launch(["--device=cpu", "--front-ends=2"], {"EVENVOX_WYOMING_PORT": str(port)}) as running:
+    with launch(["--device=cpu", "--front-ends=2", "--volume=0.01"], {"EVENVOX_WYOMING_PORT": str(port)}) as running:
         wait_until(lambda: all(is_ready(port) for _ in range(20)))  # /health has spoken for one front end only
         yield running
 
@@ -182,3 +183,11 @@ def test_a_port_in_use_is_named_by_its_option(home, port):
     ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     assert ended.returncode == 1
     assert "--wyoming-port" in ended.stderr
+
+
+def test_the_servers_volume_is_that_of_requests_without_their_own(home, port):
+    with connected(port) as peer:
+        peer.send(Synthesize("Hello."))
+        quiet = audio(peer.until("audio-stop"))
+    own = post_speech(home, "Hello.", volume=1).content
+    assert 0 < np.frombuffer(quiet, np.int16).max() <= 328 < np.frombuffer(own, np.int16).max()
