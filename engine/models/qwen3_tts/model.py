@@ -53,6 +53,7 @@ class Qwen3Tts(Model):
         self._slots = PagePool(range(streams))
         self.codec = CodecStage(checkpoint.config, checkpoint.tensors("codec_decoder"), streams, runtime)
         self.engine = Engine(talker.llama, talker.embedding, [talker.head], wide, cache_cells)
+        self._decoder = self.engine.decoders[talker.head]
         self.stages = [*self.engine.stages, self.codec]
         self._decode_details = msgspec.msgpack.Decoder(Details).decode
 
@@ -95,10 +96,12 @@ class Qwen3Tts(Model):
         """Speak the sequence and return how many frames were sent, or what went wrong if none of it was heard."""
         natural = details.min_frames + TOO_LONG * details.expected_frames + SPARE_FRAMES
         limit = min(details.max_frames or natural, MAX_FRAMES, self.engine.max_length - sequence.prompt_length)
+        if not details.max_frames and self._has_time_to_retry(limit, lead_seconds):
+            lead_seconds = None
         decoded = heard = 0
         while not sequence.ended and decoded < limit:
             if lead_seconds is None:
-                target = limit  # nobody is listening yet, so the whole can be judged, and tried again
+                target = limit  # nobody needs it yet, so the whole can be judged, and tried again
             else:
                 size = self._ramp().size(heard + lead_seconds / FRAME_SECONDS)
                 target = min(max(decoded, details.withheld_frames) + size, limit)
@@ -119,12 +122,15 @@ class Qwen3Tts(Model):
                     yield Audio.of(pcm)
         return heard if heard or not sequence.ended else "made only silence"
 
+    def _has_time_to_retry(self, frames: int, lead_seconds: float | None) -> bool:
+        """Whether the listener holds enough audio to last through a runaway and another attempt."""
+        return lead_seconds is None or lead_seconds >= 2 * frames * self._decoder.slowest_seconds
+
     def _ramp(self) -> Ramp:
         """From one frame, if the next is sure to be made while that one plays."""
-        decoder = self.engine.decoders[self.talker.head]
-        times_real_time = FRAME_SECONDS / decoder.slowest_seconds
+        times_real_time = FRAME_SECONDS / self._decoder.slowest_seconds
         first = math.ceil(TURN_STEPS / times_real_time) if times_real_time > 1.5 else MAX_CHUNK_FRAMES // 2
-        crowding = CROWDED_FRAMES * self._slots.used // decoder.buckets.largest
+        crowding = CROWDED_FRAMES * self._slots.used // self._decoder.buckets.largest
         return Ramp(min(first + crowding, MAX_CHUNK_FRAMES), min(times_real_time / 2.5, 3), MAX_CHUNK_FRAMES)
 
 

@@ -140,8 +140,16 @@ def test_the_penalty_covers_every_first_code_however_long_ago(model, ask):
     assert len(set(codes_of(events)[:, 0])) == 40
 
 
+def stepping_in(seconds, model, monkeypatch):
+    """Whatever the timing at start-up found on this machine."""
+    decoder = model.engine.decoders[model.talker.head]
+    monkeypatch.setattr(decoder, "buckets", Buckets(decoder.sizes, (seconds,) * len(decoder.sizes)))
+    monkeypatch.setattr(type(decoder), "slowest_seconds", seconds)
+    return decoder
+
+
 def test_chunks_grow_from_one_frame_and_a_withheld_frame_is_decoded_but_not_sent(model, ask, monkeypatch):
-    monkeypatch.setattr(type(model.engine.decoders[model.talker.head]), "slowest_seconds", 0.01)
+    stepping_in(0.01, model, monkeypatch)
     withheld, whole = speak_together(model, [ask(12, withheld_frames=1), ask(12, lead=None)])
     assert [len(event.pcm) // 2 // SAMPLES_PER_FRAME for event in withheld if isinstance(event, Audio)] == [1, 3, 7]
     assert snr_db(audio_of(withheld), audio_of(whole)[SAMPLES_PER_FRAME:]) > 60
@@ -188,15 +196,18 @@ def outcome(model, ask, **changes):
     return speak_together(model, [ask(expected_frames=2, **changes)])[0]
 
 
-@pytest.mark.parametrize(("script", "lead"), [([6], 0.0), ([0, 6], 0.0), ([None, 6], None)])
-def test_a_sentence_that_fails_before_it_is_heard_is_tried_again(model, ask, ends, script, lead):
+@pytest.mark.parametrize(("script", "lead"), [([6], 0.0), ([0, 6], 0.0), ([None, 6], None), ([None, 6], 0.7)])
+def test_a_sentence_that_fails_before_it_is_needed_is_tried_again(model, ask, ends, script, lead, monkeypatch):
+    stepping_in(0.01, model, monkeypatch)  # so a runaway takes 0.33 s
     ends += script
     assert len(audio_of(outcome(model, ask, lead=lead))) == 6 * SAMPLES_PER_FRAME
 
 
-def test_a_runaway_that_is_already_being_heard_is_reported(model, ask, ends):
+@pytest.mark.parametrize("lead", [0.0, 0.6])
+def test_a_runaway_that_is_already_being_heard_is_reported(model, ask, ends, lead, monkeypatch):
+    stepping_in(0.01, model, monkeypatch)
     ends += [None]
-    first, *_, last = outcome(model, ask)
+    first, *_, last = outcome(model, ask, lead=lead)
     assert isinstance(first, Audio)
     assert "ran on without ending" in last.reason
 
@@ -285,8 +296,6 @@ def test_the_fused_kernels_give_what_the_predictors_plain_blocks_give():
 
 
 def test_the_first_chunk_is_one_frame_on_a_quick_device_until_it_is_crowded(model, ask, monkeypatch):
-    decoder = model.engine.decoders[model.talker.head]
-    monkeypatch.setattr(decoder, "buckets", Buckets(decoder.sizes, (0.001,) * len(decoder.sizes)))
-    monkeypatch.setattr(type(decoder), "slowest_seconds", 0.001)
+    decoder = stepping_in(0.001, model, monkeypatch)
     alone, crowded = (speak_together(model, [ask(8)] * count)[-1][0] for count in (1, decoder.sizes[-1]))
     assert [len(audio.pcm) // 2 // SAMPLES_PER_FRAME for audio in (alone, crowded)] == [1, 6]
