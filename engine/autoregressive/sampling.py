@@ -23,9 +23,11 @@ class Sampling(NamedTuple):
     """For a head that samples its later codebooks in another way. Its seed is not used."""
 
     def settings(self) -> list[tuple[float, ...]]:
-        """A row of `Draw.settings`."""
-        samplers = self, self.later or self
-        return [(each.temperature, each.top_p, each.repetition_penalty, each.top_k) for each in samplers]
+        """A row of `Draw.settings`. `MIN_TEMPERATURE` alone would still draw between tokens that nearly tie."""
+        return [
+            (each.temperature, each.top_p, each.repetition_penalty, each.top_k if each.temperature else 1)
+            for each in (self, self.later or self)
+        ]
 
 
 def sample(

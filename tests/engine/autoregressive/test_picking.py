@@ -4,7 +4,7 @@ import pytest
 import torch
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
-from evenvox.engine.autoregressive import picking, triton_picking
+from evenvox.engine.autoregressive import Sampling, picking, triton_picking
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
 SETTINGS = torch.tensor([(0.9, 1, 1, 50), (1.5, 0.6, 1, 1000), (1, 0.8, 1, 5), (1, 0.01, 1, 9), (2, 1, 1, 1024)])
@@ -42,3 +42,8 @@ def test_the_kernel_draws_what_the_plain_one_draws(vocabulary, kind):
 def test_a_row_of_nan_still_draws_a_token_that_a_table_has(pick):
     logits = torch.full((2, 100), torch.nan, device=DEVICE)
     assert set(pick(logits, SETTINGS[:2].to(DEVICE), logits.new_full((2,), 0.5)).tolist()) <= set(range(100))
+
+
+def test_a_temperature_of_zero_takes_the_likeliest_however_near_the_next_is():
+    logits, settings = torch.tensor([[2.9644535, 2.9644582]]), torch.tensor(Sampling(temperature=0).settings()[:1])
+    assert picking.pick(logits, settings, torch.tensor([0.01])).tolist() == [1]
