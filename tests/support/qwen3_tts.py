@@ -59,7 +59,15 @@ def _config(kind, projected):
         "num_hidden_layers": 2, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 32,
         "intermediate_size": 128, "rms_norm_eps": 1e-6, "rope_theta": 1_000_000, "num_code_groups": 16,
         "hidden_act": "silu", "attention_bias": False, "max_position_embeddings": 32_768,
+        "sliding_window": None, "use_sliding_window": False, "rope_scaling": None, "attention_dropout": 0,
     }  # fmt: skip
+    # As published, it has transformers' sampling defaults, which must not be taken for the predictor's.
+    predictor = {
+        "hidden_size": 32 if projected else width,
+        "vocab_size": CODEBOOK,
+        "do_sample": False,
+        "max_length": 20,
+    }
     marks = ("pad", "bos", "eos_token", "think", "nothink", "think_bos", "think_eos")
     languages = [*_LANGUAGES.split(), *(_DIALECTS.values() if presets else ())]
     speaker_encoder = {
@@ -70,6 +78,7 @@ def _config(kind, projected):
         "model_type": "qwen3_tts",
         "tokenizer_type": "qwen3_tts_tokenizer_12hz",
         "tts_model_type": kind,
+        "transformers_version": "4.57.3",
         "tts_model_size": "1b7" if projected else "0b6",
         **{
             f"{name}_token_id": token
@@ -82,8 +91,13 @@ def _config(kind, projected):
             "vocab_size": CODEBOOK + 1024,
             "text_hidden_size": 48,
             "text_vocab_size": PIECES + 24,
-            "rope_scaling": {"interleaved": True, "mrope_section": [6, 5, 5], "rope_type": "default"},
-            "code_predictor_config": layers | {"hidden_size": 32 if projected else width, "vocab_size": CODEBOOK},
+            "rope_scaling": {
+                "interleaved": True,
+                "mrope_section": [6, 5, 5],
+                "rope_type": "default",
+                "type": "default",
+            },
+            "code_predictor_config": layers | predictor,
             **{f"codec_{name}_id": token for token, name in enumerate(marks, CODEBOOK + 100)},
             "codec_language_id": {name: token for token, name in enumerate(languages, CODEBOOK + 2)},
             "spk_id": {name: token for token, name in enumerate(presets, CODEBOOK + 900)},

@@ -59,9 +59,18 @@ def _randomised(module):
         elif not name.endswith("initialized"):
             tensor.uniform_(0.7, 1.3)
     if isinstance(module, Qwen3TTSTokenizerV2Model):
+        _make_some_codes_rare(module.state_dict())
         for tensor in module.decoder.decoder[-1].parameters():
             tensor *= 0.05  # so that the waveform is not clipped
     return module
+
+
+def _make_some_codes_rare(tensors):
+    """Training can leave a code's count below the floor that its sum is divided by."""
+    for name, sums in tensors.items():
+        if name.endswith("_sum"):
+            sums[::8] *= 1e-5
+            tensors[f"{name.rpartition('.')[0]}.cluster_usage"][::8] = 1e-7
 
 
 def _write_tokenizer(folder, pieces):
@@ -73,6 +82,7 @@ def _write_tokenizer(folder, pieces):
         [pre_tokenizers.Split(Regex(PRETOKENIZE_REGEX), "isolated"), pre_tokenizers.ByteLevel(False, use_regex=False)]
     )
     common = "assistant\nuser\n你好，世界。今天天气很好。Привет, мир. Grüße! ...\n\n" * 200
+    common += "iPhone McCoy it'sa I'LL a./b\n" * 200  # pieces that only Qwen's own way of splitting words keeps or cuts
     trainer = trainers.BpeTrainer(
         vocab_size=pieces, initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False
     )
@@ -86,7 +96,10 @@ def _write_tokenizer(folder, pieces):
 
 @cache
 def _loaded(folder):
-    return Qwen3TTSModel.from_pretrained(folder, dtype=torch.float32)
+    tts = Qwen3TTSModel.from_pretrained(folder, dtype=torch.float32)
+    # For a folder, unlike a repository's name, the package has transformers put Mistral's pattern in place of Qwen's.
+    tts.processor.tokenizer = transformers.Qwen2TokenizerFast.from_pretrained(folder, fix_mistral_regex=False)
+    return tts
 
 
 def call(folder, source, name, arguments):

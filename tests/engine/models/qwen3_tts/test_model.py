@@ -79,7 +79,7 @@ def makers_speech(tts, method, arguments, frames, vector, reference, said):
 @pytest.mark.parametrize(
     ("kind", "projected", "whole_text", "style", "said", "reference_frames"),
     [
-        ("custom_voice", True, True, "Speak slowly.", "", 0),
+        ("custom_voice", True, True, "Speak softly.", "", 0),
         ("custom_voice", False, False, "", "", 0),
         ("voice_design", True, True, "An old man.", "", 0),
         ("base", True, False, "", "", 0),

@@ -221,6 +221,7 @@ def test_tokens_are_the_makers():
         "I'LL  pay\t$1,234.50 \n\n  now!!!\r\n",
         "Gru\u0308ße, Привет. 今天天气很好。こんにちは 안녕 😀\xa0\xad",
         "e" * 99,
+        "My iPhone, McCoy: it'sa I'LL a./b",
     ]
     texts = [*odd, "".join(map(chr, range(0x250))), *prose.splitlines()[:60]]
     assert list(map(open_checkpoint(source()).tokenizer(), texts)) == oracle(checkpoint(), makers_tokens, texts)
