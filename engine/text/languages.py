@@ -46,6 +46,8 @@ def find_language(tag: str) -> Language:
         return Language("zh", lambda: (partial(_read_mixed, read_english, True), english_stops))
     if code in _EUROPEAN_CODES:
         return Language(code, partial(_load_european, code, rest.partition("-")[0]))
+    if code == "pl":
+        return Language(code, _load_polish)
     return Language(code, lambda: (minus.reader(code), None))
 
 
@@ -55,6 +57,12 @@ def _load_european(code: str, region: str) -> Rules:
     if code == "es" and region not in ("", "es"):
         return european.load("es_419")
     return european.load("pt_PT" if code == "pt" and region != "br" else code)
+
+
+def _load_polish() -> Rules:
+    from . import polish
+
+    return polish.verbalize, None
 
 
 def _read_mixed(read_english: Callable[[str], str], in_chinese: bool, text: str) -> str:

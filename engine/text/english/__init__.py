@@ -15,6 +15,7 @@ def _number_rules(day_first: bool) -> list[Rule]:
         *numbers.PREPARATION,
         money.before_decimalisation,
         *dates.rules(day_first=day_first),
+        *times.DURATIONS,
         *codes.RULES,
         *times.RULES,
         *money.RULES,

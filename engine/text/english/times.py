@@ -1,6 +1,9 @@
 """Clock times and durations."""
 
-from ..rewriting import Match, Rule, followed_by, preceded_by, rule
+import re
+from itertools import pairwise
+
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, rule, table
 from .abbreviations import stop
 from .numerals import START, cardinal, decimal, spell, two_digits
 
@@ -56,6 +59,24 @@ def _clock(match: Match) -> str | None:
     return cardinal(hour) + (" o'clock" if int(hour) <= 12 else " hundred")
 
 
+_SPANS = table("""
+    y/yr/yrs=year, mo/mos=month, w/wk/wks=week, d=day, h/hr/hrs=hour, m/min/mins=minute, s/sec/secs=second
+    ms=millisecond
+""")
+_LONGEST_FIRST = list(dict.fromkeys(_SPANS.values()))
+_SPAN = rf"(\d{{1,4}}(?:\.\d+)?)({one_of(_SPANS)})"
+
+
+@rule(rf"(?<![\w.$£€]){_SPAN}(?: ?{_SPAN}){{1,6}}\b", needs=r"\d[a-z]{1,4} ?\d")
+def _compact_duration(match: Match) -> str | None:
+    """1h30m or 3d 4h. Each unit must be the next smaller or the one after, which a code's rarely are."""
+    groups = [[(count, _SPANS[unit]) for count, unit in re.findall(_SPAN, word)] for word in match[0].split(" ")]
+    ranks = [_LONGEST_FIRST.index(noun) for group in groups for _, noun in group]
+    if not all(0 < smaller - larger < 3 for larger, smaller in pairwise(ranks)):
+        return None
+    return "|".join(" ".join(_count(re.sub(r"^0(?=\d)", "", n), noun) for n, noun in group) for group in groups)
+
+
 _TIME = r"\d\d?(?:[:.]\d\d)?"
 
 
@@ -66,4 +87,5 @@ def _range(match: Match) -> str:
     return f"{match[1]}{match[2] or ' '}to{match[3] or ' '}"
 
 
+DURATIONS: list[Rule] = [_compact_duration]
 RULES: list[Rule] = [_range, _twelve_hour, _with_seconds, _clock]

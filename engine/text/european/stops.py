@@ -27,8 +27,9 @@ class Stops:
         self._trails = re.compile(
             rf"(?<![\w.]){spellings(words.trailing)}\Z|str\.\Z"
             rf"|[0-9]\.? ?(?:de )?{one_of([*words.short_months, *words.scales, *words.units])}\.?(?<=\.)\Z"
-            rf"|\b{one_of(words.short_days)}\.\Z"
+            rf"|[a-z]-?[Nn]r\.\Z|\b(?i:{one_of(words.short_days)})\.\Z"
         ).search
+        self._ranked = re.compile(words.table.ranked).fullmatch
         self._counted = re.compile(rf"[0-9] ?{one_of(words.units)}\.\Z").search
 
     def is_abbreviation(self, before: str, word: str) -> bool:
@@ -43,10 +44,17 @@ class Stops:
             return not (self._words.code == "de" and _ORDINAL(word) and self._is_ranked(before, following))
         if not following[0].isalpha() or following.rstrip(".,") in self._words.currencies:
             return False
-        return bool(self._counted(before + word)) or not self._leads(before + word)
+        is_plain_unit = self._counted(before + word) and word.lstrip("0123456789,") not in self._words.units
+        if self._words.code == "de" and not (is_plain_unit or word[:-1] in self._words.short_months):
+            # A noun has a capital anywhere, so only a small word shows that a sentence starts.
+            return following.lower().rstrip(",") in self._words.function_words and self._may_end(before + word)
+        return self._may_end(before + word)
+
+    def _may_end(self, text: str) -> bool:
+        return bool(self._counted(text)) or not self._leads(text)
 
     def _is_ranked(self, before: str, following: str) -> bool:
         noun = following.rstrip('.,;:!?)"')
-        if noun in self._words.months.values() or noun in self._words.short_months or german.RANKED(noun):
+        if noun in self._words.months.values() or noun in self._words.short_months or self._ranked(noun):
             return True
         return bool(german.ORDINAL_CUE(before)) and noun.lower() not in self._words.function_words

@@ -9,7 +9,7 @@ from babel.units import format_unit
 from num2words import num2words
 
 from ..rewriting import table, word_set
-from .tables import UNITS, Edits, Table
+from .tables.table import UNITS, Edits, Table
 
 _MOST_DIGITS = 15
 _CURRENCY_CODES = word_set("USD GBP CHF JPY CNY CAD AUD BRL MXN ARS COP CLP PLN SEK NOK DKK INR")
@@ -36,9 +36,11 @@ class Vocabulary:
         self.signs["="] = self.signs.pop("equals")
         self.fractions = _entries(own.fractions)
         self.leading, self.trailing = _entries(own.leading), _entries(own.trailing)
+        self.web, self.compass = _entries(own.web), _entries(own.compass)
         self.function_words = word_set(own.function_words)
         self.months = dict(cldr.months["format"]["wide"])
-        self.short_months = self._shortened(cldr.months["format"])
+        self.month_names = {name.lower() for name in self.months.values()}
+        self.short_months = self._shortened(cldr.months["format"]) | _entries(own.short_months)
         self.short_days = self._shortened(cldr.days["format"])
         self.scales = _entries(own.scales)
         self.units = {sign: self._unit(name) for sign, name in _entries(UNITS).items()} | _entries(own.units)
@@ -47,8 +49,11 @@ class Vocabulary:
         } | _entries(own.currencies)
         self.currencies["EUR"] = self.currencies["€"]
         separator = "," if get_decimal_symbol(cldr) == "." else r"\."
-        self._grouped = re.compile(rf"[1-9][0-9]{{0,2}}(?:(?:{separator}[0-9]{{3}})+|(?: [0-9]{{3}})+)(?![0-9])")
+        self._grouped = re.compile(
+            rf"(?<![A-Z])[1-9][0-9]{{0,2}}(?:(?:{separator}[0-9]{{3}})+|(?: [0-9]{{3}})+)(?![0-9])"
+        )
         self.number = rf"(?:{self._grouped.pattern}|[0-9]++)(?:[.,][0-9]++)?+"
+        self.is_number = re.compile(self.number).fullmatch
         self._feminine = re.compile(own.feminine, re.IGNORECASE).fullmatch
 
     @staticmethod
@@ -58,6 +63,9 @@ class Vocabulary:
 
     def _unit(self, name: str) -> str:
         return ":".join(format_unit(count, name, "long", locale=self._cldr)[1:].strip() for count in (1, 2))
+
+    def day(self, short: str) -> str:
+        return next(name for each, name in self.short_days.items() if each.casefold() == short.casefold())
 
     def is_feminine(self, noun: str) -> bool:
         return bool(self._feminine(noun))

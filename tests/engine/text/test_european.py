@@ -15,7 +15,7 @@ import pytest
 from evenvox.engine.text.phonemes import espeak
 
 LINES = (Path(__file__).parent / "european.txt").read_text(encoding="utf-8").splitlines()
-READINGS = [re.split(": | → ", line, maxsplit=2) for line in LINES]
+READINGS = [re.fullmatch("(.+?): (.+) → (.+)", line).groups() for line in LINES]
 LANGUAGES = sorted({language for language, _, _ in READINGS})
 DEBRIS = [
     *"0129.,:/-–−%€$°ºª½x ",
@@ -71,7 +71,7 @@ def test_each_written_word_is_timed_by_its_own_reading(speak):
         ("°C", "Grad Celsius"),
         ("bei", "bei"),
         ("20", "zwanzig"),
-        ("km/h.", "Kilometer pro Stunde."),
+        ("km/h.", "Kilometern pro Stunde."),
     ]
 
 
@@ -87,10 +87,16 @@ def test_a_minus_sign_is_heard_in_languages_without_rules(say, language):
     [
         ("pl", "Jest -5 stopni.", "Jest minus 5 stopni."),
         ("pl", "COVID-19 trwa 3-5 dni.", "COVID-19 trwa 3-5 dni."),
+        ("pl", "Dziś jest 9 maja 2024.", "Dziś jest dziewiąty maja dwa tysiące dwudziestego czwartego."),
+        (
+            "pl",
+            "Od 22 lipca 1993 r.",
+            "Od dwudziestego drugiego lipca tysiąc dziewięćset dziewięćdziesiątego trzeciego roku.",
+        ),
         ("ja", "気温は-5度です。", "気温はマイナス 5度です。"),
     ],
 )
-def test_only_a_sign_is_read_as_minus(say, language, written, spoken):
+def test_languages_with_few_rules_change_only_signs_and_polish_dates(say, language, written, spoken):
     assert say(written, language) == [spoken]
 
 
