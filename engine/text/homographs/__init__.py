@@ -3,12 +3,18 @@
 import re
 from collections.abc import Container, Sequence
 
+import numpy as np
+
+from .context import TAGS, describe
+from .model import model
 from .senses import Reading, senses
 
 __all__ = ["Reading", "readings", "tokens"]
 
 _TOKEN = re.compile(r"\w+(?:['’]\w+)*|\S")
-_BEFORE_VERB = {"to", "i", "we", "you", "they", "will", "would", "can", "could", "should", "must", "please", "don't"}
+_PARTS = {"NOUN": "NP", "ADJ": "J", "ADV": "R", "VERB": "VG", "VBD": "D", "VBN": "B", "DEFAULT": "O"}
+_TAGS_OF_PARTS = np.array([[tag in tags for tag in TAGS] for tags in _PARTS.values()], np.float32)
+_BARE_READINGS = [Reading(part, "", "") for part in _PARTS]
 
 
 def tokens(text: str) -> list[re.Match[str]]:
@@ -21,10 +27,12 @@ def readings(words: Sequence[str], also: Container[str] = ()) -> dict[int, Readi
     table = senses()
     found = {}
     for index, word in enumerate(map(str.lower, words)):
-        if word in table or word in also:
-            is_verb = index == 0 or words[index - 1].lower() in _BEFORE_VERB
-            if word in table:
-                found[index] = max(table[word], key=lambda sense: (sense.tags[0] == "V") == is_verb).reading
+        if choices := table.get(word):
+            if len(choices) > 1:
+                found[index] = model().choose(describe(words, index, model().vocabulary), choices).reading
             else:
-                found[index] = Reading("VERB" if is_verb else "NOUN", "", "")
+                found[index] = choices[0].reading
+        elif word in also:
+            odds = model().tag_odds(describe(words, index, model().vocabulary))
+            found[index] = _BARE_READINGS[(_TAGS_OF_PARTS @ odds).argmax()]
     return found

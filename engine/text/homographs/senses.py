@@ -29,13 +29,13 @@ def senses() -> dict[str, list[Sense]]:
         if not line.startswith("#"):
             word, name, tags, *reading = line.split()
             listed.setdefault(word, []).append(Sense(word, name, tags, Reading(*reading)))
-    inflected = {
-        _spell_with_s(word): found
-        for word, own in listed.items()
-        if not word.endswith(("es", "ds", "ts", "hs", "us"))
-        and (found := [_with_s(sense) for sense in own if sense.tags[0] in "NV"])
-    }
-    return inflected | listed
+    inflected = {}
+    for word, own in listed.items():
+        if not word.endswith(("es", "ds", "ts", "hs", "us")):
+            inflected[_spell_with_s(word)] = [_with_s(sense) for sense in own if sense.tags[0] in "NV"]
+        owners = [_with_s(sense) for sense in own if "P" in sense.tags or sense.tags[0] == "N"]
+        inflected[f"{word}'s"] = inflected[f"{word}’s"] = owners
+    return {word: found for word, found in inflected.items() if found} | listed
 
 
 def _spell_with_s(word: str) -> str:
