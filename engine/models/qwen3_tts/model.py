@@ -1,5 +1,6 @@
 """One segment's way through Qwen3-TTS: frames of codes and their audio, in turns."""
 
+import logging
 import math
 from collections.abc import Generator
 from contextlib import AbstractContextManager
@@ -23,6 +24,8 @@ from evenvox.engine.models.qwen3_tts.details import FRAME_SECONDS, MAX_FRAMES, S
 from evenvox.engine.models.qwen3_tts.talker import Talker
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Claim, Model, Speaking
+
+log = logging.getLogger(__name__)
 
 MAX_CHUNK_FRAMES = 32
 TURN_STEPS = 5  # about what a chunk takes besides its own steps: the codec, and the waits on either side
@@ -67,6 +70,7 @@ class Qwen3Tts(Model):
                     outcome = yield from self._generate(sequence, details, segment.lead_seconds, slot.pages[0])
                 if isinstance(outcome, int):
                     break
+                log.warning("Qwen3-TTS %s in an attempt at a sentence, none of which was sent", outcome)
             else:
                 raise SpeechError("internal", f"Qwen3-TTS {outcome} in each of {ATTEMPTS} attempts at a sentence")
         finally:

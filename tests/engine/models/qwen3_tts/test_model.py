@@ -197,10 +197,11 @@ def outcome(model, ask, **changes):
 
 
 @pytest.mark.parametrize(("script", "lead"), [([6], 0.0), ([0, 6], 0.0), ([None, 6], None), ([None, 6], 0.7)])
-def test_a_sentence_that_fails_before_it_is_needed_is_tried_again(model, ask, ends, script, lead, monkeypatch):
+def test_a_sentence_that_fails_before_it_is_needed_is_tried_again(model, ask, ends, script, lead, monkeypatch, caplog):
     stepping_in(0.01, model, monkeypatch)  # so a runaway takes 0.33 s
     ends += script
     assert len(audio_of(outcome(model, ask, lead=lead))) == 6 * SAMPLES_PER_FRAME
+    assert caplog.text.count("in an attempt") == len(script) - 1
 
 
 @pytest.mark.parametrize("lead", [0.0, 0.6])
