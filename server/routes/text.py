@@ -2,10 +2,13 @@
 
 import asyncio
 
+import msgspec
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, StrictBool
 
+from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.catalog import next_sentence
+from evenvox.engine.models.common.phrasing import PhonemeNarrator
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import documented_errors
 from evenvox.server.web.connections.requests import TextRequest, documented_body, read_text_request
@@ -13,27 +16,42 @@ from evenvox.server.web.connections.requests import TextRequest, documented_body
 router = APIRouter()
 
 
+class ReadingRequest(TextRequest):
+    phonemes: StrictBool = Field(False, description="true to get each word's phonemes too, or false")
+
+
+class WordPhonemes(BaseModel):
+    text: str
+    phonemes: str
+
+
 class Sentences(BaseModel):
     sentences: list[str]
+    words: list[WordPhonemes] = Field([], description="only with `phonemes`")
 
 
 @router.post(
     "/v1/text",
-    openapi_extra=documented_body(TextRequest),
+    openapi_extra=documented_body(ReadingRequest),
+    response_model=Sentences,
     responses={status: documented_errors()[status] for status in (400, 401, 403, 404, 408, 413)},
 )
-async def read_text(request: Request, response: Response) -> Sentences:
+async def read_text(request: Request) -> Response:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
-    body, caller = await read_text_request(request, TextRequest), Caller.of(request)
-    card, _, text = caller.catalog.open(body)
+    body, caller = await read_text_request(request, ReadingRequest), Caller.of(request)
+    card, narrator, text = caller.catalog.open(body)
+    if body.phonemes and not isinstance(narrator, PhonemeNarrator):
+        raise SpeechError("invalid_request", f"phonemes cannot be shown for {card.id}, which reads none", "phonemes")
     text.push(body.input)
     text.flush()
-    sentences = []
+    sentences, words = [], []
     while sentence := next_sentence(text):
         if sentence.text:
             sentences.append(sentence.text)
+            if body.phonemes and isinstance(narrator, PhonemeNarrator):
+                words += [{"text": word, "phonemes": phonemes} for word, phonemes in narrator.pronounced(sentence)]
         caller.activity += 1
         await asyncio.sleep(0)  # a book must not hold up other connections
-    response.headers["X-Request-Id"] = caller.id
     caller.log(caller.id, "finished", model=card.id, characters=len(body.input))
-    return Sentences(sentences=sentences)
+    answer = {"sentences": sentences, "words": words} if body.phonemes else {"sentences": sentences}
+    return Response(msgspec.json.encode(answer), media_type="application/json", headers={"X-Request-Id": caller.id})

@@ -7,13 +7,16 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx
 import numpy as np
 import torch
 
+from evenvox.clients.files.atomic import written_atomically
 from evenvox.engine.messages import Segment
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.kokoro.pacing import whole_frames
 from evenvox.engine.models.kokoro.packed_stage import StageInput
+from evenvox.engine.models.kokoro.published import MISAKI_URL, MISAKI_WHEEL
 from evenvox.engine.options import Options
 from evenvox.engine.paths import cache_dir
 from evenvox.engine.text import Sentence
@@ -36,6 +39,16 @@ def voices_folder():
                         (voices / Path(member.name).name).write_bytes(archive.extractfile(member).read())
             voices.rename(folder)
     return folder
+
+
+@cache
+def misaki_wheel():
+    path = cache_dir() / "tests" / MISAKI_WHEEL
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with written_atomically(path) as scratch:
+            scratch.write_bytes(httpx.get(MISAKI_URL, follow_redirects=True).raise_for_status().content)
+    return path
 
 
 @cache

@@ -32,9 +32,9 @@ def location(*parts: str) -> Path:
 
 def filled(path: Path, make: Callable[[], bytes]) -> Path:
     """`path`, written from `make` if it is missing or damaged."""
-    if not _is_whole(path):
+    if not is_whole(path):
         with _only_writer(path.parent):
-            if not _is_whole(path):  # another server may have made it while we waited
+            if not is_whole(path):  # another server may have made it while we waited
                 if path.exists():
                     log.warning("%s is damaged, and will be made again", path)
                 _write(path, make())
@@ -42,7 +42,7 @@ def filled(path: Path, make: Callable[[], bytes]) -> Path:
     return path
 
 
-def _is_whole(path: Path) -> bool:
+def is_whole(path: Path) -> bool:
     """A file that was copied here without its checksum is held only to the length in its header."""
     try:
         with safe_open(path, "numpy"):

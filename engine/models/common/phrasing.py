@@ -1,23 +1,32 @@
 """A sentence to phrases, for the models that read phonemes."""
 
+from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
-from evenvox.engine.models.card import Phrase, WordTokens
+from evenvox.engine.models.card import Narrator, Phrase, WordTokens
 from evenvox.engine.text import Sentence
-from evenvox.engine.text.phonemes import BETWEEN_LINES, locate_words
+from evenvox.engine.text.phonemes import Transcript
 
 Word = tuple[str, int, int]
 """As it was written, and its span among the phonemes."""
 
 
-def words_among(phonemes: str, sentence: Sentence, phonemize: Callable[[str], str]) -> list[Word]:
-    if not sentence.words:
-        return []
-    alone = phonemize("\n".join(sentence.text[word.start : word.end] for word in sentence.words)).split(BETWEEN_LINES)
-    return [(word.text, *span) for word, span in zip(sentence.words, locate_words(alone, phonemes), strict=True)]
+class PhonemeNarrator(Narrator):
+    @abstractmethod
+    def transcribe(self, sentence: Sentence, with_spans: bool) -> Transcript: ...
+
+    def phonemes_and_words(self, sentence: Sentence, with_words: bool) -> tuple[str, list[Word]]:
+        phonemes, spans = self.transcribe(sentence, with_words)
+        words = sentence.words if with_words else ()
+        return phonemes, [(word.text, *span) for word, span in zip(words, spans, strict=True)]
+
+    def pronounced(self, sentence: Sentence) -> list[tuple[str, str]]:
+        """Each word as it was written, and its phonemes."""
+        phonemes, words = self.phonemes_and_words(sentence, with_words=True)
+        return [(text, phonemes[start:end]) for text, start, end in words]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +65,7 @@ class Phraser:
             if first_cut and start < first_cut <= end:
                 end = first_cut
             elif end < len(phonemes):
-                clause = max(phonemes.rfind(f"{mark} ", (start + end) // 2, end) for mark in ",;:")
+                clause = max(phonemes.rfind(f"{mark} ", (start + end) // 2, end) for mark in ",;:—")
                 end = clause + 2 if clause >= 0 else phonemes.rfind(" ", start, end) + 1 or end
             yield start, end
             start = end

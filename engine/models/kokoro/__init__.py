@@ -1,4 +1,4 @@
-"""Kokoro-82M: StyleTTS 2 (Li et al., 2023) without diffusion, on espeak phonemes."""
+"""Kokoro-82M: StyleTTS 2 (Li et al., 2023) without diffusion, on misaki's and espeak's phonemes."""
 
 from evenvox.engine.models import Family
 

@@ -1,11 +1,11 @@
 """Text to the phonemes that Kokoro was trained on, which are IPA with one letter for each diphthong and affricate."""
 
-import re
 import unicodedata
 from collections.abc import Mapping
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.text.phonemes import espeak
+from evenvox.engine.text.phonemes import Alphabet, espeak
+from evenvox.engine.text.phonemes.ipa import Respelling
 
 # By id. Underscores stand for ids that training never used, and for 0, which pads both ends of a segment.
 _SYMBOLS = (
@@ -17,17 +17,19 @@ PAD = [0]
 
 
 class Language:
-    """An espeak voice, and what to write for each pattern in its output. The first pattern that matches wins."""
+    """An espeak voice, and how to respell its output. That has some `quirks`, which a caller's own IPA lacks."""
 
-    def __init__(self, tag: str, spellings: Mapping[str, str]) -> None:
+    def __init__(self, tag: str, spellings: Mapping[str, str], quirks: Mapping[str, str] | None = None) -> None:
         self.tag = tag
-        self._pattern = re.compile("|".join(f"({pattern})" for pattern in spellings))
-        self._spellings = list(spellings.values())
+        self._respell = Respelling({**(quirks or {}), **spellings})
+        self.alphabet = Alphabet(tag, TOKEN_IDS, self.from_espeak, Respelling(spellings))
 
     def phonemes(self, text: str) -> str:
-        ipa = espeak().phonemes(text, self.tag)
-        spelled = self._pattern.sub(lambda found: self._spellings[(found.lastindex or 0) - 1], ipa)
-        return "".join(symbol if symbol in TOKEN_IDS else _plain(symbol) for symbol in spelled)
+        """espeak's own."""
+        return self.from_espeak(espeak().phonemes(text, self.tag))
+
+    def from_espeak(self, ipa: str) -> str:
+        return "".join(symbol if symbol in TOKEN_IDS else _plain(symbol) for symbol in self._respell(ipa))
 
 
 def _plain(symbol: str) -> str:
@@ -37,22 +39,20 @@ def _plain(symbol: str) -> str:
 
 _COMMON = {"aɪ": "I", "aʊ": "W", "eɪ": "A", "ɔɪ": "Y", "oʊ": "O", "əʊ": "Q", "dʒ": "ʤ", "tʃ": "ʧ"}
 _ROMANCE = _COMMON | {"dz": "ʣ", "ts": "ʦ"}
-_ENGLISH = _COMMON | {
-    "ʔˌ?n\u0329": "tᵊn",
+_ENGLISH = _COMMON | {"ʔˌ?n\u0329": "tᵊn", "ɚɹ?": "əɹ", "[xç]": "k", "ɾ": "T", "ʔ": "t"}
+_ENGLISH_QUIRKS = {
     "n\u0329": "ᵊn",
     r"(?<=[^\sˈˌ])əl(?![ˈˌaeiouæɐɑɒɔəɚɛɜɪʊʌᵻ])": "ᵊl",
     "ʲ(?=[oə])": "j",
     r"ɐ(?=\w)|(?<=\w)ɐ": "ə",  # alone, it is the article
-    "ɚɹ?": "əɹ",
     "[ʲ\u0303]": "",
-    "[xç]": "k",
     "r": "ɹ",
     "ɬ": "l",
-    "ɾ": "T",
-    "ʔ": "t",
+    "e(?![ɪə])": "A",
+    "o(?!ʊ)": "ɔ",
 }
-AMERICAN = Language("en-us", _ENGLISH | {"ɜːɹ?": "ɜɹ", "ɪə": "iə", "e": "A", "o": "ɔ", "ː": ""})
-BRITISH = Language("en-gb", _ENGLISH | {"eə": "ɛː", "iə": "ɪə", "e": "A", "o": "ɔ"})
+AMERICAN = Language("en-us", _ENGLISH | {"ɜːɹ?": "ɜɹ", "ɪə": "iə", "ː": ""}, _ENGLISH_QUIRKS)
+BRITISH = Language("en-gb", _ENGLISH | {"eə": "ɛː", "iə": "ɪə"}, _ENGLISH_QUIRKS)
 
 LANGUAGES = {
     "a": AMERICAN,

@@ -3,6 +3,14 @@
 REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 DEFAULT_VOICE = "af_heart"
 
+# misaki is the phonemizer that Kokoro learnt its English from. Only the dictionaries in its wheel are read.
+MISAKI_WHEEL = "misaki-0.9.4-py3-none-any.whl"
+MISAKI_SHA256 = "90e2eeb169786c014c429e5058d2ea6bcd02d651f2a24450ba6c9ffc0f8da15a"
+MISAKI_URL = (
+    "https://files.pythonhosted.org/packages/82/ec/0ee4110ddb54278b8f21c40a140370ae8f687036c4edf578316602697c56/"
+    + MISAKI_WHEEL
+)
+
 LEVELS_DB = {
     "af_alloy": -23.9, "af_aoede": -20.6, "af_bella": -25.1, "af_heart": -25.8, "af_jessica": -24.4, "af_kore": -21.7,
     "af_nicole": -25.3, "af_nova": -29.5, "af_river": -24.0, "af_sarah": -23.3, "af_sky": -26.5, "am_adam": -21.1,

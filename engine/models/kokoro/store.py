@@ -7,6 +7,7 @@ from pathlib import Path
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.common import hub
+from evenvox.engine.models.kokoro import dictionaries
 from evenvox.engine.models.kokoro.checkpoint import Export
 from evenvox.engine.models.kokoro.published import LEVELS_DB, REPOSITORY
 from evenvox.engine.models.kokoro.voice_files import given_voices
@@ -27,6 +28,7 @@ def prepare(source: Source) -> Source:
     source = replace(source, name=str(model))
     Voices(source)
     Export(model).converted()
+    dictionaries.prepare([model.parent, model.parent.parent, *([Path(source.voices)] if source.voices else [])])
     return source
 
 

@@ -41,7 +41,7 @@ class PiperCard(Card):
     def narrator(self, voice: str, options: Options) -> Narrator:
         if options.language:
             self.tokenizer.phonemes("", options.language)  # refuses an unknown one before any audio
-        return PiperNarrator(self, self._speakers[voice], options)
+        return PiperNarrator(self.tokenizer, self._speakers[voice], options, self.id, self.language)
 
     def load(self, runtime: "Runtime") -> "Model":
         from safetensors.torch import load_file

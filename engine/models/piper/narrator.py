@@ -3,18 +3,16 @@
 import re
 import unicodedata
 from functools import partial
-from typing import TYPE_CHECKING
 
-from evenvox.engine.models.card import Narrator, Phrase
-from evenvox.engine.models.common.phrasing import Phraser, words_among
+from evenvox.engine.models.card import Phrase
+from evenvox.engine.models.common.phrasing import PhonemeNarrator, Phraser
 from evenvox.engine.models.piper.arabic import check_vowel_marks, is_arabic
 from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
-from evenvox.engine.text.phonemes import espeak
+from evenvox.engine.text.phonemes import Alphabet, Transcript, espeak
 
-if TYPE_CHECKING:
-    from evenvox.engine.models.piper.card import PiperCard
+_decomposed = partial(unicodedata.normalize, "NFD")
 
 
 class Tokenizer:
@@ -31,9 +29,15 @@ class Tokenizer:
         }
         clusters = sorted(self._by_phoneme.keys() & config.vowel_clusters, key=len, reverse=True)
         self._cluster = re.compile("|".join(map(re.escape, clusters))) if clusters else None
+        self._symbols = self._by_phoneme.keys() - set("_^$")
+
+    def alphabet(self, language: str | None) -> Alphabet:
+        tag = (language or self._espeak_voice).lower().replace("_", "-")
+        return Alphabet(tag, self._symbols, _decomposed, _decomposed)
 
     def phonemes(self, text: str, language: str | None = None) -> str:
-        return unicodedata.normalize("NFD", espeak().phonemes(text, language or self._espeak_voice))
+        """espeak's own."""
+        return _decomposed(espeak().phonemes(text, language or self._espeak_voice))
 
     def ids(self, phonemes: str) -> list[list[int]]:
         """Each phoneme's ids; none for one that the voice lacks. A cluster's first phoneme stands for all of it."""
@@ -46,15 +50,29 @@ class Tokenizer:
         return self.phraser.join(self.ids(self.phonemes(text)))
 
 
-class PiperNarrator(Narrator):
-    def __init__(self, card: "PiperCard", speaker: int, options: Options) -> None:
-        self.tokenizer, self.speaker, self.options = card.tokenizer, speaker, options
-        self._model_id, self._is_arabic = card.id, is_arabic(options.language or card.language)
+class PiperNarrator(PhonemeNarrator):
+    def __init__(self, tokenizer: Tokenizer, speaker: int, options: Options, model_id: str, language: str) -> None:
+        self.tokenizer, self.speaker, self.options = tokenizer, speaker, options
+        self._model_id, self._is_arabic = model_id, is_arabic(options.language or language)
+        self._alphabet = self.tokenizer.alphabet(options.language)
+
+    def transcribe(self, sentence: Sentence, with_spans: bool) -> Transcript:
+        if self._is_arabic:
+            check_vowel_marks(_left_to_espeak(sentence), self._model_id)
+        return self._alphabet.transcribe(sentence, with_spans)
 
     def phrases(self, sentence: Sentence) -> list[Phrase]:
-        if self._is_arabic:
-            check_vowel_marks(sentence.text, self._model_id)
-        phonemize = partial(self.tokenizer.phonemes, language=self.options.language)
-        phonemes = phonemize(sentence.text)
-        words = words_among(phonemes, sentence, phonemize) if self.options.timestamps else []
+        phonemes, words = self.phonemes_and_words(sentence, self.options.timestamps)
         return self.tokenizer.phraser.phrases(phonemes, self.tokenizer.ids(phonemes), words)
+
+    def pronounced(self, sentence: Sentence) -> list[tuple[str, str]]:
+        """Without the symbols of espeak's that the voice lacks, which it does not say."""
+        known = self._alphabet.symbols.__contains__
+        return [(text, "".join(filter(known, phonemes))) for text, phonemes in super().pronounced(sentence)]
+
+
+def _left_to_espeak(sentence: Sentence) -> str:
+    text = sentence.text
+    for given in reversed(sentence.pronunciations):
+        text = text[: given.start] + text[given.end :]
+    return text

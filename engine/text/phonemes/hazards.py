@@ -64,10 +64,6 @@ _MOST_WORDS, _MOST_BYTES = 280, 760
 _WORD = regex.compile(r"\p{Lu}?\p{Ll}+|[[\p{Lo}\p{M}]--[\u3040-\u9fff]]+|\S", regex.V1)
 # A word has room for 200 phonemes, stresses and pauses, and a clause for 1,000. They show as at least this much IPA.
 _FULL_WORD_CHARS, _FULL_CLAUSE_CHARS = 120, 750
-# These read Cyrillic as Russian, and load its 8 MB of rules again after each word in a third language.
-_BORROW_RUSSIAN = ("it", "ka", "ltg", "lv")
-CYRILLIC_PASSAGE = re.compile(r"([\u0400-\u052f]+(?:[ ,.-]+[\u0400-\u052f]+)*)")
-_MOST_CYRILLIC_PASSAGES = 2
 
 
 def defuse(text: str, tag: str) -> str:
@@ -86,12 +82,6 @@ def defuse(text: str, tag: str) -> str:
 
 def defuse_start(clause: str) -> str:
     return _PAUSE + clause if "-" in clause and not _PLAIN_START.match(clause) else clause
-
-
-def reloads_russian(clauses: list[str], tag: str) -> bool:
-    if tag.partition("-")[0] not in _BORROW_RUSSIAN:
-        return False
-    return len(CYRILLIC_PASSAGE.findall(" ".join(clauses))) > _MOST_CYRILLIC_PASSAGES
 
 
 def divide_if_too_long(clause: str) -> list[str]:

@@ -42,7 +42,7 @@ def test_what_follows_a_known_trigger_is_spoken(language, text):
     ("language", "text", "sound", "count"),
     [
         ("en", "é." * 110, "kj", 110),  # each is "e acute"
-        ("en", "中." * 70, "tʃ", 70),  # each is "Chinese letter"
+        ("en", "中." * 70, "tʃ", 70),  # each is "zhong"
         ("en", "中" * 280, "tʃ", 280),
         ("en", "x" * 200, "ks", 200),
         ("en", "banana" * 45, "b", 45),

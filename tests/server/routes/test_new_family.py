@@ -45,6 +45,12 @@ def test_a_bad_value_or_another_familys_option_is_refused_by_name(tones, options
     assert error["param"] in options
 
 
+def test_its_phonemes_cannot_be_asked_for(tones):
+    with http(tones) as client:
+        error = client.post("/v1/text", json={"input": "Hello.", "phonemes": True}).json()["error"]
+    assert (error["param"], error["message"]) == ("phonemes", "phonemes cannot be shown for tones, which reads none")
+
+
 def test_the_socket_lists_its_option_when_refusing_an_unknown_one(tones):
     with Socket(tones) as socket:
         message = socket.say("Hello.", pich=440).last["message"]

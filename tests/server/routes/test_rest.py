@@ -151,6 +151,16 @@ def test_text_shows_what_the_same_request_would_speak(client):
     assert sentences(input="...") == []
 
 
+def test_text_shows_each_words_phonemes_if_asked(client):
+    answer = client.post("/v1/text", json={"input": "Close it. Pay $4!", "phonemes": True}).json()
+    assert answer["sentences"] == ["Close it.", "Pay four dollars!"]
+    assert [(word["text"], word["phonemes"]) for word in answer["words"]] == [
+        ("Close", "klˈəʊz"), ("it.", "ɪt"), ("Pay", "pˈeɪ"), ("$4!", "fˈɔː dˈɒləz"),
+    ]  # fmt: skip
+    assert "words" not in client.post("/v1/text", json={"input": "Close it."}).json()
+    assert client.post("/v1/text", json={"input": "Hi.", "phonemes": "ipa"}).json()["error"]["param"] == "phonemes"
+
+
 def test_the_listings_name_every_voice_and_model(client):
     assert client.get("/health").json() == {"status": "ok"}
     assert client.get("/v1/audio/voices").json()["voices"] == [

@@ -87,7 +87,7 @@ def test_numbers_are_read_in_the_voices_language_unless_another_is_asked_for():
 
 
 def test_the_row_of_a_voice_is_the_number_of_phonemes_less_one():
-    assert np.array_equal(style("af_sky"), table("af_sky")[len(AMERICAN.phonemes("Yes.")) - 1])
+    assert np.array_equal(style("af_sky"), table("af_sky")[len("jˈɛs.") - 1])
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_what_cannot_be_spoken_well_is_refused_by_name(fields, message):
 
 def test_only_a_listeners_first_long_sentence_is_cut_at_its_first_clause():
     first, rest, second = phrases(f"{LONG} {LONG}")
-    assert spelled(first.tokens) == AMERICAN.phonemes("Once the rain had stopped,")
+    assert spelled(first.tokens) == "wˈʌns ðə ɹˈAn hæd stˈɑpt,"
     assert f"{spelled(first.tokens)} {spelled(rest.tokens)}" == spelled(second.tokens)
     assert len(phrases(LONG, stream=False)) == len(phrases("After lunch today, we all went home together.")) == 1
 
