@@ -25,6 +25,7 @@ CODECS = {
     "mp3": Codec("mp3", "libmp3lame", "s16p", {"b": "64k", "reservoir": "0"}),
     "opus": Codec("ogg", "libopus", "s16", {"b": "40k", "compression_level": "5"}),
     "aac": Codec("adts", "aac", "fltp", {"b": "48k"}),
+    "m4a": Codec("mp4", "aac", "fltp", {"b": "48k"}),
     "flac": Codec("flac", "flac", "s16", {"frame_size": "1024"}),
 }
 
@@ -78,7 +79,7 @@ class CodecWriter(Writer):
         stream = self._container.add_stream(self._codec.name, sample_rate)
         assert isinstance(stream, av.AudioStream)
         self._stream, self._feeder = stream, Feeder(stream.codec_context, self._codec, sample_rate)
-        self._container.start_encoding()
+        self._start()
 
     def write(self, pcm: bytes | memoryview) -> None:
         self._is_empty &= not pcm
@@ -91,6 +92,9 @@ class CodecWriter(Writer):
     def close(self) -> None:
         with suppress(OSError, ValueError):  # it is unfinished only after a failure, which may be the file's
             self._container.close()
+
+    def _start(self) -> None:
+        self._container.start_encoding()
 
     def _encode(self, pcm: bytes | memoryview, last: bool) -> None:
         self._mux(self._feeder.packets(pcm, last))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from evenvox.clients.files.atomic import written_atomically
 from evenvox.clients.files.formats import RATES, format_of, nearest_rate
+from evenvox.clients.files.tags import Tags
 from evenvox.clients.files.writer import BLOCK_BYTES, MAX_THREADS
 from evenvox.clients.files.writers import open_writer
 
@@ -26,14 +27,16 @@ def save(path: str | os.PathLike[str], pcm: bytes, sample_rate: int) -> None:
 
 
 @contextmanager
-def saving(path: Path, sample_rate: int) -> Iterator[Callable[[bytes], None]]:
+def saving(
+    path: Path, sample_rate: int, bit_rate: int | None = None, tags: Tags | None = None
+) -> Iterator[Callable[[bytes], None]]:
     """Takes audio as it comes, at a rate that the format can carry."""
     audio_format = format_of(path)
     with (
         written_atomically(path) as scratch,
         scratch.open("r+b", BLOCK_BYTES) as file,
         ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS), "encode-section") as threads,
-        closing(open_writer(file, audio_format, sample_rate, threads)) as writer,
+        closing(open_writer(file, audio_format, sample_rate, threads, bit_rate, tags)) as writer,
     ):
         unsynced_bytes = 0
 

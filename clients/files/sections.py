@@ -12,7 +12,9 @@ from typing import IO
 import av
 import numpy as np
 
-from evenvox.clients.files.compressed import CodecWriter, Feeder, Packets
+from evenvox.clients.files.compressed import Feeder, Packets
+from evenvox.clients.files.tagged import TaggedWriter
+from evenvox.clients.files.tags import Tags
 from evenvox.clients.files.writer import MAX_THREADS
 
 SHORTEST_SECTION_SECONDS, LONGEST_SECTION_SECONDS = 15, 30
@@ -21,11 +23,19 @@ OVERLAP_SECONDS = 0.5  # several frames, and more than any codec's delay
 _QUIET_FRAMES_BEFORE, _QUIET_FRAMES_AFTER = 3, 2
 
 
-class SectionWriter(CodecWriter):
+class SectionWriter(TaggedWriter):
     """Positions are in the codec's frames, each of which makes one packet."""
 
-    def __init__(self, file: IO[bytes], audio_format: str, sample_rate: int, threads: Executor) -> None:
-        super().__init__(file, audio_format, sample_rate)
+    def __init__(
+        self,
+        file: IO[bytes],
+        audio_format: str,
+        sample_rate: int,
+        threads: Executor,
+        bit_rate: int | None = None,
+        tags: Tags | None = None,
+    ) -> None:
+        super().__init__(file, audio_format, sample_rate, bit_rate, tags)
         self._threads, self._frame_samples = threads, self._stream.codec_context.frame_size
         self._shortest, self._longest, self._overlap = (
             round(seconds * sample_rate / self._frame_samples)

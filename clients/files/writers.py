@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import IO
 
 from evenvox.clients.files.formats import COMPRESSED
+from evenvox.clients.files.tags import Tags
 from evenvox.clients.files.writer import BLOCK_BYTES, Writer
 
 UNKNOWN_SIZE = 0xFFFFFFFF
@@ -15,15 +16,22 @@ WAV_HEADER_BYTES = 44
 MAX_WAV_BYTES = UNKNOWN_SIZE
 
 
-def open_writer(file: IO[bytes], audio_format: str, sample_rate: int, threads: Executor) -> Writer:
-    """For an empty file that can be read and written. A lossy format is encoded on `threads`."""
+def open_writer(
+    file: IO[bytes],
+    audio_format: str,
+    sample_rate: int,
+    threads: Executor,
+    bit_rate: int | None = None,
+    tags: Tags | None = None,
+) -> Writer:
+    """For an empty file that can be read and written. A lossy format is encoded on `threads`. PyAV's hold `tags`."""
     if audio_format in COMPRESSED:
-        from evenvox.clients.files.compressed import CodecWriter
         from evenvox.clients.files.sections import SectionWriter
+        from evenvox.clients.files.tagged import TaggedWriter
 
         if audio_format == "flac":  # it numbers its frames and sums its samples, so sections would not make one file
-            return CodecWriter(file, audio_format, sample_rate)
-        return SectionWriter(file, audio_format, sample_rate, threads)
+            return TaggedWriter(file, audio_format, sample_rate, None, tags)
+        return SectionWriter(file, audio_format, sample_rate, threads, bit_rate, tags)
     if audio_format == "wav":
         return _WavWriter(file, sample_rate)
     return _LibsndfileWriter(file, audio_format, sample_rate) if audio_format.isupper() else Writer(file)
