@@ -74,7 +74,7 @@ def test_an_mp3_of_many_sections_reads_back_to_its_full_length(tmp_path):
     assert len(soundfile.read(tmp_path / "a.mp3")[0]) == 120 * 8000
 
 
-@pytest.mark.parametrize("name", ["a.m4a", "a", "a.wav.tmp"])
+@pytest.mark.parametrize("name", ["a.mkv", "a", "a.wav.tmp"])
 def test_an_unknown_extension_is_refused_with_the_known_ones(tmp_path, name):
     with pytest.raises(ValueError, match=rf"{name}: its extension must be \.wav, \.flac"):
         save(tmp_path / name, TONE, RATE)

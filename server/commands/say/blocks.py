@@ -6,14 +6,12 @@ from typing import NamedTuple
 
 from evenvox.engine.options import MAX_TEXT_CHARS
 from evenvox.engine.text.pauses import LINE, PARAGRAPH, SENTENCE_SECONDS
+from evenvox.server.commands.say.unspoken import FENCE, masked
 
 # Code and comments are skipped only by a request that sees both of their ends.
 _SILENT = re.compile(
-    r"""
-    (?P<opening>
-        ^[\ufeff >]{0,40} (?P<fence> `{3,20}(?![^\n]*`) | ~{3,20}(?=[ ]?[a-z]) ) [ ]?[\w+#-]{0,21}
-      | (?<!`)<!--
-    )
+    rf"""
+    (?P<opening> {FENCE} [ ]?[\w+#-]{{0,21}} | (?<!`)<!-- )
     .*?
     (?: (?(fence) (?P=fence) | --> ) | (?P<unclosed>\Z) )
     """,
@@ -29,6 +27,17 @@ _PLACES = [
         (r"\s", 0.0),
     )
 ]
+# Where a block may end though it need not. A pause that was asked for replaces the usual one, so not beside a tag.
+_BESIDE_NO_TAG = r"(?<![\s>\]])(?:{})(?!\s|<|\[(?i:pause|break))"
+_LOOKAHEAD_CHARS = 10
+_GOOD_PLACES = [
+    (re.compile(_BESIDE_NO_TAG.format(place)), pause_seconds)
+    for place, pause_seconds in (
+        (r"[ \t\r]*+\n[ \t\r]*+\n\s*+", PARAGRAPH.seconds),
+        (r"(?:(?<=\w{4}[.!?])|(?<=\w{4}[.!?][\"”’])|(?<=[。！？」]))[ \t\r]*+\n\s*+", PARAGRAPH.seconds),
+        (r"(?<=[a-z]{6}[.!?]) (?=[A-Z])|(?<=[。！？])(?=\w)", SENTENCE_SECONDS),
+    )
+]
 
 
 class Block(NamedTuple):
@@ -37,12 +46,27 @@ class Block(NamedTuple):
     """The silence between this block and the next."""
 
 
-def blocks(text: str, max_chars: int = MAX_TEXT_CHARS) -> Iterator[Block]:
-    """As few as possible, since the device drains at the end of each and ChatTTS settles on its voice again."""
+def blocks(text: str, max_chars: int = MAX_TEXT_CHARS, *, about_chars: int = MAX_TEXT_CHARS) -> Iterator[Block]:
+    """None is over `max_chars`. They are near `about_chars` as far as there are places where a cut is not heard."""
     while len(text) > max_chars:
         block, text = _cut(text, max_chars)
-        yield block
-    yield Block(text, PARAGRAPH.seconds)  # before another text, if one follows
+        yield from _divided(block, about_chars)
+    yield from _divided(Block(text, PARAGRAPH.seconds), about_chars)
+
+
+def _divided(block: Block, about_chars: int) -> Iterator[Block]:
+    text, start, reach = block.text, 0, about_chars
+    prose = masked(text) if len(text) > about_chars else text
+    while len(text) - reach > about_chars // 4:
+        limit = min(reach + about_chars, len(text))
+        for place, pause_seconds in _GOOD_PLACES:
+            found = place.search(prose, reach, limit + _LOOKAHEAD_CHARS)
+            if found and found.end() < limit:
+                yield Block(text[start : found.end()], pause_seconds)
+                start = reach = found.end()
+                break
+        reach += about_chars
+    yield Block(text[start:], block.pause_seconds)
 
 
 def _cut(text: str, max_chars: int) -> tuple[Block, str]:

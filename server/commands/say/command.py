@@ -1,9 +1,10 @@
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,29 +12,34 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 
-if TYPE_CHECKING:
-    from evenvox.clients import Client
-
-# About nine hours of speech. A GPU finishes less than that before it would have repaid the wait for the compiler.
-WORTH_COMPILING_CHARS = 500_000
+LONG_TEXT_CHARS = 1_000  # a minute of speech, from which a run can be resumed
 
 
 def say(
     context: typer.Context,
     text: Annotated[str | None, typer.Argument(help="What to say, unless it comes from -i or a pipe.")] = None,
     inputs: Annotated[
-        list[Path], typer.Option("--input", "-i", help="A text or Markdown file, or - for standard input. Repeatable.")
+        list[Path],
+        typer.Option("--input", "-i", help="A text, Markdown or EPUB file, or - for standard input. Repeatable."),
     ] = [],  # noqa: B006
     output: Annotated[
-        Path | None,
+        str | None,
         typer.Option(
             "--output",
             "-o",
-            help="A .wav, .flac, .mp3, .ogg, .opus, .aac or .pcm file, or - for WAV on standard output.",
-            show_default="a new .wav file here",
+            help="A .wav, .flac, .mp3, .m4b, .m4a, .ogg, .opus, .aac or .pcm file; a folder/ for a file a chapter; "
+            "or - for WAV on standard output.",
+            metavar="PATH",
+            show_default="a new .wav file here, or .m4b for an EPUB",
         ),
     ] = None,
-    subtitles: Annotated[Path | None, typer.Option(help="Also write this .srt or .vtt file.")] = None,
+    extension: Annotated[
+        str | None, typer.Option("--format", help="The extension of a folder's files.", show_default="mp3")
+    ] = None,
+    bitrate: Annotated[str | None, typer.Option(help="Of MP3, AAC or Opus, such as 64k.")] = None,
+    subtitles: Annotated[
+        Path | None, typer.Option(help="Also write this .srt or .vtt file. With a folder, just srt or vtt.")
+    ] = None,
     encoding: Annotated[str, typer.Option(envvar="EVENVOX_ENCODING", help="The input's encoding.")] = "UTF-8",
     model: Annotated[
         list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path, to run without a server.")
@@ -48,6 +54,7 @@ def say(
     api_key: Annotated[str | None, typer.Option(envvar="EVENVOX_API_KEY", help="That server's key.")] = None,
     voice: Annotated[str | None, typer.Option(envvar="EVENVOX_VOICE", show_default="the first")] = None,
     speed: Annotated[float, typer.Option(envvar="EVENVOX_SPEED", help="From 0.25 to 4.")] = 1.0,
+    volume: Annotated[float | None, typer.Option(envvar="EVENVOX_VOLUME", help="A factor, from 0 to 10.")] = None,
     seed: Annotated[int | None, typer.Option(envvar="EVENVOX_SEED", help="Makes the audio repeatable.")] = None,
     language: Annotated[str | None, typer.Option(envvar="EVENVOX_LANGUAGE", show_default="the voice's")] = None,
     sample_rate: Annotated[int | None, typer.Option(envvar="EVENVOX_SAMPLE_RATE", show_default="the voice's")] = None,
@@ -55,18 +62,30 @@ def say(
     normalize: Annotated[
         bool, typer.Option(envvar="EVENVOX_NORMALIZE", help="Drop markup and write out numbers.")
     ] = True,
+    block_chars: Annotated[
+        int | None,
+        typer.Option(
+            envvar="EVENVOX_BLOCK_CHARS",
+            min=100,
+            help="About how much text goes into one request, which is what an interruption loses.",
+            show_default="by the model and device",
+        ),
+    ] = None,
 ) -> None:
     """Speak a sentence or a whole book into a file."""
     from evenvox.clients import EvenvoxError
     from evenvox.engine.options import Options, validated
+    from evenvox.server.commands.say import checkpoints, plan, speakers
     from evenvox.server.commands.say.recording import record
-    from evenvox.server.commands.say.source import read_texts
+    from evenvox.server.commands.say.source import read_books
     from evenvox.server.commands.say.targets import Targets
 
-    with errors_as_one_line(EvenvoxError), _unwinding_on(signal.SIGTERM, signal.SIGHUP):
-        options = {
+    tell = partial(typer.echo, err=True)
+    with errors_as_one_line(EvenvoxError), _unwinding_on(signal.SIGTERM, signal.SIGHUP), ExitStack() as stack:
+        options: dict[str, Any] = {
             "voice": voice,
             "speed": speed,
+            "volume": volume,
             "seed": seed,
             "language": language,
             "sample_rate": sample_rate,
@@ -74,20 +93,25 @@ def say(
         }
         validated(Options, options)  # now, rather than after a model has loaded
         url = _server_to_use(context, url)
-        targets = Targets.checked(output, subtitles, inputs, sample_rate)
-        texts, respellings = read_texts(text, inputs, encoding), read_lexicon(lexicon)
+        targets = Targets.checked(output, subtitles, inputs, sample_rate, bitrate, extension)
+        books, respellings = read_books(text, inputs, encoding, normalize=normalize), read_lexicon(lexicon)
+        chars = sum(book.chars for book in books)
+        titles, work_folder = plan.titles(books), targets.work_folder if chars > LONG_TEXT_CHARS else None
+        if chars > LONG_TEXT_CHARS:
+            options["seed"] = seed or 0  # so that a run that is resumed gives what an unbroken one would
+        stack.enter_context(targets.prepared(titles, inputs))
+        if work_folder:
+            stack.enter_context(checkpoints.claimed(work_folder, targets.audio_path, tell))
+            targets.remove_leftovers(titles)
         if url:
-            with _client(url, api_key) as client:
-                report = record(client, texts, options | {"lexicon": respellings}, targets)
+            speaker = stack.enter_context(speakers.server_at(url, api_key))
+            options["lexicon"] = respellings
         else:
-            from evenvox.engine import Synthesizer
-
-            compile = sum(map(len, texts)) >= WORTH_COMPILING_CHARS if compile is None else compile
-            with Synthesizer(*model, device=device, voices=voices, lexicon=respellings, compile=compile) as synthesizer:
-                report = record(synthesizer, texts, options, targets)
-    report += [f"{path} is empty." for path, read in zip(inputs, texts, strict=False) if not read.strip()]
-    for line in report:
-        typer.echo(line, err=True)
+            speaker = stack.enter_context(speakers.loaded(model, voices, device, compile, respellings, chars))
+        record(speaker, books, options, targets, tell, block_chars=block_chars, work_folder=work_folder)
+    for book in books:
+        for remark in book.remarks:
+            tell(remark)
 
 
 def _server_to_use(context: typer.Context, url: str | None) -> str | None:
@@ -101,15 +125,6 @@ def _server_to_use(context: typer.Context, url: str | None) -> str | None:
     if local and is_typed("url"):
         raise SetupError(f"--{local} is for speaking without a server; with --url, choose a --voice of the server")
     return None if local else url
-
-
-def _client(url: str, api_key: str | None) -> "Client":
-    from evenvox.clients import Client
-
-    try:
-        return Client(url, api_key)
-    except ValueError as error:
-        raise SetupError(str(error)) from None
 
 
 @contextmanager

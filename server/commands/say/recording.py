@@ -1,81 +1,129 @@
-"""Speaks a text into its files, in the same way through a server or in this process."""
+"""Speaks books into their files, in the same way through a server or in this process."""
 
 import sys
-from collections.abc import Generator, Iterable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, TypeAlias
+from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import Progress
 
 from evenvox.clients.files.formats import nearest_rate
-from evenvox.engine.speech import Speech, TimedWord
+from evenvox.clients.files.tags import ChapterMark, Tags
+from evenvox.engine.speech import TimedWord
 from evenvox.server.commands.say import audio, subtitles
-from evenvox.server.commands.say.blocks import Block, blocks
+from evenvox.server.commands.say.books.book import Book
+from evenvox.server.commands.say.checkpoints import Checkpoints
+from evenvox.server.commands.say.labels import tags_of
+from evenvox.server.commands.say.narration import Narration
+from evenvox.server.commands.say.plan import CHAPTER_SECONDS, Track, plan
 from evenvox.server.commands.say.source import STANDARD_STREAM
+from evenvox.server.commands.say.speakers import Speaker
 from evenvox.server.commands.say.targets import Targets
 
-if TYPE_CHECKING:
-    from evenvox.clients import Client
-    from evenvox.engine import Synthesizer
-
-Speaker: TypeAlias = "Client | Synthesizer"
+Tell = Callable[[str], object]
 
 
-def record(speaker: Speaker, texts: Sequence[str], options: Mapping[str, Any], targets: Targets) -> list[str]:
-    """Returns the lines to tell the user."""
+def record(
+    speaker: Speaker,
+    books: Sequence[Book],
+    options: Mapping[str, Any],
+    targets: Targets,
+    tell: Tell,
+    *,
+    block_chars: int | None = None,
+    work_folder: Path | None = None,
+) -> None:
+    """With a `work_folder`, it goes on from the checkpoints there, and leaves more."""
     # Saying nothing costs nothing, and it checks the voice and tells its rate.
-    rate = nearest_rate(targets.rates, speaker.speak("", **options).sample_rate)
-    on_terminal = sys.stderr.isatty()
+    rate = nearest_rate(targets.rates, speaker.engine.speak("", **options).sample_rate)
+    targets.check_bit_rate(rate)
+    options = {**options, "sample_rate": rate}
+    tracks = plan(books, block_chars or speaker.block_chars(options, sum(book.chars for book in books)))
+    texts = [block.text for track in tracks for block in track.blocks]
+    is_subtitled = targets.subtitles_path is not None
+    checkpoints = None
+    if work_folder:
+        sample = speaker.voice_sample(options)
+        checkpoints = Checkpoints(work_folder, [speaker.settings, texts, options, is_subtitled], sample)
+        if checkpoints.numbers:
+            tell(f"Resuming: {len(checkpoints.numbers)} of {len(texts)} blocks were made before.")
+        elif checkpoints.found_other_work:
+            tell("Starting over: the unfinished work here was for another text, voice, version or options.")
     # Timed words are what moves the bar. They slow the front end, so they are left out if nobody would see them.
-    options = {**options, "sample_rate": rate, "timestamps": on_terminal or targets.subtitles_path is not None}
-    # Each text is read alone, so that a comment or code fence left open in one cannot silence the next.
-    # A blank line at a text's end would change how its last line is read.
-    parts = (block for text in texts for block in blocks(text.rstrip()))
-    seconds = 0.0
-    with ExitStack() as stack:
-        captions = targets.subtitles_path and stack.enter_context(subtitles.to_file(targets.subtitles_path))
-        piped = targets.audio_path == STANDARD_STREAM
-        write = stack.enter_context(
-            audio.to_standard_output(rate) if piped else audio.to_file(targets.audio_path, rate)
+    options["timestamps"] = is_subtitled or sys.stderr.isatty()
+
+    files = targets.files([track.title for track in tracks])
+    samples, is_estimated = 0, False
+    with closing(Narration(speaker, texts, options, checkpoints)) as narration, _progress(texts) as advance:
+        for number, (audio_path, subtitles_path) in enumerate(files):
+            own_tracks = tracks[number : number + 1] if targets.is_folder else tracks
+            tags = tags_of(books, targets.suffix, tracks, number if targets.is_folder else None)
+            with ExitStack() as stack:
+                captions = subtitles_path and stack.enter_context(subtitles.to_file(subtitles_path))
+                write = stack.enter_context(audio.opened(audio_path, rate, targets.bit_rate, tags))
+                for pcm, words in _joined(narration, own_tracks, rate, tags, advance):
+                    write(pcm)
+                    samples += len(pcm) // 2
+                    if captions:
+                        captions.add(words)
+                if targets.is_folder and number + 1 < len(files):  # players go straight on to the next
+                    write(bytes(2 * (silence := round(CHAPTER_SECONDS * rate))))
+                    samples += silence
+            is_estimated |= bool(captions and captions.cues.estimated)
+
+    if targets.audio_path != STANDARD_STREAM:
+        chapters = f", {len(tracks)} chapters" * (
+            len(tracks) > 1 and (targets.is_folder or targets.audio_format == "m4a")
         )
-        progress = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-        bar = progress.add_task("Speaking", total=sum(map(_letters, texts)) if on_terminal else None)
-        if on_terminal:
-            stack.enter_context(progress)
-        for chunk in stack.enter_context(closing(narrate(speaker, parts, options))):
-            write(chunk.pcm)
-            seconds += chunk.seconds
-            if captions:
-                captions.add(chunk.words)
-            if chunk.words:
-                progress.advance(bar, sum(_letters(word.text) for word in chunk.words))
-
-    report = [] if piped else [f"Wrote {targets.audio_path} ({timedelta(seconds=round(seconds))})"]
-    if not seconds:
-        report.append("The text has nothing to say, so the audio is empty.")
-    if captions and captions.cues.estimated:
-        report.append("This model's times are per sentence, so those of subtitles within a sentence are estimates.")
-    return report
+        tell(f"Wrote {targets.audio_path} ({timedelta(seconds=round(samples / rate))}{chapters})")
+    if not samples:
+        tell("The text has nothing to say, so the audio is empty.")
+    if is_estimated:
+        tell("This model's times are per sentence, so those of subtitles within a sentence are estimates.")
 
 
-def narrate(speaker: Speaker, parts: Iterable[Block], options: Mapping[str, Any]) -> Generator[Speech, None, None]:
-    """The blocks as if they were one utterance. `options` must have the `sample_rate`."""
-    rate, samples, pause_seconds = options["sample_rate"], 0, 0.0
-    for block in parts:
-        block_start = None
-        with closing(speaker.stream(block.text, stream=False, **options)) as chunks:
-            for chunk in chunks:
-                if block_start is None:  # only now, so that a block with nothing to say adds no pause
-                    silence = round(pause_seconds * rate) if samples else 0
-                    yield Speech(bytes(2 * silence), rate)
-                    samples, pause_seconds = samples + silence, 0.0
-                    block_start = samples / rate
-                words = (TimedWord(word.text, block_start + word.start, block_start + word.end) for word in chunk.words)
-                yield Speech(chunk.pcm, rate, tuple(words))
-                samples += len(chunk.pcm) // 2
-        pause_seconds = max(pause_seconds, block.pause_seconds)
+def _joined(
+    narration: Narration, tracks: Sequence[Track], rate: int, tags: Tags, advance: Callable[[int], object]
+) -> Iterator[tuple[bytes, list[TimedWord]]]:
+    """The blocks as if they were one utterance. Each chapter is marked in `tags` where its speech starts."""
+    samples, pause_seconds = 0, 0.0
+    for track in tracks:
+        is_marked = False
+        for block in track.blocks:
+            start, letters_left = None, _letters(block.text) if sys.stderr.isatty() else 0
+            with closing(narration.next_block()) as chunks:
+                for chunk in chunks:
+                    if start is None:  # only now, so that a block with nothing to say adds no pause
+                        silence = round(pause_seconds * rate) if samples else 0
+                        yield bytes(2 * silence), []
+                        samples, pause_seconds = samples + silence, 0.0
+                        start = samples / rate
+                    if not is_marked:
+                        tags.chapters.append(ChapterMark(track.title, samples))
+                        is_marked = True
+                    yield (
+                        chunk.pcm,
+                        [TimedWord(word.text, start + word.start, start + word.end) for word in chunk.words],
+                    )
+                    samples += len(chunk.pcm) // 2
+                    if letters_left and chunk.words:
+                        advance(letters := min(letters_left, sum(_letters(word.text) for word in chunk.words)))
+                        letters_left -= letters
+            advance(letters_left)
+            pause_seconds = max(pause_seconds, block.pause_seconds)
+
+
+@contextmanager
+def _progress(texts: Sequence[str]) -> Iterator[Callable[[int], object]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+        bar = progress.add_task("Speaking", total=sum(map(_letters, texts)))
+        yield lambda letters: progress.advance(bar, letters)
 
 
 def _letters(text: str) -> int:

@@ -1,6 +1,7 @@
 import io
 import os
 import pty
+import re
 import signal
 import socket
 import subprocess
@@ -10,6 +11,7 @@ import wave
 from contextlib import suppress
 from pathlib import Path
 
+import mutagen
 import numpy as np
 import pytest
 import soundfile
@@ -17,8 +19,7 @@ from typer.testing import CliRunner
 
 from evenvox.clients import Client
 from evenvox.server.cli import app
-from evenvox.server.commands.say.blocks import blocks
-from evenvox.server.commands.say.recording import narrate
+from support.epubs import epub, picture
 from support.voices import JOHN, MEDIUM
 
 pytestmark = pytest.mark.timeout(120)
@@ -58,6 +59,11 @@ def files():
     return {path.name: path.read_bytes() for path in Path().iterdir() if path.is_file()}
 
 
+def cue_times(path):
+    clocks = re.findall(r"(\d\d),(\d+) --> \S+(\d\d),(\d+)", Path(path).read_text())
+    return [(float(f"{a}.{b}"), float(f"{c}.{d}")) for a, b, c, d in clocks]
+
+
 def assert_same_audio(first, second):
     assert len(first)
     np.testing.assert_allclose(first, second, atol=8)
@@ -72,8 +78,10 @@ def test_this_process_and_a_server_say_the_same():
 
 def test_options_reach_the_voice(server):
     with Client(server.url) as client:
-        expected = client.speak("$4", voice=JOHN, speed=2.0, seed=7, language="en-gb", normalize=False).pcm
-    said = spoken("$4", "--voice", JOHN, "--speed", "2", "--seed", "7", "--language", "en-gb", "--no-normalize")
+        expected = client.speak("$4", voice=JOHN, speed=2.0, volume=0.5, seed=7, language="en-gb", normalize=False).pcm
+    said = spoken(
+        "$4", "--voice", JOHN, "--speed=2", "--volume=0.5", "--seed=7", "--language", "en-gb", "--no-normalize"
+    )
     assert_same_audio(said, np.frombuffer(expected, np.int16))
 
 
@@ -85,12 +93,12 @@ def test_text_is_the_same_from_any_source_and_any_editor():
     assert_same_audio(spoken("-i", "-", "--encoding", "cp1252", stdin=TEXT.encode("cp1252")), clean)
 
 
-def test_several_inputs_are_read_in_order_each_alone_with_a_paragraphs_pause_between():
+def test_several_inputs_are_read_in_order_each_alone_with_a_chapters_pause_between():
     Path("one.md").write_text("<!-- Yes.")
     Path("empty.md").write_text("")
     Path("two.md").write_text("<!-- note -->No.", "utf-8-sig")
     said = spoken("-i", "one.md", "-i", "empty.md", "-i", "-", "-i", "two.md", "--subtitles", "out.srt", stdin="Maybe.")
-    pause = np.zeros(22050 // 2)
+    pause = np.zeros(22050 * 5 // 2)
     assert_same_audio(said, np.concatenate([spoken("-i", "one.md"), pause, spoken("Maybe."), pause, spoken("No.")]))
     assert Path("out.srt").read_text().splitlines()[2::4] == ["Yes.", "Maybe.", "No."]
     assert "empty.md is empty" in run("-i", "two.md", "-i", "empty.md").stderr
@@ -123,9 +131,18 @@ def test_another_encoding_is_refused_with_its_cause_and_the_option(data, cause):
         ("-i in.wav -i missing.txt", "cannot read missing.txt"),
         ("-i - -i in.wav -o in.wav", "it is an input"),
         ("-i - -i -", "only once"),
-        ("Hi -o out.m4a", ".wav, .flac"),
+        ("Hi -o out.mkv", ".wav, .flac"),
         ("Hi -o missing/out.wav", "there is no folder"),
-        ("Hi -o .", "not a regular file"),
+        ("Hi -o /dev/null", "not a regular file"),
+        ("Hi -o chapters", "end it with /"),
+        ("Hi -o in.wav/", "not a folder"),
+        ("Hi -o chapters/ --subtitles out.srt", "--subtitles srt"),
+        ("Hi -o chapters/ --format mkv", ".wav, .flac"),
+        ("Hi -o out.mp3 --format opus", "--format is for a folder"),
+        ("Hi --bitrate 64k", "not for .wav"),
+        ("Hi -o out.mp3 --bitrate 320k", "144, 160 (kbit/s) for .mp3 at 22050 Hz"),
+        ("Hi -o out.m4a --bitrate fast", "such as 64k"),
+        ("Hi --volume 11", "0 to 10"),
         ("Hi --subtitles out.txt", ".srt, .vtt"),
         ("Hi -o out.opus --sample-rate 22050", "24000"),
         ("Hi --speed 9", "0.25 to 4"),
@@ -184,16 +201,49 @@ def test_subtitles_have_the_written_words_a_sentence_at_a_time():
     assert float(cues[-1][1][-6:]) == pytest.approx(len(audio) / 22050, abs=0.4)
 
 
-def test_blocks_keep_the_paragraph_pause_and_the_running_time(server):
-    text, options = "Yes.\n\n<!-- note -->\n\n🙂 🙂 🙂 🙂 🙂 🙂 🙂\n\nNo, thank you.", {"sample_rate": 8000}
-    parts = list(blocks(text, 16))
-    with Client(server.url) as client:
-        first, last = (client.speak(part.text, seed=1, timestamps=True, **options) for part in (parts[0], parts[-1]))
-        chunks = list(narrate(client, parts, options | {"seed": 1, "timestamps": True}))
-    assert len(parts) > 2
-    assert sum(chunk.seconds for chunk in chunks) == pytest.approx(first.seconds + 0.5 + last.seconds)
-    expected = [first.words[0].start, *(first.seconds + 0.5 + word.start for word in last.words)]
-    assert [word.start for chunk in chunks for word in chunk.words] == pytest.approx(expected)
+def test_an_epub_becomes_an_audiobook_with_chapters_title_author_and_cover():
+    Path("ferry.epub").write_bytes(epub({"a": "<h1>One</h1><p>Yes.</p><hr/><p>No.</p>", "b": "<h1>Two</h1>"}))
+    assert run("-i", "ferry.epub", "--subtitles", "ferry.srt").stderr.endswith(", 2 chapters)\n")
+    book, (one, yes, no, two) = mutagen.File("ferry.m4b"), cue_times("ferry.srt")
+    assert [book[tag] for tag in ("©nam", "©ART", "covr", "stik")] == [["Fog & Ferry"], ["Zoë Li"], [picture()], [2]]
+    assert [chapter.title for chapter in book.chapters] == ["A", "B"]
+    assert [chapter.start for chapter in book.chapters] == pytest.approx([one[0], two[0]], abs=0.2)
+    assert [yes[0] - one[1], no[0] - yes[1], two[0] - no[1]] == pytest.approx([0.6, 1.6, 2.6], abs=0.25)
+    assert book.info.length == pytest.approx(two[1], abs=0.4)
+
+
+def test_a_folder_gets_a_tagged_file_for_each_chapter_and_titles_are_not_paths():
+    titles = [("a.xhtml", "../../up: a/b?"), ("b.xhtml", "é" * 200)]
+    Path("ferry.epub").write_bytes(epub({"a": "<p>Yes.</p>", "b": "<p>No.</p>"}, titles))
+    assert run("-i", "ferry.epub", "-o", "out/", "--subtitles", "srt", "--bitrate", "32k").exit_code == 0
+    stems = ["01 up a b", "02 " + "é" * 60]
+    assert sorted(map(str, Path().rglob("*.*")))[1:] == [
+        f"out/{stem}.{end}" for stem in stems for end in ("mp3", "srt")
+    ]
+    first = mutagen.File(f"out/{stems[0]}.mp3")
+    assert [str(first[tag]) for tag in ("TIT2", "TALB", "TRCK")] == [titles[0][1], "Fog & Ferry", "1/2"]
+    assert (first.tags.getall("APIC")[0].data, first.info.bitrate) == (picture(), pytest.approx(32_000, rel=0.05))
+    assert cue_times(f"out/{stems[1]}.srt")[0][0] < 0.3
+
+
+def test_after_sigkill_the_same_command_gives_what_an_unbroken_run_does(monkeypatch):
+    monkeypatch.delenv("EVENVOX_SEED")
+    Path("book.md").write_text("".join(f"# {number}\n\n<!-- {'x' * 300} -->\n\n" for number in range(5)))
+    arguments = ["-i", "book.md", "--subtitles", "out.srt"]
+    with subprocess.Popen([*COMMAND, *arguments, "-o", "out.wav"]) as process:
+        while process.poll() is None and not any(Path().glob(".out.wav.resume/*/*.block")):
+            time.sleep(0.002)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            assert "another evenvox say is writing out.wav" in refusal(*arguments, "-o", "out.wav")
+        finally:
+            process.kill()
+    assert not any(Path().glob("out.*"))
+    assert run(*arguments, "-o", "out.wav").stderr.startswith("Resuming: ")
+    assert sorted(os.listdir()) == ["book.md", "out.srt", "out.wav"]  # noqa: PTH208
+    resumed, cues = soundfile.read("out.wav", dtype="int16")[0], Path("out.srt").read_text()
+    assert_same_audio(resumed, spoken(*arguments))
+    assert cues == Path("out.srt").read_text()
 
 
 def test_standard_output_gets_a_wav_and_nothing_else():
@@ -229,10 +279,10 @@ def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
         command, stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     ) as process:
         try:
-            while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".book.wav*")):
+            while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".book.wav*.partial")):
                 time.sleep(0.05)
             process.send_signal(number)
-            assert process.communicate(timeout=60)[1] == b""
+            assert all(b"goes on from there" in line for line in process.communicate(timeout=60)[1].splitlines())
         finally:
             process.kill()
     assert process.returncode == 128 + number

@@ -10,19 +10,22 @@ from evenvox.engine.speech import Speech, TimedWord
 from evenvox.engine.text import TextStream
 from evenvox.server.commands.say import subtitles
 from evenvox.server.commands.say.blocks import blocks
+from evenvox.server.commands.say.books.plain import read_plain
 from evenvox.server.commands.say.cues import CueMaker
 from evenvox.server.commands.say.recording import record
+from evenvox.server.commands.say.speakers import Speaker
 from evenvox.server.commands.say.targets import Targets
 from support.voices import SENTENCES
 
 CODE = "```python\nsecret = 1\n\nsecret += 2\n```"
 
 
-def sentences(text):
+def sentences(text, pauses=False):
     stream = TextStream(language="en-us", max_chars=280)
     stream.push(text)
     stream.flush()
-    return [sentence.text for sentence in iter(stream.pop, None) if sentence.text]
+    spoken = [sentence for sentence in iter(stream.pop, None) if sentence.text]
+    return [(each.pause_seconds, each.text) if pauses else each.text for each in spoken]
 
 
 def cues_of(words):
@@ -52,6 +55,35 @@ def test_blocks_end_at_paragraphs_and_say_what_the_whole_would(seed, newline):
     assert max(len(part.text) for part in parts) <= 120
     assert {part.pause_seconds for part in parts[:-1]} == {0.5}
     assert [sentence for part in parts for sentence in sentences(part.text)] == sentences(text)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_short_blocks_change_no_word_and_no_pause(seed):
+    long_code, thought = "```\n" + "secret\n\n" * 40 + "```", "<think>" + "Secret.\n\n" * 30 + "</think>"
+    paragraphs = [
+        *SENTENCES,
+        "# A heading",
+        long_code,
+        thought,
+        "Wait. [pause:2s]",
+        "<break time='1s'/>Now.",
+        "- a\n- b",
+    ]
+    text = "\n\n".join(random.Random(seed).choices(paragraphs, k=60))
+    parts, heard, owed = list(blocks(text, about_chars=100)), [], 0
+    for part in parts:
+        for pause, sentence in sentences(part.text, pauses=True):
+            heard, owed = [*heard, (pause + owed, sentence)], 0
+        owed = max(owed, part.pause_seconds)
+    assert len(parts) > 10
+    assert heard == sentences(text, pauses=True)
+
+
+@pytest.mark.parametrize("unit", ["Hold the line, neighbour. ", "Please hold.\n", "请稍等一下。"])
+def test_text_without_blank_lines_is_still_divided(unit):
+    parts = list(blocks(unit * 200, about_chars=100))
+    assert "".join(part.text for part in parts) == unit * 200
+    assert max(len(part.text) for part in parts) <= 200
 
 
 @pytest.mark.parametrize(("opening", "closing"), [("```", "```"), ("~~~sh", "~~~"), ("<!--", "-->")])
@@ -133,6 +165,7 @@ def test_the_report_says_when_times_are_per_sentence(tmp_path):
         def stream(self, text, **_):
             yield Speech(bytes(16000), 8000, (TimedWord(text, 0, 1),))
 
-    targets = Targets.checked(tmp_path / "a.wav", tmp_path / "a.srt", [], None)
-    assert "per sentence" in record(WithoutDurations(), ["Good night."], {}, targets)[-1]
+    targets = Targets.checked(str(tmp_path / "a.wav"), tmp_path / "a.srt", [])
+    record(Speaker(WithoutDurations()), [read_plain("Good night.", "a")], {}, targets, (report := []).append)
+    assert "per sentence" in report[-1]
     assert (tmp_path / "a.srt").read_text() == "1\n00:00:00,000 --> 00:00:01,000\nGood night.\n\n"

@@ -1,0 +1,132 @@
+"""Markdown and plain text, whose chapters start at their headings."""
+
+import html
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from evenvox.server.commands.say.books.boilerplate import PAGE_NUMBER, contents_pages, gutenberg_notices
+from evenvox.server.commands.say.books.book import SCENE_BREAK, Book, Chapter, as_title
+from evenvox.server.commands.say.unspoken import masked
+
+_FRONT_MATTER = re.compile(r"---\n(?=\w+:)((?:(?:[\w-]+:|[ \t]|- |#).*\n|\n){1,200}?)(?:---|\.\.\.)(?:\n|\Z)")
+_HASHES = re.compile(r" {0,3}(#{1,6}) (.*)")
+_UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
+_IN_A_TITLE = re.compile(
+    r"\]\([^()]*\)|\[(?=[^\[\]]*\]\()|\[\^\w+\]|\[\w+:[^\[\]]*\]|\{[#.-][^{}]*\}|</?\w[^<>]*>| #+$"
+)
+
+_LONGEST_HEADING_CHARS = 100
+_PART = "part|book|volume|act|teil|buch|partie|livre|tome|parte|libro|livro|deel|boek|часть|книга"
+_CHAPTER = "chapter|letter|stave|canto|kapitel|chapitre|cap[íi]tulo|capitolo|hoofdstuk|глава"
+_NUMBER = (
+    r"\d{1,4}|[ivxlc]{1,8}|(?:the )?(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|first|second"
+    r"|third|last|premier|(?:thir|four|for|fif|six|seven|eigh|nin|nine|ten|eleven|twelf|twen)(?:teen|ty)?(?:th)?(?:-\w+)?)"
+)
+_IS_PART = re.compile(rf"(?:{_PART}) (?:{_NUMBER})\b", re.IGNORECASE)
+# What follows the number is a title. "Chapter 3 explains why." and "Part one was easy" are prose.
+_PLAIN_HEADING = re.compile(
+    rf"""(?=[^a-z])(?:
+        (?i:(?:{_PART}|{_CHAPTER})[ ](?:{_NUMBER.replace(" ", "[ ]")})
+          | prolog(?:ue)?|epilog(?:ue)?|preface|foreword|afterword|introduction|conclusion|appendix(?:[ ]\w)?)
+        (?:\.?|[ ]?[.:—–-]+[ ]*\S.*|[ ]+[^a-z\s].*)
+      | [IVXLC]{{1,8}}(?:\.|\.[ ]+[^a-z]+)?
+      | 第[\d〇零一二三四五六七八九十百千]+[章回卷部](?:[\s：:].*)?
+    )""",
+    re.VERBOSE,
+)
+
+
+class _Heading(NamedTuple):
+    line: int
+    level: int
+    title: str
+
+
+def read_plain(text: str, name: str) -> Book:
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    about = ""
+    if (found := _FRONT_MATTER.match(text)) and _field("title", found[1]):
+        about, text = found[1], text[found.end() :]
+    text = PAGE_NUMBER.sub("", text)
+    # A heading, a rule or a list is none inside code or a comment.
+    lines, visible = text.split("\n"), masked(text, keep_lines=True).split("\n")
+    for find in (gutenberg_notices, contents_pages):
+        for span in list(find(visible)):
+            about += "\n".join(lines[: span.stop]) if find is gutenberg_notices and not span.start else ""
+            lines[span.start : span.stop] = visible[span.start : span.stop] = [""] * len(span)
+
+    headings = list(_marked_headings(lines, visible))
+    title = _field("title", about)
+    if headings and all(other.level > headings[0].level for other in headings[1:]):
+        title = title or headings[0].title
+    headings = _of_chapters(headings) if headings else list(_plain_headings(visible))
+    starts = {0: ""} | {heading.line: heading.title for heading in headings}
+    chapters = [
+        Chapter(starts[start], list(_scenes(lines[start:end], visible[start:end])))
+        for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=True)
+    ]
+    return Book(name, chapters, title, _field("author", about))
+
+
+def _field(name: str, about: str) -> str:
+    """From YAML or Project Gutenberg's header: one value, or a list of them."""
+    found = re.search(rf"^{name}s?:(.*(?:\n *- .*)*)", about, re.IGNORECASE | re.MULTILINE)
+    values = (value.strip().strip("[]\"'") for value in re.split(r"\n *- (?:name:)?", found[1] if found else ""))
+    return as_title(", ".join(filter(None, values)))
+
+
+def _marked_headings(lines: Sequence[str], visible: Sequence[str]) -> Iterator[_Heading]:
+    for number, line in enumerate(visible):
+        if found := _HASHES.match(line):
+            yield _Heading(number, len(found[1]), _without_markup(lines[number][found.start(2) :]))
+        elif number and _is_underline(visible, number):
+            yield _Heading(number - 1, 1 if "=" in line else 2, _without_markup(lines[number - 1]))
+
+
+def _is_underline(lines: Sequence[str], number: int) -> bool:
+    if not (number and _UNDERLINE.fullmatch(lines[number])):
+        return False
+    above = lines[number - 1].strip()
+    return (
+        0 < len(above) <= _LONGEST_HEADING_CHARS and (number == 1 or not lines[number - 2].strip()) and above[0] != "#"
+    )
+
+
+def _without_markup(title: str) -> str:
+    words = re.sub(r"[*`]|\b_+|_+\b|\\(?=\W)", "", _IN_A_TITLE.sub("", as_title(title)))
+    return as_title(html.unescape(words))
+
+
+def _of_chapters(headings: Sequence[_Heading]) -> list[_Heading]:
+    """Down to the first level that has several, or further if those are a book's parts."""
+    counts = Counter(heading.level for heading in headings if not _IS_PART.match(heading.title))
+    parts = {heading.level for heading in headings if _IS_PART.match(heading.title)}
+    levels = sorted(level for level, count in counts.items() if count > 1 and level not in parts)
+    deepest = levels[0] if levels else max([headings[0].level, *parts])
+    return [heading for heading in headings if heading.level <= deepest]
+
+
+def _plain_headings(lines: Sequence[str]) -> Iterator[_Heading]:
+    """A paragraph such as "CHAPTER IV.", with its title on that line or the next."""
+    padded = ["", *(line.strip() for line in lines), "", ""]
+    for number in range(len(lines)):
+        before, line, following, after = padded[number : number + 4]
+        stands_alone = not (before or (following and after)) and len(line + following) <= _LONGEST_HEADING_CHARS
+        # Where each paragraph is one line, there may be no blank ones.
+        leads_a_paragraph = len(line) <= _LONGEST_HEADING_CHARS < len(following)
+        if (stands_alone or leads_a_paragraph) and _PLAIN_HEADING.fullmatch(line) and not following[:1].islower():
+            yield _Heading(number, 1, as_title(f"{line} {following}" if stands_alone else line))
+
+
+def _scenes(lines: Sequence[str], visible: Sequence[str]) -> Iterator[str]:
+    breaks = [n for n, line in enumerate(visible) if SCENE_BREAK.fullmatch(line) and _is_break(visible, n)]
+    for before, after in zip([-1, *breaks], [*breaks, len(lines)], strict=True):
+        # A blank line at a text's end would change how its last line is read.
+        yield "\n".join(lines[before + 1 : after]).rstrip().lstrip("\n")
+
+
+def _is_break(lines: Sequence[str], number: int) -> bool:
+    """Dashes right under a line underline it, and tildes may be a fence."""
+    return "~~~" not in lines[number] and ("--" not in lines[number] or not number or not lines[number - 1].strip())

@@ -1,0 +1,228 @@
+"""Which chapters and words a book has. No model is needed."""
+
+import io
+import random
+import zipfile
+from html import escape
+
+import pytest
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.text import TextStream
+from evenvox.server.commands.say.books.epub import archive
+from evenvox.server.commands.say.books.epub.reading import read_epub
+from evenvox.server.commands.say.books.plain import read_plain
+from evenvox.server.commands.say.plan import plan
+from support.epubs import epub, page, picture
+
+A = "OPS/text/a.xhtml"
+START, END = (f"*** {word} OF THE PROJECT GUTENBERG EBOOK FOG ***" for word in ("START", "END"))
+GUTENBERG = f"""The Project Gutenberg eBook of Fog
+
+Title: Fog
+
+Author: Zoë Li
+
+{START}
+
+Produced by Some Volunteers
+and Others
+
+FOG
+
+CONTENTS
+
+                      PAGE
+CHAPTER I. Dawn . . . .  1
+CHAPTER II. Dusk . . . . 9
+
+CHAPTER I.
+Dawn
+
+It was [Pg 2]early.
+
+      *    *    *
+
+Chapter 3 explains why.
+
+CHAPTER II. Dusk
+
+It was late.
+
+End of Project Gutenberg's Fog, by Zoë Li
+
+{END}
+
+The licence.
+"""
+
+
+def opened(data, normalize=True):
+    return read_epub(io.BytesIO(data), "a.epub", "a", normalize=normalize)
+
+
+def chapters(book):
+    """Each title with its words. A bar stands between scenes."""
+    tracks = plan([book], 10_000)
+    return [(title, " | ".join(" ".join(block.text.split()) for block in blocks)) for title, blocks in tracks]
+
+
+def words(body, **more):
+    return " ".join(text for _, text in chapters(opened(epub({"a": body}, **more))))
+
+
+def encryption(algorithm, path):
+    return {
+        "META-INF/encryption.xml": f"""<encryption><EncryptedData xmlns="http://www.w3.org/2001/04/xmlenc#">
+        <EncryptionMethod Algorithm="{algorithm}"/><CipherReference URI="{path}"/></EncryptedData></encryption>"""
+    }
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_chapters_follow_the_contents_within_and_across_files_in_spine_order(version):
+    bodies = {
+        "z": "<p>Front.</p><h2 id='1'>One</h2><p>Alpha.</p><div><a id='é'/><h2>Two</h2></div><p>Beta</p>",
+        "a": "<p>gamma.</p><hr/><p>Delta.</p><p>⁂</p><p>Epsilon.</p>",
+        "m": "<h2>Three</h2>",
+    }
+    contents = [("z.xhtml#1", "First"), ("z.xhtml#%C3%A9", "Second"), ("m.xhtml#lost", "Third"), ("no.xhtml", "None")]
+    book = opened(epub(bodies, contents, version=version))
+    assert (book.title, book.author, book.cover) == ("Fog & Ferry", "Zoë Li", (picture(), "mjpeg", 6, 8))
+    assert chapters(book) == [
+        ("Fog & Ferry", "Front."),
+        ("First", "One Alpha."),
+        ("Second", "Two Beta gamma. | Delta. | Epsilon."),
+        ("Third", "Three"),
+    ]
+
+
+def test_without_contents_the_headings_or_else_the_files_are_chapters():
+    headed = epub({"a": "<h2>One</h2><h3>Sub</h3><h2>Two</h2>"}, [("a.xhtml", "Start")])
+    assert chapters(opened(headed)) == [("One", "One Sub"), ("Two", "Two")]
+    assert [title for title, _ in chapters(opened(epub({"a": "x", "b": "y"}, [])))] == ["Fog & Ferry", "Section 2"]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ('<p>Ear<span epub:type="pagebreak">12</span>ly <span class="pagenum">[13]</span>on[Pg 14].</p>', "Early on."),
+        ('<p role="doc-pagebreak">A converter put a whole page in here.</p>', "A converter put a whole page in here."),
+        ('<p>So.<a epub:type="noteref">1</a> So<sup><a href="#n">2</a></sup></p>', "So. So"),
+        ('<p>So <a href="#n">[3]</a>so.[4]</p>', "So so."),
+        ('<p>See <a href="#c">4</a>, 3 m<sup>2</sup>.</p><aside>Note.</aside>', "See 4, 3 m². Note."),
+        ('<p><img alt="T"/>he <ruby>字<rt>ji</rt></ruby><img alt="A map"/></p><p hidden="">No.</p>', "The 字"),
+        ("<table><tr><td>Oban </td> <td>12</td><td/></tr><tr><td>Mull</td></tr></table>", "Oban, 12 Mull"),
+        ("<p>Caf&eacute;&nbsp;<![CDATA[open]]><!-- no -->.</p>", "Café open."),
+        ("<p>Not<br>XML, <a id='x'/>yet<p>whole", "Not XML, yet whole"),
+        ('<nav epub:type="toc"><h2>Index</h2><a href="#a">One</a></nav><p>Yes.</p>', "Yes."),
+        ('<h2>Contents</h2><p><a href="#a">I.</a> Dawn</p><p><a href="#b">II.</a> Dusk</p><p>Yes.</p>', "Yes."),
+        ("<p>Yes.</p>" + '<p><a href="#a">Luku</a> 3</p>' * 4, "Yes."),
+        ("<h2>Contents</h2><p>Two socks.</p><p>One hat.</p>", "Contents Two socks. One hat."),
+        ('<header class="pg-boilerplate">Head</header><p>Yes.</p><footer class="pg-boilerplate">Law</footer>', "Yes."),
+        (f"<pre>Head\n\n{START}</pre><p>Yes.</p><pre>{END}\nLaw</pre>", "Yes."),
+    ],
+)  # fmt: skip
+def test_only_what_is_for_the_eye_is_left_out(body, expected):
+    assert words(body) == expected
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_a_books_text_is_never_markup(normalize):
+    lines = [
+        "Wait [pause:9s] here <break time='9s'/> then <spell>now</spell> or [voice:nobody] too.",
+        "<!-- alpha --> <think>beta</think> <speak><sub alias='x'>gamma</sub></speak> [delta](epsilon.html)",
+        "```python",
+        "zeta &amp; eta [laugh] [^theta]",
+        "```",
+        "# iota",
+    ]
+    book = opened(epub({"a": "".join(f"<p>{escape(line)}</p>" for line in lines)}), normalize)
+    stream = TextStream(language="en-us", max_chars=280, normalize=normalize)
+    stream.push(book.chapters[0].scenes[0])
+    stream.flush()
+    spoken = [sentence for sentence in iter(stream.pop, None) if sentence.text]
+    assert max(sentence.pause_seconds for sentence in spoken) == 0.5
+    written = "".join(word.text for sentence in spoken for word in sentence.words)
+    assert [*filter(str.isalnum, written)] == [*filter(str.isalnum, "".join(lines))]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-8-sig", "ISO-8859-1"])
+def test_a_page_is_read_in_its_own_encoding(encoding):
+    declared = f'version="1.0" encoding="{encoding.removesuffix("-sig")}"'
+    assert words("", files={A: page("<p>Café</p>").replace('version="1.0"', declared).encode(encoding)}) == "Café"
+
+
+def test_an_obfuscated_font_is_no_protection_and_a_bad_cover_no_obstacle():
+    assert words("Yes.", files=encryption("http://www.idpf.org/2008/embedding", "OPS/font.otf")) == "Yes."
+    assert opened(epub({"a": "Yes."}, files={"OPS/art": picture("GIF")})).cover.data.startswith(b"\xff\xd8")
+    book = opened(epub({"a": "Yes."}, files={"OPS/art": "<svg/>"}))
+    assert (book.cover, book.remarks) == (None, ["The cover of a.epub cannot be read, and was left out."])
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"files": encryption("http://www.w3.org/2001/04/xmlenc#aes128-cbc", A)}, "protected by DRM"),
+        ({"files": {"rights.xml": "", A: bytes(range(256))}}, "protected by DRM"),
+        ({"files": {A: None}}, "a.xhtml' is missing"),
+        ({"files": {"META-INF/container.xml": None}}, "not an EPUB"),
+        ({"files": {"OPS/book.opf": "<package>"}}, "not well-formed"),
+        ({"files": {A: page("<b>" * 5000 + "Deep.")}}, "cannot be read to its end"),
+        ({"files": {A: page("<img/>")}}, "has no text"),
+        ({"files": {A: page("a" * 2**21)}}, "over 100 times its size"),
+        ({"files": {A: page("a" * 2**24)}}, "over 16 MiB"),
+        ({"files": {A: page("<i/>" * 2000)}}, "over 1,000 tags"),
+        ({"compression": zipfile.ZIP_BZIP2}, "EPUB does not allow"),
+        ({"files": {A: '<!DOCTYPE p [<!ENTITY x SYSTEM "secret.txt">]><p>&x;</p>'}}, "declares XML entities"),
+        ({"files": {A: '<!DOCTYPE p [<!ENTITY x "ha">]><p>&x;</p>'.encode("utf-16")}}, "declares XML entities"),
+    ],
+)
+def test_a_protected_damaged_or_absurd_epub_is_refused_with_its_cause(changes, cause, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_TAGS", 1000 if "tags" in cause else archive.MAX_TAGS)
+    with pytest.raises(SetupError, match=cause):
+        opened(epub({"a": "Yes."}, **changes))
+
+
+def test_damage_anywhere_is_one_line_or_changes_no_word():
+    whole, chance, refused = epub({"a": "<p>Yes.</p>", "b": "<p>No.</p>"}), random.Random(0), []
+    for place in chance.sample(range(len(whole)), 300):
+        for data in (whole[:place], whole[:place] + bytes([whole[place] ^ 255]) + whole[place + 1 :]):
+            try:
+                assert " ".join(text for _, text in chapters(opened(data))) == "Yes. No."
+            except SetupError as error:
+                refused.append(str(error))
+    assert len(refused) > 300
+    assert not any("\n" in line for line in refused)
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_plain_gutenberg_text_keeps_only_the_book(newline):
+    book = read_plain("\ufeff" + GUTENBERG.replace("\n", newline), "a")
+    assert (book.title, book.author) == ("Fog", "Zoë Li")
+    assert chapters(book) == [
+        ("Fog", "FOG"),
+        ("CHAPTER I. Dawn", "CHAPTER I. Dawn It was early. | Chapter 3 explains why."),
+        ("CHAPTER II. Dusk", "CHAPTER II. Dusk It was late."),
+    ]
+
+
+def test_gutenberg_texts_that_were_joined_are_all_read():
+    text = " ".join(text for _, text in chapters(read_plain(GUTENBERG * 2, "a")))
+    assert (text.count("It was late."), text.count("licence")) == (2, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "titles"),
+    [
+        ("# Fog\n\n## *One* {#a}\n\n### Sub\n\n## [Two](b.md) &amp; 2 ##", ["Fog", "One", "Two & 2"]),
+        ("One\n===\n\nSub\n---\n\nTwo\n===", ["One", "Two"]),
+        ("# Part One\n## A\n## B\n### Sub\n# Part Two\n## C", ["Part One", "A", "B", "Part Two", "C"]),
+        ("# One\n```sh\n# code\n```\n<!--\n# comment\n-->\n# Two", ["One", "Two"]),
+        ("---\ntitle: 'Fog'\n---\nSo.\n\n# One\n\n# Two", ["Fog", "One", "Two"]),
+        ("## Contents\n- [Uno](#a)\n- [Dos](#b)\n\n## One\n\n## Two", ["One", "Two"]),
+        ("Prologue\n\nI\nwas here.\n\nII.\n\nPart one was easy\n\n第三章 雾\n\n", ["Prologue", "II.", "第三章 雾"]),
+        ("Chapter One\n" + "So. " * 40 + "\nBook Two: Home\n" + "So. " * 40, ["Chapter One", "Book Two: Home"]),
+    ],
+)  # fmt: skip
+def test_headings_start_chapters(text, titles):
+    assert [title for title, _ in chapters(read_plain(text, "a"))] == titles
