@@ -9,15 +9,16 @@ _OPENING = re.compile(rf"{FENCE}|(?<!`)<(?:!--|(?P<element>(?i:{'|'.join(sorted(
 
 
 def masked(text: str, *, keep_lines: bool = False) -> str:
-    """With an `x` for each of their characters, so that nothing is found inside them."""
+    """Each becomes a tag of the same length with nothing to find inside it."""
     pieces, done, position = [], 0, 0
     never_closed: set[str] = set()  # searching for them again would take quadratic time
     while opening := _OPENING.search(text, position):
         closer = opening["fence"] or (f"</{opening['element'].lower()}>" if opening["element"] else "-->")
         position = opening.end()
         if closer not in never_closed and (closing := re.compile(closer, re.IGNORECASE).search(text, position)):
-            hidden = text[opening.start() : closing.end()]
-            pieces += [text[done : opening.start()], re.sub(".", "x", hidden) if keep_lines else "x" * len(hidden)]
+            inside = text[opening.start() + 1 : closing.end() - 1]
+            blank = re.sub(".", "\0", inside) if keep_lines else "\0" * len(inside)
+            pieces += [text[done : opening.start()], f"<{blank}>"]
             done = position = closing.end()
         else:
             never_closed.add(closer)

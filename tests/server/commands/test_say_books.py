@@ -126,6 +126,11 @@ def test_only_what_is_for_the_eye_is_left_out(body, expected):
     assert words(body) == expected
 
 
+def test_contents_that_were_run_together_are_left_out():
+    body = "<p>CONTENTS</p><p>I. Dawn II. Dusk</p><h2 id='a'>I. Dawn</h2><h2 id='b'>II. Dusk</h2>"
+    assert words(body, contents=[("a.xhtml#a", "I. Dawn"), ("a.xhtml#b", "II. Dusk")]) == "I. Dawn II. Dusk"
+
+
 @pytest.mark.parametrize("normalize", [True, False])
 def test_a_books_text_is_never_markup(normalize):
     lines = [
@@ -195,7 +200,7 @@ def test_damage_anywhere_is_one_line_or_changes_no_word():
     assert not any("\n" in line for line in refused)
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "  \r"])
 def test_a_plain_gutenberg_text_keeps_only_the_book(newline):
     book = read_plain("\ufeff" + GUTENBERG.replace("\n", newline), "a")
     assert (book.title, book.author) == ("Fog", "Zoë Li")

@@ -45,13 +45,13 @@ class _Heading(NamedTuple):
 
 
 def read_plain(text: str, name: str) -> Book:
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text.removeprefix("\ufeff")))
     about = ""
     if (found := _FRONT_MATTER.match(text)) and _field("title", found[1]):
         about, text = found[1], text[found.end() :]
     text = PAGE_NUMBER.sub("", text)
     # A heading, a rule or a list is none inside code or a comment.
-    lines, visible = text.split("\n"), masked(text, keep_lines=True).split("\n")
+    lines, visible = text.split("\n"), masked(text, keep_lines=True).replace("\xa0", " ").split("\n")
     for find in (gutenberg_notices, contents_pages):
         for span in list(find(visible)):
             about += "\n".join(lines[: span.stop]) if find is gutenberg_notices and not span.start else ""
@@ -90,7 +90,9 @@ def _is_underline(lines: Sequence[str], number: int) -> bool:
         return False
     above = lines[number - 1].strip()
     return (
-        0 < len(above) <= _LONGEST_HEADING_CHARS and (number == 1 or not lines[number - 2].strip()) and above[0] != "#"
+        0 < len(above) <= _LONGEST_HEADING_CHARS
+        and (number == 1 or not lines[number - 2].strip())
+        and above[0] not in "#<\0`>"
     )
 
 

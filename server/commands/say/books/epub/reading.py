@@ -17,6 +17,7 @@ from evenvox.server.commands.say.books.epub.pages import Pages
 _MARKUP = re.compile(r"[<\[\]*_~`|&\\【]|^[-+=#>:–•◦▪‣●○■·]", re.MULTILINE)
 _TAG_START = re.compile(r"[<\[]")
 _FEWEST_LINKS_IN_A_LIST = 4
+_MOST_TITLES_SOUGHT = 500
 
 
 def read_epub(file: IO[bytes], path: str, name: str, *, normalize: bool) -> Book:
@@ -28,7 +29,7 @@ def read_epub(file: IO[bytes], path: str, name: str, *, normalize: bool) -> Book
     guided = {pages.places[place] for place in package.guide("toc") if place in pages.places}
     guided |= {line for line, title in starts.items() if CONTENTS.fullmatch(title)}
     contents = contents_pages(lines, pages.linked, guided, ends=starts.keys() - guided)
-    for span in (*gutenberg_notices(lines), *contents, *_lists_of_links(pages)):
+    for span in (*gutenberg_notices(lines), *contents, *_lists_of_links(pages), *_run_together(lines, starts)):
         lines[span.start : span.stop] = [""] * len(span)
     if len(starts) < 2:
         starts = _unlisted_starts(pages) or starts
@@ -69,6 +70,16 @@ def _lists_of_links(pages: Pages) -> Iterator[range]:
     for are_links, group in itertools.groupby(written, lambda n: n in pages.only_links and n not in pages.headings):
         if are_links and len(run := list(group)) >= _FEWEST_LINKS_IN_A_LIST:
             yield range(run[0], run[-1] + 1)
+
+
+def _run_together(lines: Sequence[str], starts: dict[int, str]) -> Iterator[range]:
+    """A book that was made from plain text may have its contents as one paragraph of its chapters' titles."""
+    titles = [title for _, title in sorted(starts.items()) if title]
+    heading = next((number for number, line in enumerate(lines[:-2]) if CONTENTS.fullmatch(line)), None)
+    if heading is not None and heading + 2 not in starts:
+        listed = [title for title in titles[:_MOST_TITLES_SOUGHT] if title in lines[heading + 2]]
+        if len(listed) > 1 and sum(map(len, listed)) > 0.7 * len(lines[heading + 2]):
+            yield range(heading, heading + 3)
 
 
 def _unlisted_starts(pages: Pages) -> dict[int, str]:
