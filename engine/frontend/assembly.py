@@ -1,47 +1,79 @@
-"""Joins an utterance's parts into one stream of speech, at the model's rate and the tempo asked for."""
+"""Joins an utterance's parts into one stream of speech, at the tempo, volume and sample rate asked for."""
 
 import asyncio
 from collections.abc import AsyncIterator
 
 from evenvox.engine.frontend.limiting import Limiter
 from evenvox.engine.frontend.requester import Requester
+from evenvox.engine.frontend.resampling import Resampler, resampler
+from evenvox.engine.frontend.script import Manner
 from evenvox.engine.frontend.stretching import Stretcher
 from evenvox.engine.messages import Audio, Timing
 from evenvox.engine.speech import Speech, TimedWord
 
 
-async def assembled(requester: Requester, rate: int, stretch: float, volume: float) -> AsyncIterator[Speech]:
+async def assembled(requester: Requester, rate: int) -> AsyncIterator[Speech]:
     """Only phrases are stretched, so a pause lasts as long as was asked."""
-    parts = requester.parts
-    samples = phrase_start = 0
-    stretcher: Stretcher | None = None
-    limiter: Limiter | None = None
+    parts, track, phrase_start = requester.parts, _Track(rate), 0.0
+    effects: list[Stretcher | Limiter] | None = None  # those of the phrase that is under way
     while parts or not requester.is_exhausted:
         part = parts[0] if parts else None
-        if part and part.pause_samples:
-            silence = min(part.pause_samples, rate)
+        if part and part.manner.sample_rate != track.source_rate:
+            yield track.change_source(part.manner.sample_rate)
+        elif part and part.pause_samples:
+            silence = min(part.pause_samples, track.source_rate)
             part.pause_samples -= silence
-            phrase_start = samples = samples + silence
-            yield Speech(bytes(2 * silence), rate)
+            speech, phrase_start = track.add(bytes(2 * silence)), track.seconds
+            yield speech
             await asyncio.sleep(0)  # a text of nothing but pauses would never let other connections run
         elif not part or not part.events:
             requester.news.clear()
             await requester.news.wait()
         elif isinstance(event := part.events.popleft(), Audio):
-            stretcher = stretcher or (None if stretch == 1 else Stretcher(rate, stretch))
-            pcm = stretcher.convert(event.pcm) if stretcher else event.pcm
-            limiter = limiter or (None if volume == 1 else Limiter(rate, volume))
-            pcm = limiter.convert(pcm) if limiter else pcm
-            samples += len(pcm) // 2
-            yield Speech(pcm, rate)
+            pcm, effects = event.pcm, _effects(part.manner) if effects is None else effects
+            for effect in effects:
+                pcm = effect.convert(pcm)
+            yield track.add(pcm)
         elif isinstance(event, Timing) and part.phrase:
-            times = [round((phrase_start + end / stretch) / rate, 3) for end in (0, *event.token_ends)]
+            per_second = part.manner.stretch * track.source_rate
+            times = [round(phrase_start + end / per_second, 3) for end in (0, *event.token_ends)]
             words = (TimedWord(word.text, times[word.start], times[word.end]) for word in part.phrase.words)
             yield Speech(b"", rate, tuple(words))
         else:
             requester.retire_part()
-            tail, stretcher = stretcher.convert(b"", last=True) if stretcher else b"", None
-            tail, limiter = limiter.convert(tail, last=True) if limiter else tail, None
-            phrase_start = samples = samples + len(tail) // 2
+            tail = b""
+            for effect in effects or ():
+                tail = effect.convert(tail, last=True)
             if tail or part.is_mark:
-                yield Speech(tail, rate, at_mark=part.is_mark)
+                yield track.add(tail, at_mark=part.is_mark)
+            effects, phrase_start = None, track.seconds
+    yield track.change_source(rate)
+
+
+def _effects(manner: Manner) -> list[Stretcher | Limiter]:
+    effects: list[Stretcher | Limiter] = [] if manner.stretch == 1 else [Stretcher(manner.sample_rate, manner.stretch)]
+    return effects if manner.volume == 1 else [*effects, Limiter(manner.sample_rate, manner.volume)]
+
+
+class _Track:
+    """One resampler serves for as long as the models' rate stays the same, so that chunks join without clicks."""
+
+    def __init__(self, rate: int) -> None:
+        self._rate = self.source_rate = rate
+        self._resampler: Resampler | None = None
+        self._earlier_seconds, self._samples = 0.0, 0
+
+    @property
+    def seconds(self) -> float:
+        return self._earlier_seconds + self._samples / self.source_rate
+
+    def add(self, pcm: bytes, at_mark: bool = False) -> Speech:
+        self._samples += len(pcm) // 2
+        return Speech(self._resampler.convert(pcm, at_mark) if self._resampler else pcm, self._rate, (), at_mark)
+
+    def change_source(self, rate: int) -> Speech:
+        """Returns what was held back."""
+        rest = self._resampler.convert(b"", last=True) if self._resampler else b""
+        self._earlier_seconds, self._samples, self.source_rate = self.seconds, 0, rate
+        self._resampler = None if rate == self._rate else resampler(rate, self._rate)
+        return Speech(rest, self._rate)

@@ -1,4 +1,4 @@
-"""Optional last steps between a model's samples and a connection."""
+"""The optional last step before a connection: keeping pace with its listener."""
 
 import asyncio
 import time
@@ -6,16 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from evenvox.batching import Playback
-from evenvox.engine.frontend.resampling import resampler
 from evenvox.engine.speech import Speech
-
-
-async def resampled(chunks: AsyncIterator[Speech], from_rate: int, to_rate: int) -> AsyncIterator[Speech]:
-    """One resampler for the whole utterance, so that chunks join without clicks."""
-    convert = resampler(from_rate, to_rate).convert
-    async for chunk in chunks:
-        yield Speech(convert(chunk.pcm, last=chunk.at_mark), to_rate, chunk.words, chunk.at_mark)
-    yield Speech(convert(b"", last=True), to_rate)
 
 
 async def paced(chunks: AsyncIterator[Speech], max_lead_seconds: float, stop: asyncio.Event) -> AsyncIterator[Speech]:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from evenvox.batching import Demand
 from evenvox.batching.admission import Kind
-from evenvox.engine.frontend.ledger import NOTHING
+from evenvox.engine.frontend.ledger import NOTHING, Ticket
 from evenvox.engine.frontend.listener import Listener
 from evenvox.engine.frontend.requester import LEAST_PARTS, Requester
 from evenvox.engine.frontend.script import Part
@@ -32,23 +32,27 @@ class LiveRequester(Requester):
     def _has_room(self) -> bool:
         return len(self.parts) < LEAST_PARTS and not self._in_progress
 
+    def _change_ticket(self, ticket: Ticket) -> None:
+        self.ticket.hold(NOTHING)  # a listener hears one model at a time
+        self.ticket = ticket
+
     def _apply(self) -> bool:
         self._listener.await_speech(time.monotonic())
         return super()._apply()
 
     def _note_request(self, part: Part) -> tuple[float, float]:
-        now, script = time.monotonic(), self._script
-        self._listener.expect(part.pause_samples / script.reading.card.sample_rate, part.seconds / script.stretch, now)
+        now, manner = time.monotonic(), part.manner
+        self._listener.expect(part.pause_samples / manner.sample_rate, part.seconds / manner.stretch, now)
         lead_seconds = self._listener.lead_seconds(now)
         self._is_hurried = lead_seconds < AMPLE_LEAD_SECONDS or self.kind == "short"
         return lead_seconds, 0.0
 
-    def _note_event(self, event: Event) -> None:
+    def _note_event(self, part: Part, event: Event) -> None:
         if isinstance(event, Audio):
-            rate = self._script.reading.card.sample_rate * self._script.stretch
+            rate = part.manner.sample_rate * part.manner.stretch
             self._listener.hear(len(event.pcm) / 2 / rate, time.monotonic())
         else:
-            super()._note_event(event)
+            super()._note_event(part, event)
 
     def _update_ticket(self) -> None:
         script = self._script
@@ -58,7 +62,7 @@ class LiveRequester(Requester):
         if not script.parts:
             script.reading.look_ahead()  # to know whether more will come
         left_seconds = script.seconds_left
-        appetite = script.stretch * self._listener.speech_share
+        appetite = self._manner.stretch * self._listener.speech_share
         lasting = appetite if left_seconds > LASTING_SECONDS else 0.0
         if self._state == "waiting":
             self.ticket.hold(Demand(lasting=lasting, owed_seconds=left_seconds, queued=1))

@@ -3,9 +3,11 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice
 
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.cast import Cast, Role
 from evenvox.engine.frontend.catalog import Catalog, next_sentence
 from evenvox.engine.frontend.scribe import Dictation
 from evenvox.engine.frontend.scribes import Scribes
@@ -21,6 +23,7 @@ DICTATIONS_AHEAD = 4  # for each scribe
 @dataclass(slots=True)
 class _Ahead:
     sentence: Sentence
+    role: Role
     phrases: list[Phrase] | None = None
     is_with_scribe: bool = False
 
@@ -29,11 +32,10 @@ class Reading:
     """While much of a whole file is left, scribes make its phrases ahead. They are the same whoever makes them."""
 
     def __init__(self, catalog: Catalog, scribes: Scribes, options: Options) -> None:
-        self.card, self.narrator, self.text = catalog.open(options)
+        self.cast, self.text = Cast.open(catalog, options)
         self._catalog, self._scribes, self._options = catalog, scribes, options
         self._ahead: deque[_Ahead] = deque()
-        # The phrases of a narrator that remembers depend on the speech so far.
-        self._may_delegate = not options.stream and type(self.narrator).remember is Narrator.remember
+        self._settled: dict[Role, tuple[str, str]] = {}
 
     @property
     def has_more(self) -> bool:
@@ -44,19 +46,27 @@ class Reading:
     def chars_left(self) -> int:
         return self.text.pending_chars + sum(len(ahead.sentence.text) for ahead in self._ahead)
 
+    def rehearse(self, text: str) -> None:
+        """So that a bad tag is refused before any audio, and the `cast` is known."""
+        try:
+            self.text.rehearse(text)
+        except ValueError as error:
+            raise SpeechError("invalid_request", f"in the text, {error}", "text") from error
+
     def look_ahead(self) -> None:
         if not self._ahead and (sentence := next_sentence(self.text)):
-            self._ahead.append(_Ahead(sentence))
+            self._ahead.append(_Ahead(sentence, self.cast.role(sentence.direction)))
 
-    def take(self, wake: Callable[[], None]) -> tuple[Sentence, list[Phrase]] | None:
-        """The next sentence and its phrases. If there is none and yet it `has_more`, `wake` will be called."""
+    def take(self, wake: Callable[[], None]) -> tuple[Sentence, Role, list[Phrase]] | None:
+        """The next sentence. If there is none and yet it `has_more`, `wake` will be called."""
         if self._scribes.ready and self._wants_help:
             self._delegate(wake)
         self.look_ahead()
         if not self._ahead or self._ahead[0].is_with_scribe:
             return None
         ahead = self._ahead.popleft()
-        return ahead.sentence, self.narrator.phrases(ahead.sentence) if ahead.phrases is None else ahead.phrases
+        phrases = ahead.role.narrator.phrases(ahead.sentence) if ahead.phrases is None else ahead.phrases
+        return ahead.sentence, ahead.role, phrases
 
     def call_for_scribes(self) -> None:
         if self._wants_help:
@@ -64,24 +74,36 @@ class Reading:
 
     @property
     def _wants_help(self) -> bool:
-        return self._may_delegate and self.text.pending_chars > LONG_TEXT_CHARS
-
-    @cached_property
-    def _voice_and_options(self) -> tuple[str, str]:
-        _, voice, settled = self._catalog.settle(self._options)
-        return voice, settled.model_dump_json()
+        is_long_file = not self._options.stream and self.text.pending_chars > LONG_TEXT_CHARS
+        return is_long_file and any(map(_may_delegate, self.cast.roles.values()))
 
     def _delegate(self, wake: Callable[[], None]) -> None:
         if len(self._ahead) >= DICTATED_SENTENCES * DICTATIONS_AHEAD * len(self._scribes.ready):
             return
-        if sentences := list(islice(iter(partial(next_sentence, self.text), None), DICTATED_SENTENCES)):
-            dictated = [_Ahead(sentence, is_with_scribe=True) for sentence in sentences]
-            self._ahead += dictated
-            texts = [(each.text, list(each.words) if self._options.timestamps else []) for each in sentences]
-            self._scribes.ask(Dictation(self.card.id, *self._voice_and_options, texts), partial(_fill, dictated, wake))
+        by_role: dict[Role, list[_Ahead]] = {}
+        for sentence in islice(iter(partial(next_sentence, self.text), None), DICTATED_SENTENCES):
+            role = self.cast.role(sentence.direction)
+            self._ahead.append(ahead := _Ahead(sentence, role, is_with_scribe=_may_delegate(role)))
+            if ahead.is_with_scribe:
+                by_role.setdefault(role, []).append(ahead)
+        for role, dictated in by_role.items():
+            self._scribes.ask(self._dictation(role, dictated), partial(_fill, dictated, wake))
+
+    def _dictation(self, role: Role, dictated: list[_Ahead]) -> Dictation:
+        if role not in self._settled:
+            _, voice, settled = self._catalog.settle(role.options)
+            self._settled[role] = voice, settled.model_dump_json()
+        sentences, timed = (ahead.sentence for ahead in dictated), self._options.timestamps
+        texts = [(each.text, list(each.words) if timed else [], list(each.pronunciations)) for each in sentences]
+        return Dictation(role.card.id, *self._settled[role], texts)
 
 
-def _fill(dictated: list[_Ahead], wake: Callable[[], None], answer: list[list[Phrase]] | None) -> None:
+def _may_delegate(role: Role) -> bool:
+    """The phrases of a narrator that remembers depend on the speech so far."""
+    return type(role.narrator).remember is Narrator.remember
+
+
+def _fill(dictated: list[_Ahead], wake: Callable[[], None], answer: list[list[Phrase] | None] | None) -> None:
     for index, ahead in enumerate(dictated):
         ahead.phrases, ahead.is_with_scribe = answer[index] if answer else None, False
     wake()

@@ -14,6 +14,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.frontend.ledger import NOTHING, Ticket
 from evenvox.engine.frontend.script import Part, Script
+from evenvox.engine.frontend.tickets import Tickets
 from evenvox.engine.messages import Done, Event, Failed, Memory, Segment
 from evenvox.engine.options import Options
 
@@ -28,9 +29,14 @@ class Requester(ABC):
     """
 
     def __init__(
-        self, front_end: FrontEnd, script: Script, ticket: Ticket, options: Options, fail: Callable[[Exception], None]
+        self, front_end: FrontEnd, script: Script, tickets: Tickets, options: Options, fail: Callable[[Exception], None]
     ) -> None:
-        self.ticket, self.fail = ticket, fail
+        self._tickets, self.fail = tickets, fail
+        self._manner = script.manner
+        """That of the latest phrase to be requested, or of the one that waits to be."""
+        self.ticket = tickets.of(self._manner.role.card)
+        """That phrase's."""
+        self._admitted: set[Ticket] = set()
         self.parts: deque[Part] = deque()
         self.news = asyncio.Event()
         self._front_end, self._script, self._options = front_end, script, options
@@ -90,7 +96,8 @@ class Requester(ABC):
         while self.parts:
             self._front_end.pool.cancel(self.parts.pop().segment_id)
         self._front_end.admission.leave(self)
-        self.ticket.hold(NOTHING)
+        for ticket in self._tickets.values():
+            ticket.hold(NOTHING)
         self.news.set()
 
     def _feed_soon(self) -> None:
@@ -105,17 +112,30 @@ class Requester(ABC):
                 self._state = "exhausted"
                 self.news.set()
             return
-        if script.parts and script.parts[0].phrase and self._state == "new":
-            self._state = "started" if self._apply() else "waiting"
+        if script.parts and (part := script.parts[0]).phrase:
+            if part.manner is not self._manner:
+                self._manner = part.manner
+                self._change_ticket(self._tickets.of(part.manner.role.card))
+            if self.ticket not in self._admitted:
+                self._state = "started" if self._apply() else "waiting"
         if script.parts and self._state != "waiting":
             self._request(script.parts.popleft())
         self._feed_soon()
 
+    def _change_ticket(self, ticket: Ticket) -> None:
+        self.ticket = ticket
+
     def _apply(self) -> bool:
-        return self._front_end.admission.admit(self)
+        """Each model admits it at its first phrase. Those known at the outset may refuse it before any audio."""
+        admission, cast = self._front_end.admission, self._script.reading.cast
+        if not self._admitted:
+            for ticket in {self._tickets.of(role.card) for role in cast.roles.values() if role is not cast.lead}:
+                admission.check(ticket, self.kind)
+        self._admitted.add(self.ticket)
+        return admission.admit(self)
 
     def _request(self, part: Part) -> None:
-        card, narrator = self._script.reading.card, self._script.reading.narrator
+        card, narrator = part.manner.role.card, part.manner.role.narrator
         self.parts.append(part)
         lead_seconds, turn_seconds = self._note_request(part)
         if part.pause_samples or part.is_mark:
@@ -129,8 +149,8 @@ class Requester(ABC):
             model=card.id,
             tokens=part.phrase.tokens,
             speaker=narrator.speaker,
-            speed=self._script.speed,
-            stretch=self._script.stretch,
+            speed=part.manner.speed,
+            stretch=part.manner.stretch,
             seed=int.from_bytes(seed) >> 2,
             lead_seconds=lead_seconds,
             timed=self._options.timestamps,
@@ -143,20 +163,20 @@ class Requester(ABC):
 
     def _on_event(self, part: Part, event: Event) -> None:
         try:
-            self._note_event(event)
+            self._note_event(part, event)
         except Exception as error:  # or it would cost the other utterances in the same report
             self.fail(error)
         if not isinstance(event, Memory):
             part.events.append(event)
             self.news.set()
 
-    def _note_event(self, event: Event) -> None:
+    def _note_event(self, part: Part, event: Event) -> None:
         if isinstance(event, Done):
             self._in_progress -= 1
             self._update_ticket()  # now, or the next request of a client that hears this one end could find no room
             self._feed_soon()
         elif isinstance(event, Memory):
-            self._script.reading.narrator.remember(event.memory)
+            part.manner.role.narrator.remember(event.memory)
         elif isinstance(event, Failed):
             raise SpeechError("internal", event.reason)
 

@@ -4,20 +4,22 @@ from contextlib import suppress
 
 import msgspec
 
+from evenvox.engine.errors import SpeechError
 from evenvox.engine.models import Source, open_card
+from evenvox.engine.models.card import Narrator, Phrase
 from evenvox.engine.options import Options
 from evenvox.engine.processes.companion import as_line, socket_to_parent
-from evenvox.engine.text import Sentence, Word
+from evenvox.engine.text import Pronunciation, Sentence, Word
 
 
 class Dictation(msgspec.Struct, array_like=True):
-    """Answered with the phrases of each sentence."""
+    """Answered with the phrases of each sentence, or None for one that is refused."""
 
     model: str
     voice: str
     options: str
     """As JSON."""
-    sentences: list[tuple[str, list[Word]]]
+    sentences: list[tuple[str, list[Word], list[Pronunciation]]]
 
 
 def main() -> None:
@@ -30,9 +32,14 @@ def main() -> None:
                 return
             dictation = msgspec.json.decode(line, type=Dictation)
             narrator = cards[dictation.model].narrator(dictation.voice, Options.model_validate_json(dictation.options))
-            parent.sendall(
-                as_line([narrator.phrases(Sentence(text, words, 0.0)) for text, words in dictation.sentences])
-            )
+            parent.sendall(as_line([_phrases(narrator, *sentence) for sentence in dictation.sentences]))
+
+
+def _phrases(narrator: Narrator, text: str, words: list[Word], given: list[Pronunciation]) -> list[Phrase] | None:
+    try:
+        return narrator.phrases(Sentence(text, words, 0.0, pronunciations=given))
+    except SpeechError:
+        return None  # the front end tries it too, and tells the caller
 
 
 if __name__ == "__main__":

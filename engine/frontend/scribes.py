@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 CORES_EACH, MOST_SCRIBES = 4, 3
 _MAX_LINE_BYTES = 2**26
 
-Answer = Callable[[list[list[Phrase]] | None], None]
+Answer = Callable[[list[list[Phrase] | None] | None], None]
 """Takes each sentence's phrases, or None if the scribe was lost."""
 
 
@@ -58,7 +58,7 @@ class Scribes:
 
     async def _converse(self, companion: Companion) -> None:
         reader, writer = await asyncio.open_unix_connection(sock=companion.socket.dup(), limit=_MAX_LINE_BYTES)
-        decoder = msgspec.json.Decoder(list[list[Phrase]])
+        decoder = msgspec.json.Decoder(list[list[Phrase] | None])
         try:
             writer.write(as_line(self._sources))
             await reader.readuntil()

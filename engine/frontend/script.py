@@ -3,19 +3,35 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.cast import Role
 from evenvox.engine.frontend.reading import Reading
 from evenvox.engine.messages import Event
 from evenvox.engine.models.card import Phrase
+from evenvox.engine.text.direction import FASTEST, LOUDEST, SLOWEST, UNDIRECTED, Direction
 
 CHARS_PER_SECOND = 15
+
+
+class Manner(NamedTuple):
+    """Who speaks a part, and how."""
+
+    role: Role
+    sample_rate: int
+    speed: float
+    """The model's own."""
+    stretch: float
+    """How many times faster than that it is played."""
+    volume: float
 
 
 @dataclass(slots=True)
 class Part:
     """A pause, then a phrase or a mark, with the events that have come for it and not been taken."""
 
+    manner: Manner
     pause_samples: int = 0
     phrase: Phrase | None = None
     is_mark: bool = False
@@ -26,10 +42,11 @@ class Part:
 
 
 class Script:
-    def __init__(self, reading: Reading, speed: float) -> None:
-        self.reading, self.speed = reading, reading.card.own_speed(speed)
-        self.stretch = speed / self.speed
-        """How many times faster than the model's `speed` it is played."""
+    def __init__(self, reading: Reading, speed: float, volume: float) -> None:
+        self.reading, self._speed, self._volume = reading, speed, volume
+        self._direction = UNDIRECTED
+        self.manner = self._manner_of(reading.cast.lead, UNDIRECTED)
+        """That of the latest phrase to be read."""
         self.parts: deque[Part] = deque()
         """Read, and not yet requested."""
         self.chars = 0
@@ -43,12 +60,15 @@ class Script:
     @property
     def seconds_left(self) -> float:
         """Roughly the model's speech for what has not been requested."""
-        return self.reading.chars_left / CHARS_PER_SECOND / self.speed + sum(part.seconds for part in self.parts)
+        return self.reading.chars_left / CHARS_PER_SECOND / self.manner.speed + sum(part.seconds for part in self.parts)
 
     def add_text(self, text: str, end: bool) -> None:
         if self.has_ended and text:
             raise SpeechError("invalid_request", "text came after the utterance's end", "text")
+        is_whole = end and not self.chars
         self.chars += len(text)
+        if is_whole:
+            self.reading.rehearse(text)
         self.reading.text.push(text)
         if end:
             self.has_ended = True
@@ -58,10 +78,18 @@ class Script:
         """Do a bounded amount of reading into `parts`. False if there is none to do until text comes, or `wake`."""
         if not (taken := self.reading.take(wake)):
             return False
-        card, (sentence, phrases) = self.reading.card, taken
-        parts = [Part(phrase=phrase, seconds=card.usual_seconds(phrase) / self.speed) for phrase in phrases]
-        if pause_samples := round(sentence.pause_seconds * card.sample_rate):
-            parts = parts or [Part()]
+        sentence, role, phrases = taken
+        if phrases and sentence.direction is not self._direction:
+            self._direction, self.manner = sentence.direction, self._manner_of(role, sentence.direction)
+        manner = self.manner
+        parts = [Part(manner, phrase=each, seconds=role.card.usual_seconds(each) / manner.speed) for each in phrases]
+        if pause_samples := round(sentence.pause_seconds * manner.sample_rate):
+            parts = parts or [Part(manner)]
             parts[0].pause_samples = pause_samples
-        self.parts += [Part(is_mark=True)] if sentence.is_mark else parts
+        self.parts += [Part(manner, is_mark=True)] if sentence.is_mark else parts
         return True
+
+    def _manner_of(self, role: Role, direction: Direction) -> Manner:
+        asked = min(max(self._speed * direction.rate, SLOWEST), FASTEST)
+        speed, volume = role.card.own_speed(asked), min(self._volume * direction.volume, LOUDEST)
+        return Manner(role, role.card.sample_rate, speed, asked / speed, volume)

@@ -2,20 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, Callable
 from typing import Literal, Self
 
 from evenvox.engine import metrics
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.admission import overloaded
 from evenvox.engine.frontend.assembly import assembled
-from evenvox.engine.frontend.delivery import paced, resampled
+from evenvox.engine.frontend.delivery import paced
 from evenvox.engine.frontend.file_requester import FileRequester
 from evenvox.engine.frontend.front_end import FrontEnd
-from evenvox.engine.frontend.ledger import Account, Ticket
+from evenvox.engine.frontend.ledger import Account
 from evenvox.engine.frontend.live_requester import LiveRequester
 from evenvox.engine.frontend.reading import Reading
 from evenvox.engine.frontend.script import Script
+from evenvox.engine.frontend.tickets import Tickets
 from evenvox.engine.options import Options, check_length
 from evenvox.engine.speech import Speech
 
@@ -44,19 +45,20 @@ class Utterance:
         on_release: Callable[["Utterance"], None] = lambda _: None,
     ) -> None:
         """Utterances of one connection share an `account`."""
-        self.id, self.model = id, front_end.catalog.find_voice(options)[0].id
+        card, _ = front_end.catalog.find_voice(options)
+        self.id, self.model = id, card.id
         self._pool, self._options, self._account = front_end.pool, options, account or Account()
         if self._pool.status != "ok":
             raise overloaded(self._pool.status)
-        ticket = Ticket(front_end.ledger, self.model, self._account)
+        tickets = Tickets(front_end.ledger, self._account)
         # Before any costly set-up. The check that counts comes with the first phrase.
-        front_end.admission.check(ticket, "short" if options.stream else "file")
+        front_end.admission.check(tickets.of(card), "short" if options.stream else "file")
 
-        self._script = Script(Reading(front_end.catalog, front_end.scribes, options), options.speed)
+        volume = front_end.volume if options.volume is None else options.volume
+        self._script = Script(Reading(front_end.catalog, front_end.scribes, options), options.speed, volume)
         kind = LiveRequester if options.stream else FileRequester
-        self.sample_rate = choose_rate(options.sample_rate, self._script.reading.card.sample_rate)
-        self._requester = kind(front_end, self._script, ticket, options, self.fail)
-        self._volume = front_end.volume if options.volume is None else options.volume
+        self.sample_rate = choose_rate(options.sample_rate, card.sample_rate)
+        self._requester = kind(front_end, self._script, tickets, options, self.fail)
         self.audio_seconds = 0.0
         self.outcome: Outcome | None = None
         self.error: SpeechError | None = None
@@ -104,13 +106,13 @@ class Utterance:
         self._requester.feed()
 
     def flush(self) -> None:
-        self._script.reading.text.flush()
+        self._script.reading.text.flush(more=True)
         self._requester.feed()
 
     def mark(self) -> None:
         """Flush, and have the chunk that completes the audio of the text so far say `at_mark`."""
         self._hold(MARK_CHARS)
-        self._script.reading.text.flush(mark=True)
+        self._script.reading.text.flush(mark=True, more=True)
         self._requester.feed()
 
     def end(self) -> None:
@@ -147,10 +149,7 @@ class Utterance:
 
     async def chunks(self, *, finishes: bool = True) -> AsyncGenerator[Speech, None]:
         """A consumer whose own last step may yet fail passes `finishes=False`, and calls `finish` after that step."""
-        native_rate, max_lead_seconds = self._script.reading.card.sample_rate, self._options.max_lead_seconds
-        chunks: AsyncIterator[Speech] = assembled(self._requester, native_rate, self._script.stretch, self._volume)
-        if self.sample_rate != native_rate:
-            chunks = resampled(chunks, native_rate, self.sample_rate)
+        chunks, max_lead_seconds = assembled(self._requester, self.sample_rate), self._options.max_lead_seconds
         if max_lead_seconds and self._options.stream:
             chunks = paced(chunks, max_lead_seconds, self._closed)
         try:

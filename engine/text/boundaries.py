@@ -1,6 +1,7 @@
 """Finds where sentences and clauses end in prose that is still growing."""
 
 import re
+from collections import deque
 from typing import NamedTuple
 
 import sentencex
@@ -8,8 +9,9 @@ import sentencex
 from .characters import UNSPACED
 from .cutting import best_cut
 from .english.stops import is_likelier_a_word
-from .languages import Stops
+from .languages import Language
 from .lexicon import Lexicon
+from .stand_ins import StandIns
 
 _CLOSERS = "\"'”’»)）」』》"
 _OPENERS = "\"'“‘«(¿¡"
@@ -24,6 +26,9 @@ _FINISHED = re.compile(rf"(?:[{_STOPS}。！？]|(?<!\d):)[{_CLOSERS}]*$")
 _CLAUSE_END = re.compile(rf"[,;:](?<=[^\W\d_A-Z]{{2}}.) |[，；：](?<=[{UNSPACED}].)")
 _HALF_ADDRESS = re.compile(r"(?:https?:|www\.|(?:://|\w@|www\.)[\w-]+\.)$")
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")
+# What follows a tag and yet belongs to the word before it.
+_TRAILING = re.compile(r"""(?:[ ,;:!?…»。，、；：！？」』)”]|(?<=\S)[.%"'’]|(?<=\S['’])s)*""")
+_UNSAID_WORD = re.compile(r"(?:^| )[-+−$€£¥#\"'“‘«(¿¡]*\Z")
 _SPACES = re.compile("  +")
 _SHORTEST_CLAUSE_CHARS = 10
 _SHORTEST_UNSPACED_CLAUSE_CHARS = 5
@@ -41,10 +46,10 @@ class Passage(NamedTuple):
 class Splitter:
     """Its decisions depend on the text alone, never on how much of it had arrived."""
 
-    def __init__(self, language: str, stops: Stops | None, limit: int, lexicon: Lexicon | None) -> None:
-        self._language = language
-        self._english = language in ("en", "zh")  # Latin words in Chinese text are English
-        self._stops = stops
+    def __init__(self, language: Language, limit: int, lexicon: Lexicon | None, stand_ins: StandIns) -> None:
+        self._use(language)
+        self._stand_ins = stand_ins
+        self._turns: deque[tuple[str, Language]] = deque()  # the stand-ins that no decision has passed yet
         self._limit = limit
         self._lexicon = lexicon
         self._text = ""
@@ -55,10 +60,27 @@ class Splitter:
     def pending_chars(self) -> int:
         return len(self._text) - self._spoken
 
+    @property
+    def text(self) -> str:
+        return self._text
+
     def append(self, prose: str) -> None:
         if "  " in prose:
             prose = _SPACES.sub(" ", prose)
         self._text += prose.lstrip(" ") if self._text[-1:] in ("", " ") else prose
+
+    def append_trailing(self, prose: str) -> str:
+        """Appends what still belongs to the last word, and returns the rest."""
+        tail = self._text[-2:]
+        trailing = _TRAILING.match(tail + prose, len(tail))
+        assert trailing  # it may be empty
+        self.append(trailing[0])
+        return prose[len(trailing[0]) :]
+
+    def append_turn(self, stand_in: str, language: Language) -> None:
+        """Begins a word with it."""
+        self._turns.append((stand_in, language))
+        self.append(stand_in if _UNSAID_WORD.search(self._text) else f" {stand_in}")
 
     def sentence(self, *, closed: bool) -> Passage | None:
         """The next sentence, or the first part of a run-on. `closed` says that the prose ends here."""
@@ -67,6 +89,8 @@ class Splitter:
             return None
         reach = self._limit + _OVERSHOOT_CHARS
         for stop in _END.finditer(text, self._searched, reach + 1):
+            if self._turns:
+                self._pass_turns(stop.start())
             verdict = self._ends_sentence(stop, closed)
             if verdict is None:
                 return None
@@ -95,7 +119,7 @@ class Splitter:
 
     def looks_finished(self) -> bool:
         """Whether the prose reads like a complete sentence."""
-        text = self._text.rstrip()
+        text = self._stand_ins.as_plain_words(self._text.rstrip())
         if not _FINISHED.search(text) or _HALF_ADDRESS.search(text):
             return False
         word = text.rpartition(" ")[2]
@@ -106,12 +130,22 @@ class Splitter:
             return True
         return not (word[-2:-1].isdigit() or len(word) == 2 or self._is_abbreviation(before, word))
 
+    def _use(self, language: Language) -> None:
+        self._language, self._stops = language.code, language.load()[1]
+        self._english = language.code in ("en", "zh")  # Latin words in Chinese text are English
+
+    def _pass_turns(self, end: int) -> None:
+        while self._turns and self._turns[0][0] in self._text[:end]:
+            self._use(self._turns.popleft()[1])
+
     def _is_settled(self, clause: str) -> bool:
         if self._lexicon and self._lexicon.has_phrase_with(clause[-3:]):
             return False
         return not (self._stops and self._stops.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
 
     def _take(self, end: int, *, ends_sentence: bool) -> Passage:
+        if self._turns:
+            self._pass_turns(end)
         text, spoken = self._text, self._spoken
         self._text = text[end:].lstrip(" ")
         self._searched, self._spoken = 0, max(0, spoken - (len(text) - len(self._text)))
@@ -124,6 +158,8 @@ class Splitter:
             return True if closed or stop.end() < len(text) else None  # a closing quote may follow
         start = text.rfind(" ", 0, stop.start()) + 1
         before, word = text[:start], text[start : stop.end()]
+        if self._stand_ins.inserts or self._stand_ins.turns:
+            before, word = map(self._stand_ins.as_plain_words, (before, word))
         if not before and _LIST_NUMBER.fullmatch(word):
             return False
         # French sets a space before the closing guillemet, which may yet come.
@@ -131,7 +167,7 @@ class Splitter:
             return True
 
         ahead = text[stop.end() + 1 : stop.end() + 1 + _LOOKAHEAD_CHARS]
-        following, space, _ = ahead.partition(" ")
+        following, space, _ = self._stand_ins.as_written(ahead).partition(" ")
         if following[:1].islower():
             return False
         if not (space or closed or len(ahead) == _LOOKAHEAD_CHARS):

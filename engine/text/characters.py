@@ -7,8 +7,6 @@ import regex
 HAN = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 UNSPACED = HAN + "\u3040-\u30ff"
 UNSPACED_LETTER = re.compile(f"[{UNSPACED}]")
-# Input is cleared of private-use characters, so they can stand in for a model's own tags.
-FIRST_STAND_IN = 0xE000
 # Pictures that can stand for a word.
 TICKS = "✅✓✔☑"
 CROSSES = "❌✗✘✖❎☒"

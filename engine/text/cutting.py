@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .characters import UNSPACED
+from .sentence import Pronunciation
 
 _LINKS = "and|but|or|so|because|which|while|when|where|until|although|though|if|then|that|who"
 # Best first. Each matches the text after which to cut, taking the last such place.
@@ -43,12 +44,16 @@ def _best_place(text: str, limit: int) -> int:
     return end if end > 1 else limit
 
 
-def spans(text: str, limit: int) -> Iterator[tuple[int, int]]:
-    """Divides a text with single spaces into parts of at most `limit` characters."""
+def spans(text: str, limit: int, whole: Sequence[Pronunciation] = ()) -> Iterator[tuple[int, int]]:
+    """Divides a text with single spaces into parts of at most `limit` characters, unless one of `whole` is longer."""
     start = 0
     while (left := len(text) - start) > limit:
         # The last part gets at least a quarter, since a stub of a word or two sounds wrong.
         end = start + best_cut(text[start : start + limit + 2], max(1, min(limit, left - limit // 4)))
+        if cut := next((each for each in whole if each.start < end < each.end), None):
+            end = cut.start if cut.start > start else cut.end
+            if end == len(text):
+                break
         yield start, end - (text[end - 1] == " ")
         start = end + (text[end] == " ")
     yield start, len(text)

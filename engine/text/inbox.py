@@ -1,35 +1,41 @@
 """Text that was pushed and not yet looked at."""
 
 from collections import deque
+from typing import NamedTuple
 
 _SLICE_CHARS = 512
+
+
+class Flush(NamedTuple):
+    is_mark: bool
+    more: bool
+    """Whether more text may follow."""
 
 
 class Inbox:
     """Holds pieces by reference and hands them out in small slices, so that a huge push costs nothing up front."""
 
     def __init__(self) -> None:
-        self._pieces: deque[str | bool] = deque()  # a flush is whether it is a mark too
+        self._pieces: deque[str | Flush] = deque()
         self._offset = 0
         self._after_return = False
         self.chars = 0
 
     @property
-    def at_flush(self) -> bool:
-        return bool(self._pieces) and isinstance(self._pieces[0], bool)
+    def flush_ahead(self) -> Flush | None:
+        return first if self._pieces and isinstance(first := self._pieces[0], Flush) else None
 
     def push(self, text: str) -> None:
         if text:
             self._pieces.append(text)
             self.chars += len(text)
 
-    def flush(self, mark: bool) -> None:
-        if mark or not self._pieces or isinstance(self._pieces[-1], str):
-            self._pieces.append(mark)
+    def flush(self, flush: Flush) -> None:
+        if flush.is_mark or not self._pieces or self._pieces[-1] != flush:
+            self._pieces.append(flush)
 
-    def pass_flush(self) -> bool:
-        """Returns whether it is a mark."""
-        return bool(self._pieces.popleft())
+    def pass_flush(self) -> None:
+        self._pieces.popleft()
 
     def take(self) -> str:
         """The next slice, which stops short of a flush."""

@@ -33,17 +33,19 @@ class Language:
     code: str
     load: Callable[[], Rules]
     """Gives what writes its text out as words, and what knows its full stops. The first call may be slow."""
+    day_first: bool = True
 
 
 @lru_cache(maxsize=64)
 def find_language(tag: str) -> Language:
     """Takes tags like `en`, `en-us`, `en_GB` or `cmn`. A language without rules is left to the phonemizer."""
     code, _, rest = tag.lower().replace("_", "-").partition("-")
-    read_english = partial(english.verbalize, day_first=code == "en" and rest[:2] in _DAY_FIRST_REGIONS)
+    day_first = code == "en" and rest[:2] in _DAY_FIRST_REGIONS
+    read_english = partial(english.verbalize, day_first=day_first)
     if code == "en":
-        return Language("en", lambda: (partial(_read_mixed, read_english, False), english_stops))
+        return Language("en", lambda: (partial(_read_mixed, read_english, False), english_stops), day_first)
     if code in _CHINESE_CODES:
-        return Language("zh", lambda: (partial(_read_mixed, read_english, True), english_stops))
+        return Language("zh", lambda: (partial(_read_mixed, read_english, True), english_stops), day_first)
     if code in _EUROPEAN_CODES:
         return Language(code, partial(_load_european, code, rest.partition("-")[0]))
     if code == "pl":

@@ -3,16 +3,22 @@
 import html
 import io
 import re
-from collections.abc import Sequence
+from collections import deque
 from dataclasses import dataclass, field
-
-import regex
+from typing import Literal
 
 from . import syntax, tags
-from .characters import CROSSES, FIRST_STAND_IN, TICKS, clean
+from .characters import CROSSES, TICKS, clean
+from .direction import Casting, Direction
 from .inbox import Inbox
+from .languages import find_language
 from .pauses import LINE, PARAGRAPH, Break, requested_break
-from .phrases import Phrases
+from .phrases import Phrases, phrases_of
+from .say_as import spell
+from .ssml import UNFINISHED, Director, Hide
+from .stand_ins import Insert
+
+Item = str | Break | Direction | Insert
 
 _CONSTRUCTS_PER_READ = 32
 _SHORTEST_WRAPPED_LINE = 45
@@ -43,7 +49,6 @@ _NUMBER_CUE = re.compile(
 )
 _CELL_END = re.compile(r"[ *]{0,40}(?:[|\n<(]|\Z)")
 _RATING_CUE = re.compile(r"(?:[\d:|★]|\b(?i:rated|it))\s*$")
-_SPELLED = regex.compile(r"(?=[\p{L}\p{N}@#%&+=/_])\X|\.(?=\w)")  # other marks only group the characters
 _LOVER = re.compile(r"\b(?:I|[Ww]e)\s*$")
 
 
@@ -57,12 +62,12 @@ class _Hidden:
 
 
 class MarkupReader:
-    def __init__(self, *, verbatim: bool, keep_tags: Sequence[str], phrases: Phrases) -> None:
+    def __init__(self, casting: Casting, *, verbatim: bool) -> None:
         self._line_start = syntax.VERBATIM_LINE_START if verbatim else syntax.LINE_START
         self._inline = syntax.VERBATIM_INLINE if verbatim else syntax.INLINE
         self._silent_stretch = syntax.VERBATIM_SILENT_STRETCH if verbatim else syntax.SILENT_STRETCH
-        self._keep_tags = keep_tags
-        self._phrases = phrases
+        self._director = Director(casting, verbatim=verbatim)
+        self._more = False  # whether text may follow the flush that is being read up to
         self._text = ""
         self._position = 0
         self._hidden: _Hidden | None = None
@@ -76,7 +81,7 @@ class MarkupReader:
         self._silent_chars = 0  # read since the last letter or digit
         self._in_list = False
         self._in_code = False
-        self._break: Break | None = None  # found behind prose that had to be returned first
+        self._found: deque[Item] = deque()  # behind prose that had to be returned first
 
     @property
     def pending_chars(self) -> int:
@@ -86,17 +91,20 @@ class MarkupReader:
     def unread(self) -> str:
         return "" if self._hidden else self._text[self._position :]
 
+    @property
+    def _phrases(self) -> Phrases:
+        return phrases_of(find_language(self._director.dialect.language).code)
+
     def feed(self, text: str) -> None:
         history = min(self._position, _LOOKBEHIND_CHARS)
         self._text = self._text[self._position - history :] + text
         self._position = history
 
-    def read(self, *, final: bool) -> str | Break | None:
-        """Some prose or a break; None when more text is needed. `final` says that none is coming."""
-        if self._break:
-            pause, self._break = self._break, None
-            return pause
-        prose = ""
+    def read(self, *, final: bool, more: bool = False) -> Item | None:
+        """None when more text is needed. `final` says not to wait for it, unless `more` may end a half-written tag."""
+        if self._found:
+            return self._found.popleft()
+        prose, self._more = "", more
         for _ in range(_CONSTRUCTS_PER_READ):
             item = self._step(final and not self._revealed.chars)
             if item is None and self._revealed.chars:
@@ -107,9 +115,11 @@ class MarkupReader:
                     self._missing_closers.clear()
                 return prose or None
             if isinstance(item, Break):
-                self._break = item
+                self._found.append(item)
+            else:
+                prose += item
+            if self._found:
                 break
-            prose += item
         return prose
 
     def _step(self, final: bool) -> str | Break | None:
@@ -138,8 +148,7 @@ class MarkupReader:
         else:
             item = self._read_construct(final)
         if isinstance(item, str) and not self._at_line_start:
-            self._line_chars += len(item)
-            self._line_tail = (self._line_tail + item)[-_TAIL_CHARS:]
+            self._note_prose(item)
         return item
 
     def _end_of_silence(self, limit: int) -> int:
@@ -223,7 +232,7 @@ class MarkupReader:
         """A lone line break is a space in wrapped prose, but a boundary in an address or a list of facts."""
         tail = self._line_tail.rstrip()
         first = self._text[self._position : self._position + 1]
-        if not tail or first.islower():
+        if not tail or first.islower() or self._director.in_document:
             return None
         if self._line_chars > _LONGEST_WRAPPED_LINE and _SENTENCE_END.search(tail):
             return PARAGRAPH
@@ -235,10 +244,10 @@ class MarkupReader:
     def _read_construct(self, final: bool) -> str | Break | None:
         if not final and syntax.INLINE_UNDECIDED.match(self._text, self._position):
             return None
-        for index, tag in enumerate(self._keep_tags):
-            if self._text.startswith(tag, self._position):
-                self._position += len(tag)
-                return chr(FIRST_STAND_IN + index)
+        if (first := self._text[self._position]) in "<[" or (first in "&]" and self._director.in_document):
+            directed = self._read_direction(final)
+            if directed is not False:
+                return directed
         found = self._inline.match(self._text, self._position)
         assert found  # the last alternative is any character
         self._position = found.end()
@@ -255,7 +264,7 @@ class MarkupReader:
             case "pause":
                 return requested_break(found[0])
             case "spell":
-                return self._spell(found["spelled"])
+                return spell(html.unescape(found["spelled"]), self._phrases)
             case "direction":
                 return " "
             case "tag":
@@ -283,12 +292,28 @@ class MarkupReader:
                 return found[0]
         return ""
 
-    def _spell(self, text: str) -> str:
-        """Commas keep a language's rules from reading "5 V" as volts, and give the pace of spelling."""
-        characters = _SPELLED.findall(html.unescape(text))
-        names = (self._phrases.marks.get(each, each.strip(".").upper()) for each in characters)
-        spelled = ", ".join(filter(None, names))
-        return f" {spelled}," if spelled.endswith("A") else f" {spelled}"  # before a word, A would be the article
+    def _read_direction(self, final: bool) -> str | Literal[False] | None:
+        """False if no model's own tag and no direction starts here."""
+        found = self._director.read(
+            self._text, self._position, self._line_tail, final=final, more=self._more, is_quoted=self._in_code
+        )
+        if found is None or found is UNFINISHED:
+            return None if found else False
+        self._position, items = found
+        for item in items:
+            if isinstance(item, Hide):
+                self._hide(item.closer)
+            elif item:
+                self._found.append(item)
+            if isinstance(item, Break):
+                self._line_chars, self._line_tail = 0, ""
+            elif isinstance(item, str | Insert):
+                self._note_prose(item if isinstance(item, str) else item.written)
+        return ""
+
+    def _note_prose(self, prose: str) -> None:
+        self._line_chars += len(prose)
+        self._line_tail = (self._line_tail + prose)[-_TAIL_CHARS:]
 
     def _read_sign(self, sign: str) -> str:
         """A picture is decoration, unless it stands where a word would."""

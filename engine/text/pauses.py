@@ -15,6 +15,7 @@ class Break:
     requested: bool = False
 
 
+SENTENCE = Break(SENTENCE_SECONDS)
 LINE = Break(0.3)
 PARAGRAPH = Break(0.5)
 

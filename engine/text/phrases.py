@@ -26,3 +26,7 @@ PHRASES = {
     "pt": Phrases("sim", "não", "Código omitido.", {".": "ponto"}),
     "ru": Phrases("да", "нет", "Код пропущен.", {".": "точка"}),
 }
+
+
+def phrases_of(code: str) -> Phrases:
+    return PHRASES.get(code) or Phrases()

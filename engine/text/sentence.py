@@ -9,6 +9,7 @@ from itertools import pairwise
 from typing import overload
 
 from .characters import UNSPACED, UNSPACED_LETTER, has_speech
+from .direction import UNDIRECTED, Direction
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,9 @@ class Pronunciation:
     end: int
     is_bare: bool = False
 
+    def moved(self, chars: int) -> "Pronunciation":
+        return Pronunciation(self.ipa, self.start + chars, self.end + chars, self.is_bare)
+
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
@@ -41,6 +45,7 @@ class Sentence:
     """Whether it only says that all the text before a mark has been popped."""
     pronunciations: Sequence[Pronunciation] = ()
     """In order, and not overlapping."""
+    direction: Direction = UNDIRECTED
 
 
 class Alignment:

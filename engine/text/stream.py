@@ -1,19 +1,21 @@
 """Drives the text reader: inbox → markup → sentences → words → parts under the model's limit."""
 
-import unicodedata
+import re
 from collections import deque
 from collections.abc import Collection
 
-from . import chinese, cutting, typography
+from . import chinese, cutting
 from .boundaries import Passage, Splitter
-from .characters import FIRST_STAND_IN, clean, has_speech
-from .inbox import Inbox
+from .characters import clean, has_speech
+from .direction import Casting, Dialect, Direction
+from .inbox import Flush, Inbox
 from .languages import find_language
 from .lexicon import Lexicon
 from .markup import MarkupReader
-from .pauses import LINE, PARAGRAPH, SENTENCE_SECONDS, Break, Silence
-from .phrases import PHRASES, Phrases
-from .sentence import Alignment, LazyWords, Sentence
+from .pauses import LINE, PARAGRAPH, SENTENCE, Break, Silence
+from .sentence import LazyWords, Sentence
+from .stand_ins import Insert, StandIns
+from .wording import Wording
 
 _STEPS_PER_POP = 8
 # Live text is released by the clause until this much is spoken; by then the writer is ahead of the voice.
@@ -21,10 +23,15 @@ _OPENING_CHARS = 40
 # The written text read at once: enough context for the rules, little enough for an event loop.
 _MIN_PASSAGE_CHARS = 120
 _MAX_PASSAGE_CHARS = 400
+_MAX_INSERTED_CHARS = 2000
+_REHEARSED_CHARS = 10_000
+_MAY_BE_REFUSED = re.compile(
+    r"(?i)<(?:voice|lang|prosody|say-as|phoneme|sub |spe|volume|!doc)|\[(?:voice|rate|volume|\[)"
+)
 
 _NOTHING_YET = Sentence("", (), 0.0)
-_SENTENCE_BREAK = Break(SENTENCE_SECONDS)
-_FLUSH, _MARK = Break(0.0), Break(0.0)  # told apart by identity
+_BLOCK_ENDS = (SENTENCE, LINE, PARAGRAPH)
+_FLUSH, _MARK, _CUT = Break(0.0), Break(0.0), Break(0.0)  # told apart by identity
 
 
 class TextStream:
@@ -45,18 +52,15 @@ class TextStream:
     ) -> None:
         if max_chars < 1:
             raise ValueError(f"max_chars must be positive, not {max_chars}")
-        self._language = find_language(language)
-        self._verbalize, stops = self._language.load()
-        self._max_chars = max_chars
         self._normalize = normalize
-        self._lexicon = lexicon
-        self._tags = tuple(keep_tags)
         self._inbox = Inbox()
-        self._markup = MarkupReader(
-            verbatim=not normalize, keep_tags=self._tags, phrases=PHRASES.get(self._language.code, Phrases())
-        )
+        self._stand_ins = StandIns()
+        self._turn: Direction | None = None  # the direction of the next word, if a tag stands before it
+        self.casting = Casting(Dialect(language, max_chars, keep_tags))
+        self._markup = MarkupReader(self.casting, verbatim=not normalize)
         passage_chars = min(max(max_chars, _MIN_PASSAGE_CHARS), _MAX_PASSAGE_CHARS)
-        self._splitter = Splitter(self._language.code, stops, passage_chars, lexicon)
+        self._splitter = Splitter(find_language(language), passage_chars, lexicon, self._stand_ins)
+        self._wording = Wording(self.casting, self._stand_ins, lexicon, normalize=normalize)
         self._silence = Silence()
         self._ready: deque[Sentence] = deque()
         self._closing: Break | None = None  # the break that ends the prose in the splitter
@@ -68,13 +72,28 @@ class TextStream:
         """Characters pushed and not yet consumed."""
         return self._inbox.chars + self._markup.pending_chars + self._splitter.pending_chars
 
+    def rehearse(self, text: str) -> None:
+        """Raises now what `pop` would raise later for the tags near the start of a whole text."""
+        opening = text[:_REHEARSED_CHARS]
+        if ("<" in opening or "[" in opening) and _MAY_BE_REFUSED.search(opening):
+            markup, turn = MarkupReader(self.casting, verbatim=not self._normalize), None
+            markup.feed(clean(opening, keep_emoji=not self._normalize))
+            while (item := markup.read(final=len(opening) == len(text))) is not None:
+                if isinstance(item, Direction):
+                    turn = item
+                elif turn and isinstance(item, str) and has_speech(item):
+                    self.casting(turn)
+
     def push(self, text: str) -> None:
         self._inbox.push(text)
         self._idle = self._idle and not text
 
-    def flush(self, *, mark: bool = False) -> None:
-        """Makes everything pushed so far speakable, and with `mark`, follows it with one. More may be pushed."""
-        self._inbox.flush(mark)
+    def flush(self, *, mark: bool = False, more: bool = False) -> None:
+        """Makes everything pushed so far speakable, and with `mark`, follows it with one. More may be pushed.
+
+        If `more` is expected, half a direction waits for its other half.
+        """
+        self._inbox.flush(Flush(mark, more))
 
     def idle(self) -> None:
         """Says that the writer has paused: the buffered text is released if it looks finished."""
@@ -84,7 +103,7 @@ class TextStream:
         """The next certain sentence, or None if there is none yet.
 
         The work per call is bounded: in a long stretch with nothing to say it returns an empty sentence with no pause.
-        Raises ValueError for a pause over the limit.
+        Raises ValueError for a tag that cannot be honoured.
         """
         steps = 0
         while not self._ready:
@@ -97,18 +116,22 @@ class TextStream:
 
     def _advance(self) -> bool:
         """Does one bounded piece of work, as far downstream as there is any. False if there is none."""
+        flush = self._inbox.flush_ahead
         if passage := self._splitter.sentence(closed=self._closing is not None):
             self._speak(passage)
         elif self._closing:
             pause, self._closing = self._closing, None
             self._pass_break(pause)
-        elif (item := self._markup.read(final=self._inbox.at_flush)) is not None:
+        elif (item := self._markup.read(final=bool(flush), more=bool(flush and flush.more))) is not None:
             if isinstance(item, Break):
                 self._closing = item
+            elif isinstance(item, Direction):
+                self._turn = item
             else:
-                self._splitter.append(item)
-        elif self._inbox.at_flush:
-            self._closing = _MARK if self._inbox.pass_flush() else _FLUSH
+                self._take_in(item)
+        elif flush:
+            self._inbox.pass_flush()
+            self._closing = _MARK if flush.is_mark else _FLUSH
         elif self._inbox.chars:
             self._markup.feed(clean(self._inbox.take(), keep_emoji=not self._normalize))
         else:
@@ -138,32 +161,33 @@ class TextStream:
         if pause is _MARK:
             self._ready.append(Sentence("", (), 0.0, is_mark=True))
 
-    def _speak(self, passage: Passage) -> None:
-        written, spoken = passage.text, self._read(passage)
-        if self._tags:
-            tags = dict(enumerate(self._tags, FIRST_STAND_IN))
-            written, spoken = written.translate(tags), spoken.translate(tags)
-        alignment = Alignment(written, spoken)
-        for start, end in cutting.spans(alignment.text, self._max_chars):
-            if has_speech(text := alignment.text[start:end]):
-                self._ready.append(Sentence(text, LazyWords(alignment, start, end), self._silence.take()))
-                self._spoken_chars += len(text)
-        if passage.ends_sentence:
-            self._silence.add(_SENTENCE_BREAK)
+    def _take_in(self, item: str | Insert) -> None:
+        prose = item if isinstance(item, str) else self._stand_ins.add(item)
+        if self._turn is not None:
+            # Only at the next word, so that the full stop after a closing tag stays with the word before it.
+            if not (prose := self._splitter.append_trailing(prose)):
+                return
+            language = find_language(self.casting(self._turn).language)
+            self._splitter.append_turn(self._stand_ins.add(self._turn), language)
+            self._turn = None
+        self._splitter.append(prose)
+        if isinstance(item, Insert) and self._stand_ins.chars > _MAX_INSERTED_CHARS:
+            self._closing = _CUT
 
-    def _read(self, passage: Passage) -> str:
-        if passage.context:
-            whole = self._read(passage._replace(text=f"{passage.context} {passage.text}", context=""))
-            return whole.split(" ", passage.context.count(" ") + 1)[-1]
-        text = unicodedata.normalize("NFC", passage.text)
-        if self._lexicon:
-            text = self._lexicon.respell(text)
-        if not self._normalize:
-            return text
-        text = typography.punctuate(self._verbalize(typography.simplify(text)))
+    def _speak(self, passage: Passage) -> None:
         is_last = self._closing is not None and not self._splitter.pending_chars
-        ends_block = self._closing in (LINE, PARAGRAPH) or passage.text.endswith(("|", ")"))
-        return typography.finish(text) if is_last and ends_block else text
+        ends_block = is_last and (self._closing in _BLOCK_ENDS or passage.text.endswith(("|", ")")))
+        for alignment, direction, max_chars, pronunciations in self._wording.read(passage, ends_block=ends_block):
+            for start, end in cutting.spans(alignment.text, max_chars, pronunciations):
+                own = pronunciations and [each.moved(-start) for each in pronunciations if start <= each.start < end]
+                if has_speech(text := alignment.text[start:end]):
+                    words = LazyWords(alignment, start, end)
+                    self._ready.append(Sentence(text, words, self._silence.take(), False, own or (), direction))
+                    self._spoken_chars += len(text)
+        if passage.ends_sentence:
+            self._silence.add(SENTENCE)
+        if self._stand_ins.inserts or self._stand_ins.turns:
+            self._stand_ins.keep_those_in(self._splitter.text)
 
 
 def load_language(language: str) -> None:

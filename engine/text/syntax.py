@@ -46,7 +46,7 @@ _PAUSE = r"""(?P<pause>(?i:
 # Cartesia's tags. The content of a `<spell>` that is too long or never closed is read as it is.
 _DIRECTION = r"""
     (?P<spell>(?i:<spell>(?P<spelled>[^<>]{0,200})</spell>))
-    | (?P<direction>(?i:</?spell> | <(?:speed|volume|emotion)[ \n]{1,8}(?:ratio|value)[ ]?=[^<>]{0,80}>))
+    | (?P<direction>(?i:</?spell> | <emotion[ \n]{1,8}value[ ]?=[^<>]{0,80}>))
 """
 
 INLINE_START = re.compile(rf"[\n<\[\]*_~`|&\\\xad\x1b【\u200c\u200d{SIGNS}]|!(?=\[|\Z)|[-‐](?= ?(?:\n|\Z))")

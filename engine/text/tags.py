@@ -2,6 +2,7 @@
 
 import re
 
+import regex
 from markdown_it.common.html_blocks import block_names
 
 from .rewriting import word_set
@@ -12,13 +13,13 @@ BLOCK = frozenset({*block_names, "pre"})
 HIDDEN = word_set("script style think thinking tool_call")
 _INLINE = word_set("""
     a abbr b big cite code del em font i img input ins kbd label mark q s samp small span strike strong sub sup tt u var
-    wbr button speak voice prosody emphasis phoneme say-as answer response output eos bos pad unk end_of_turn
+    wbr button speak voice lang prosody emphasis phoneme say-as answer response output eos bos pad unk end_of_turn
     start_of_turn end_of_text tool_response
 """)
 KNOWN = LINE | BLOCK | HIDDEN | _INLINE
 # These are as often placeholders: "cp <source> <output>".
 _NOUNS = word_set("""
-    address answer article base body button caption code details form header input label link option output param
+    address answer article base body button caption code details form header input label lang link option output param
     response script search section source style summary table title track voice
 """)
 
@@ -29,7 +30,7 @@ _NAMED_AS_TAG = re.compile(r" (?:tag|element)")
 _STANDS_ALONE = re.compile(r"[ \n.,;:?!)]|\Z")
 
 
-def is_markup(tag: re.Match[str], line_so_far: str) -> bool:
+def is_markup(tag: "re.Match[str] | regex.Match[str]", line_so_far: str) -> bool:
     """False for "<your name here>", "x<y and z=3 then w>4" and "the <b> tag"."""
     name, attributes = tag["name"].lower(), (tag["attributes"] or "").rstrip()
     if not attributes and not tag["closing"]:

@@ -9,7 +9,7 @@ from evenvox.batching.admission import FILE_ROOMS
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
-from support.simulation import PIPER_ON_CPU, SMALL_GPU, Costs, Simulation, Voice
+from support.simulation import KOKORO_ON_CPU, PIPER_ON_CPU, SMALL_GPU, Costs, Simulation, Voice
 
 LARGE_GPU = Costs((4096, 1e-3, 5e-7), (6144, 0.7e-3, 5e-7))
 
@@ -127,7 +127,7 @@ def test_scribes_are_called_only_if_the_workers_wait_for_the_reading(monkeypatch
 def test_an_error_while_hearing_one_utterances_audio_fails_no_other(monkeypatch):
     async def pair(it):
         with it.open(it.text()) as unlucky:
-            monkeypatch.setattr(unlucky._requester, "_note_event", lambda _: 1 / 0)
+            monkeypatch.setattr(unlucky._requester, "_note_event", lambda *_: 1 / 0)
             other = await it.say(it.text())
             with pytest.raises(SpeechError, match="ZeroDivisionError"):
                 async with aclosing(unlucky.chunks()) as chunks:
@@ -136,3 +136,33 @@ def test_an_error_while_hearing_one_utterances_audio_fails_no_other(monkeypatch)
 
     other = Simulation({"voice": SMALL_GPU}).run(pair)
     assert (other.error, other.seconds > 1) == (None, True)
+
+
+@pytest.mark.parametrize("stream", [True, False])
+def test_each_turn_of_a_dialogue_counts_against_its_own_model_and_keeps_its_length_at_another_rate(stream):
+    simulation = Simulation({"quick": SMALL_GPU, "slow": KOKORO_ON_CPU})
+    simulation.front_ends[0].catalog.cards["slow"].sample_rate //= 2  # so its turns last twice as long
+    line = "The ferry leaves at dawn, yes."  # 2 s
+
+    async def dialogue(it):
+        owing = set()
+        with it.open(f"[voice:slow]{line} [voice:quick]{line} " * 3, stream=stream) as utterance:
+            async for chunk in utterance.chunks():
+                assert chunk.sample_rate == Voice.sample_rate
+                owing.add(tuple(any(ticket.demand) for ticket in utterance._requester._tickets.values()))
+        return utterance.audio_seconds, owing
+
+    seconds, owing = simulation.run(dialogue)
+    assert seconds == pytest.approx(3 * (4 + 2) + 5 * 0.15, abs=0.1)
+    assert owing - {(False, False)} >= ({(True, False), (False, True)} if stream else {(True, True)})
+    assert ((True, True) in owing) != stream
+
+
+def test_a_quick_first_voice_does_not_get_a_slow_one_past_admission():
+    async def crowd(it):
+        return await asyncio.gather(*(it.say(f"Hello there. [voice:slow] {it.text(40)}") for _ in range(12)))
+
+    calls = Simulation({"quick": SMALL_GPU, "slow": KOKORO_ON_CPU}).run(crowd)
+    served = [heard for heard in calls if not heard.error]
+    assert 0 < len(served) < 4
+    assert all(heard.error.code == "overloaded" for heard in calls if heard.error)

@@ -19,6 +19,7 @@ from support.served import wait_until
 pytestmark = pytest.mark.timeout(120)
 
 PROSE = (Path(__file__).parents[2] / "support" / "prose.txt").read_text("utf-8")
+DIALOGUE = PROSE.replace(" and ", " [and](/ˈɔː/) ").replace(" of ", ' <voice name="af_heart">of</voice> ')
 
 
 def running_scribes():
@@ -28,13 +29,13 @@ def running_scribes():
 async def read(catalog, helpers, options, after_each=lambda: None):
     """Each sentence's pause and phrases, and how many sentences this process phonemized."""
     reading, woken, own, taken = Reading(catalog, helpers, options), asyncio.Event(), [], []
-    phrases = reading.narrator.phrases
-    reading.narrator.phrases = lambda sentence: (own.append(sentence), phrases(sentence))[1]
-    reading.text.push(PROSE)
+    phrases = reading.cast.lead.narrator.phrases
+    reading.cast.lead.narrator.phrases = lambda sentence: (own.append(sentence), phrases(sentence))[1]
+    reading.text.push(DIALOGUE)
     reading.text.flush()
     while (sentence := reading.take(woken.set)) or reading.has_more:
         if sentence:
-            taken.append((sentence[0].pause_seconds, [(phrase.tokens, list(phrase.words)) for phrase in sentence[1]]))
+            taken.append((sentence[0].pause_seconds, [(phrase.tokens, list(phrase.words)) for phrase in sentence[2]]))
             after_each()
         else:
             woken.clear()
