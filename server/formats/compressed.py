@@ -16,9 +16,9 @@ _CONTAINER_OPTIONS = {
 class Compressor:
     """Returns the bytes as they come. One thread at a time may use it."""
 
-    def __init__(self, audio_format: str, sample_rate: int) -> None:
+    def __init__(self, audio_format: str, sample_rate: int, bit_rate: int | None = None) -> None:
         self._pipe, options = _Pipe(), _CONTAINER_OPTIONS[audio_format]
-        self._writer = CodecWriter(self._pipe, audio_format, sample_rate, None, flush_packets="1", **options)
+        self._writer = CodecWriter(self._pipe, audio_format, sample_rate, bit_rate, flush_packets="1", **options)
 
     def encode(self, pcm: bytes | memoryview) -> bytes:
         self._writer.write(pcm)

@@ -24,8 +24,8 @@ class Encoder:
     _compressor: "Compressor"
     _latest: Future[Any]
 
-    def __init__(self, audio_format: Format, sample_rate: int) -> None:
-        self._format, self._sample_rate = audio_format, sample_rate
+    def __init__(self, audio_format: Format, sample_rate: int, bit_rate: int | None) -> None:
+        self._format, self._sample_rate, self._bit_rate = audio_format, sample_rate, bit_rate
         self._playback = Playback()
         self._has_spoken = False
 
@@ -59,7 +59,7 @@ class Encoder:
         require_pyav(self._format)
         from evenvox.server.formats.compressed import Compressor
 
-        self._compressor = Compressor(self._format, self._sample_rate)
+        self._compressor = Compressor(self._format, self._sample_rate, self._bit_rate)
 
     def _close(self, latest: Future[Any]) -> None:
         del self._latest  # it refers back to this object, and front ends seldom collect garbage

@@ -23,9 +23,11 @@ class Encoded(NamedTuple):
     words: tuple[TimedWord, ...] = ()
 
 
-def encoded(utterance: Utterance, audio_format: Format) -> AsyncGenerator[Encoded, None]:
+def encoded(utterance: Utterance, audio_format: Format, bit_rate: int | None = None) -> AsyncGenerator[Encoded, None]:
     """Takes the place of `utterance.chunks()`, and ends or raises as that does. No audio gives no bytes at all."""
-    return (_converted if audio_format in CONVERTERS else _compressed)(utterance, audio_format)
+    if audio_format in CONVERTERS:
+        return _converted(utterance, audio_format)
+    return _compressed(utterance, audio_format, bit_rate)
 
 
 async def _converted(utterance: Utterance, audio_format: Format) -> AsyncGenerator[Encoded, None]:
@@ -38,8 +40,10 @@ async def _converted(utterance: Utterance, audio_format: Format) -> AsyncGenerat
             yield Encoded(b"", chunk.words)
 
 
-async def _compressed(utterance: Utterance, audio_format: Format) -> AsyncGenerator[Encoded, None]:
-    with failing(utterance), closing(Encoder(audio_format, utterance.sample_rate)) as encoder:
+async def _compressed(
+    utterance: Utterance, audio_format: Format, bit_rate: int | None
+) -> AsyncGenerator[Encoded, None]:
+    with failing(utterance), closing(Encoder(audio_format, utterance.sample_rate, bit_rate)) as encoder:
         await encoder.open()
         async for chunk in utterance.chunks():
             if chunk.words:

@@ -1,8 +1,11 @@
 """Formats that convert each sample alone, which takes microseconds and holds nothing back."""
 
+import struct
 from collections.abc import Callable
 
 import numpy as np
+
+from evenvox.clients.files.writers import wav_header
 
 
 def _to_float(pcm: bytes) -> bytes:
@@ -20,6 +23,12 @@ def _g711(law: str) -> Callable[[bytes], bytes]:
     codes = (samples < 0) << 7 | exponents << 4 | magnitudes >> shifts & 15
     table = (codes ^ (0xFF if law == "mulaw" else 0xD5)).astype(np.uint8)
     return lambda pcm: table.take(np.frombuffer(pcm, np.uint16)).tobytes()
+
+
+def g711_wav_header(law: str, sample_rate: int) -> bytes:
+    header, format_tag = bytearray(wav_header(sample_rate)), 7 if law == "mulaw" else 6
+    struct.pack_into("<HHIIHH", header, 20, format_tag, 1, sample_rate, sample_rate, 1, 8)
+    return bytes(header)
 
 
 CONVERTERS: dict[str, Callable[[bytes], bytes]] = {

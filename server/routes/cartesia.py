@@ -10,7 +10,6 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Request, Response, WebSocket
 from msgspec import Meta, Struct, field
 from pydantic import BaseModel
-from starlette.types import Receive, Scope, Send
 
 from evenvox.engine.errors import Code, SpeechError
 from evenvox.engine.frontend.catalog import Catalog
@@ -18,7 +17,7 @@ from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import MAX_VOLUME, Options
 from evenvox.server.formats import Format
 from evenvox.server.web.connections.callers import Caller
-from evenvox.server.web.connections.errors import documented_errors, error_reply, status_of
+from evenvox.server.web.connections.errors import documented_errors, status_of
 from evenvox.server.web.connections.limits import MAX_OPEN
 from evenvox.server.web.connections.requests import (
     VoiceObject,
@@ -32,6 +31,7 @@ from evenvox.server.web.connections.requests import (
 from evenvox.server.web.connections.responses import SpeechResponse, documented_speech
 from evenvox.server.web.connections.senders import Sender, Senders
 from evenvox.server.web.connections.sockets import JsonSocket
+from evenvox.server.web.connections.vendors import is_stock_name
 
 BYTES_PATH = "/tts/bytes"
 CARTESIA_VOICE = re.compile(r"[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.IGNORECASE)
@@ -48,6 +48,9 @@ class OutputFormat(Struct):
     encoding: Annotated[
         Literal["pcm_s16le", "pcm_f32le", "pcm_mulaw", "pcm_alaw"], Meta(description="for raw; wav is always 16-bit")
     ] = "pcm_s16le"
+    bit_rate: (
+        Annotated[int, Meta(ge=8000, le=320_000, description="for mp3, which takes the nearest it has")] | None
+    ) = None
 
     @property
     def format(self) -> Format:
@@ -76,12 +79,10 @@ class Generation(Struct, kw_only=True):
 
     def options(self, catalog: Catalog, **more: Any) -> Options:
         voice = voice_name(self.voice)
-        if voice and CARTESIA_VOICE.fullmatch(voice) and not any(c.has_voice(voice) for c in catalog.cards.values()):
-            voice = None
         speed = self.generation_config.speed
         options = options_of(
             model=self.model_id,
-            voice=voice,
+            voice=None if is_stock_name(voice, CARTESIA_VOICE, catalog) else voice,
             language=self.locale or self.language,
             sample_rate=self.output_format.sample_rate,
             speed=NAMED_SPEEDS[self.speed] if speed is None else speed,
@@ -137,21 +138,13 @@ def _error_fields(error: SpeechError) -> dict[str, Any]:
 )
 async def speak_bytes(request: Request) -> Response:
     """Cartesia's request: speak `transcript`, streaming the audio as it is made."""
-    caller = Caller.of(request)
-    try:
-        body = read_as(BytesRequest, await read_object(request))
-        check_text(body.transcript, "transcript")
-        return BytesResponse(caller, body.options(caller.catalog), body.transcript, body.output_format.format)
-    except SpeechError as error:
-        return error_reply(caller, error, _error_fields(error))
-
-
-class BytesResponse(SpeechResponse):
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await super().__call__(scope, receive, send)
-        except SpeechError as error:
-            await error_reply(self._caller, error, _error_fields(error))(scope, receive, send)
+    request.state.error_shape = _error_fields
+    caller, body = Caller.of(request), read_as(BytesRequest, await read_object(request))
+    check_text(body.transcript, "transcript")
+    options, output = body.options(caller.catalog), body.output_format
+    # Its clients send 128000 whatever the sample rate, so one that is too high for that is not refused.
+    bit_rate = output.bit_rate if output.container == "mp3" else None
+    return SpeechResponse(caller, options, body.transcript, output.format, bit_rate)
 
 
 @router.websocket("/tts/websocket")

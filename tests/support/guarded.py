@@ -11,8 +11,10 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from importlib.resources import files
 from pathlib import Path
+from urllib.parse import quote, urlencode
 
 import httpx
+from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 from wyoming.event import Event, read_event, write_event
 
@@ -22,6 +24,9 @@ from support.served import PATIENCE_SECONDS, wait_until
 HOST = "127.0.0.1"
 KEY = "open+sesame/42=="
 BEARER = {"Authorization": f"Bearer {KEY}"}
+STOCK_VOICE = "JBFqnCBsd6RMkjVDRZzb"
+ELEVENLABS_POST = "/v1/text-to-speech/{voice_id}/stream"
+ELEVENLABS_SOCKET = "/v1/text-to-speech/{voice_id}/multi-stream-input"
 RAW = {"container": "raw", "sample_rate": 8000}
 
 
@@ -95,6 +100,16 @@ def ask(server, route, text, voice=None, model=None, language=None):
         return _ask_socket(server, route, {"type": "start", "text": text, "end": True, **names})
     if route == "/tts/websocket":
         return _ask_socket(server, route, {"context_id": text, **cartesia})
+    path = route.replace("{voice_id}", quote(voice or STOCK_VOICE, safe=""))
+    eleven = {name: value for name, value in [("model_id", model), ("language_code", language)] if value}
+    deepgram = urlencode({"model": voice or model or "", "encoding": "linear16"})
+    if route == ELEVENLABS_SOCKET:
+        message = {"text": text, "flush": True, "close_context": True}
+        try:
+            return _ask_socket(server, f"{path}?output_format=pcm_8000&{urlencode(eleven)}", message)
+        except InvalidStatus as refused:
+            response = refused.response
+            return Outcome(response.headers["x-request-id"], json.loads(response.body)["detail"]["status"])
     if route == "/v1/realtime":
         response = {"input": [{"content": [{"text": text}]}], "model": model, "audio": {"output": {"voice": voice}}}
         return _ask_socket(server, route, {"type": "response.create", "response": response})
@@ -102,13 +117,16 @@ def ask(server, route, text, voice=None, model=None, language=None):
     with httpx.Client(base_url=server.url, timeout=PATIENCE_SECONDS, trust_env=False, verify=False) as client:
         if route == "/v1/tts":
             response = client.get(route, params={"text": text, "spk": voice, "model": model, "api_key": KEY})
+        elif route == ELEVENLABS_POST:
+            response = client.post(f"{path}?output_format=pcm_8000", json={"text": text, **eleven}, headers=BEARER)
+        elif route == "/v1/speak":
+            response = client.post(f"{path}?{deepgram}", json={"text": text}, headers=BEARER)
         else:
             body = cartesia if route == "/tts/bytes" else {"input": text, "response_format": "pcm", **names}
             response = client.post(route, json=body, headers=BEARER)
     error = response.json() if response.is_error else {}
-    return Outcome(
-        response.headers["x-request-id"], error.get("error", {}).get("code", error.get("error_code")), response
-    )
+    codes = error.get("error", {}).get("code"), error.get("detail", {}).get("status"), error.get("err_code")
+    return Outcome(response.headers["x-request-id"], next(filter(None, codes), error.get("error_code")), response)
 
 
 def _ask_socket(server, route, message):
@@ -122,11 +140,14 @@ def _ask_socket(server, route, message):
                     pass
                 case {"type": "done"} as done:
                     return Outcome(done.get("request_id", request_id), None)
+                case {"isFinal": True, "request_id": request_id}:
+                    return Outcome(request_id, None)
                 case {"type": "response.done", "response": response}:
                     return Outcome(response["id"], response.get("status_details", {}).get("error", {}).get("code"))
                 case (
                     {"id": request_id, "code": code}
                     | {"request_id": request_id, "error_code": code}
+                    | {"request_id": request_id, "error": str(code)}
                     | {"error": {"request_id": request_id, "code": code}}
                 ):
                     return Outcome(request_id, code)
@@ -140,6 +161,6 @@ def _ask_wyoming(server, text, voice):
     return Outcome(event.data["request_id"], event.data.get("code"))
 
 
-HTTP_ROUTES = ["/v1/audio/speech", "/tts/bytes", "/v1/tts"]
+HTTP_ROUTES = ["/v1/audio/speech", "/tts/bytes", "/v1/tts", ELEVENLABS_POST, "/v1/speak"]
 SOCKET_ROUTES = ["/v1/stream", "/tts/websocket", "/v1/realtime"]
-SPEAKING_ROUTES = [*HTTP_ROUTES, *SOCKET_ROUTES, "wyoming"]
+SPEAKING_ROUTES = [*HTTP_ROUTES, *SOCKET_ROUTES, ELEVENLABS_SOCKET, "wyoming"]

@@ -46,8 +46,8 @@ class Heard:
 
 
 class Socket:
-    def __init__(self, server):
-        url = server.url.replace("http", "ws", 1) + "/v1/stream"
+    def __init__(self, server, path="/v1/stream"):
+        url = server.url.replace("http", "ws", 1) + path
         self._opening = connect(url, proxy=None, max_size=None, close_timeout=0.2, open_timeout=PATIENCE_SECONDS)
 
     def __enter__(self):

@@ -48,6 +48,8 @@ class Caller:
         """Names an HTTP request. On a socket, each utterance has an id of its own."""
         self.activity = 0
         """Goes up with any progress other than an utterance's audio."""
+        self.is_accepted = False
+        """Whether the guard has accepted its socket, so that it is too late for a status."""
         self.utterances: dict[Utterance, Stillness] = {}
         self._account = Account(MAX_HELD_CHARS)
         self._route, self._throttle, self._stillness = route, Throttle(), Stillness()

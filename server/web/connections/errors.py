@@ -74,6 +74,9 @@ def error_reply(caller: Caller, error: SpeechError, body: dict[str, Any] | None 
 
 
 async def refuse(request: Request, error: SpeechError) -> Response:
+    """A route whose protocol has a shape of its own sets `request.state.error_shape`, which makes the body."""
+    if shape := getattr(request.state, "error_shape", None):
+        return error_reply(Caller.of(request), error, shape(error))
     body = error_body(error, getattr(request.state, "field_names", FIELD_NAMES))
     return error_reply(Caller.of(request), error, {"error": body})
 

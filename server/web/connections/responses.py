@@ -37,9 +37,12 @@ class SpeechResponse(Response):
     connection, which clients report; it never looks like a complete, shorter reply.
     """
 
-    def __init__(self, caller: Caller, options: Options, text: str, audio_format: Format) -> None:
+    def __init__(
+        self, caller: Caller, options: Options, text: str, audio_format: Format, bit_rate: int | None = None
+    ) -> None:
+        """`bit_rate` is for streams only."""
         self._caller, self._options, self._text, self._format = caller, options, text, audio_format
-        self.background = None
+        self._bit_rate, self.background = bit_rate, None
         self.raw_headers = [
             (b"content-type", (self.media_type or KINDS[audio_format].media_type).encode()),
             (b"x-request-id", caller.id.encode()),
@@ -68,7 +71,7 @@ class SpeechResponse(Response):
         return self._streamed(utterance) if self._options.stream else self._whole(utterance)
 
     async def _streamed(self, utterance: Utterance) -> AsyncIterator[bytes]:
-        async for audio, _ in encoded(utterance, self._format):
+        async for audio, _ in encoded(utterance, self._format, self._bit_rate):
             if audio:
                 yield audio
         if not utterance.audio_seconds:  # with nothing to say, the reply must still be a file that opens

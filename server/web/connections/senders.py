@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import suppress
 from typing import Generic, NamedTuple, TypeVar
 
@@ -57,6 +57,7 @@ class Senders(Generic[S]):
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
         self._listed: dict[str, tuple[S, asyncio.Task[None]]] = {}
+        self._finishing: asyncio.Task[None] | None = None
 
     def __iter__(self) -> Iterator[S]:
         return (sender for sender, _ in self._listed.values())
@@ -64,12 +65,14 @@ class Senders(Generic[S]):
     def get(self, key: str) -> S | None:
         return self._listed[key][0] if key in self._listed else None
 
-    def start(self, key: str, options: Options, make: Callable[[Utterance], S], request_id: str = "") -> S:
-        """Open an utterance under a key that is not in use, and begin to send it."""
+    def start(
+        self, key: str, options: Options, make: Callable[[Utterance], S], request_id: str = "", after: str | None = None
+    ) -> S:
+        """Open an utterance under a key that is not in use, and begin to send it, once the key `after` is free."""
         if len(self._listed) >= MAX_OPEN:
             raise SpeechError("too_large", f"a connection is limited to {MAX_OPEN} utterances at once")
         sender = make(self._caller.open(options, request_id=request_id))
-        self._listed[key] = sender, asyncio.create_task(self._run(key, sender))
+        self._listed[key] = sender, asyncio.create_task(self._run(key, sender, after))
         return sender
 
     async def wait(self, key: str) -> None:
@@ -77,14 +80,33 @@ class Senders(Generic[S]):
         if key in self._listed:
             await self._listed[key][1]
 
+    def when_all_are_sent(self, last_step: Callable[[], Awaitable[None]]) -> None:
+        """Returns at once, so that the connection is still read, and a disconnect is seen."""
+
+        async def finish() -> None:
+            while self._listed:
+                await self.wait(next(iter(self._listed)))
+            with suppress(ConnectionError):
+                await last_step()
+
+        self._finishing = self._finishing or asyncio.create_task(finish())
+
+    @property
+    def is_finishing(self) -> bool:
+        return self._finishing is not None
+
     def close(self) -> None:
+        if self._finishing:
+            self._finishing.cancel()
         for sender, task in self._listed.values():
             sender.utterance.close()
             task.cancel()
 
-    async def _run(self, key: str, sender: S) -> None:
+    async def _run(self, key: str, sender: S, after: str | None) -> None:
         try:
             with sender.utterance, suppress(ConnectionError):
+                if after is not None:
+                    await self.wait(after)
                 await sender.send()
         finally:
             del self._listed[key]

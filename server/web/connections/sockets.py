@@ -1,4 +1,4 @@
-"""A WebSocket whose messages are JSON objects with a `type`."""
+"""A WebSocket whose messages are JSON objects."""
 
 from collections.abc import AsyncIterator, Awaitable
 from typing import Any, Self
@@ -7,9 +7,11 @@ from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from evenvox.engine.errors import SpeechError
 from evenvox.server.web.connections.callers import Caller
-from evenvox.server.web.connections.events import event_json
+from evenvox.server.web.connections.events import object_json
 from evenvox.server.web.connections.requests import parse_object
 
+NORMAL_CLOSURE, POLICY_VIOLATION = 1000, 1008
+_REASON_BYTES = 123  # what a close frame holds
 _GONE = WebSocketState.DISCONNECTED
 
 
@@ -21,9 +23,9 @@ class JsonSocket:
         self.caller = Caller.of(socket)
 
     @classmethod
-    async def accept(cls, socket: WebSocket, subprotocol: str | None = None) -> Self:
-        """A browser that offers its key as a subprotocol also offers this one, and needs one to be chosen."""
-        await socket.accept(subprotocol if subprotocol in socket.scope.get("subprotocols", ()) else None)
+    async def accept(cls, socket: WebSocket, *subprotocols: str) -> Self:
+        """A browser that offers its key as a subprotocol also offers one of these, and needs one to be chosen."""
+        await socket.accept(next((name for name in subprotocols if name in socket.scope.get("subprotocols", ())), None))
         return cls(socket)
 
     async def frames(self) -> AsyncIterator[str | None]:
@@ -42,15 +44,22 @@ class JsonSocket:
         return parse_object(frame)
 
     def send(self, kind: str, **fields: Any) -> Awaitable[None]:
-        return self._send("text", event_json(kind, **fields).decode())
+        return self.send_object(type=kind, **fields)
+
+    def send_object(self, **fields: Any) -> Awaitable[None]:
+        return self._send({"type": "websocket.send", "text": object_json(**fields).decode()})
 
     def send_bytes(self, audio: bytes) -> Awaitable[None]:
-        return self._send("bytes", audio)
+        return self._send({"type": "websocket.send", "bytes": audio})
 
-    async def _send(self, key: str, payload: str | bytes) -> None:
+    def close(self, code: int = NORMAL_CLOSURE, reason: str = "") -> Awaitable[None]:
+        reason = reason.encode(errors="replace")[:_REASON_BYTES].decode(errors="ignore")
+        return self._send({"type": "websocket.close", "code": code, "reason": reason})
+
+    async def _send(self, message: dict[str, Any]) -> None:
         if self._socket.application_state is _GONE:
             raise ConnectionError
         try:
-            await self._socket.send({"type": "websocket.send", key: payload})
+            await self._socket.send(message)
         except WebSocketDisconnect:
             raise ConnectionError from None

@@ -10,10 +10,11 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from evenvox.engine.errors import SpeechError
-from evenvox.server.routes import cartesia, openai
+from evenvox.server.routes import cartesia, deepgram, elevenlabs, openai
 from evenvox.server.web.connections.errors import nobody_to_answer, refuse
+from evenvox.server.web.guard.paths import Paths
 
-PATHS = (openai.PATH, cartesia.BYTES_PATH)
+PATHS = (openai.PATH, cartesia.BYTES_PATH, deepgram.PATH, *elevenlabs.POST_PATHS)
 
 
 class Shortcut:
@@ -25,7 +26,7 @@ class Shortcut:
     def __init__(self, app: ASGIApp, routes: Sequence[BaseRoute]) -> None:
         if not isinstance(app, ExceptionMiddleware):
             raise TypeError(f"the shortcut would skip {type(app).__name__}: add that middleware after the Guard")
-        self._app, self._posts = app, {}
+        self._app, self._paths, self._posts = app, Paths(routes), {}
         for route in iter_route_contexts(routes):
             if route.path in PATHS and route.endpoint and "POST" in (route.methods or ()):
                 if route.dependant.dependencies or list(inspect.signature(route.endpoint).parameters) != ["request"]:
@@ -33,8 +34,10 @@ class Shortcut:
                 self._posts[route.path] = route.endpoint
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("method") != "POST" or not (route := self._posts.get(scope["path"])):
+        path, parameters = self._paths.match(scope["path"]) if scope.get("method") == "POST" else ("", {})
+        if not (route := self._posts.get(path)):
             return await self._app(scope, receive, send)
+        scope["path_params"] = parameters
         request = Request(scope, receive)
         try:
             await (await route(request))(scope, receive, send)

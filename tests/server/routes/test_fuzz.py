@@ -16,8 +16,15 @@ from support.served import PATIENCE_SECONDS, Socket, wait_until_idle
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck), phases=[Phase.generate]
 )
-OPERATIONS = [("POST", "/v1/audio/speech"), ("POST", "/v1/text"), ("POST", "/tts/bytes"), ("GET", "/v1/tts")]
-NAMES = ("model", "model_id", "voice", "spk", "language", "locale")
+OPERATIONS = [
+    ("POST", "/v1/audio/speech"),
+    ("POST", "/v1/text"),
+    ("POST", "/tts/bytes"),
+    ("GET", "/v1/tts"),
+    ("POST", "/v1/speak"),
+    ("POST", "/v1/text-to-speech/{voice_id}/with-timestamps"),
+]
+NAMES = ("model", "model_id", "voice", "spk", "language", "locale", "language_code")
 
 
 @pytest.fixture(scope="module")
@@ -37,6 +44,8 @@ def test_rest_answers_as_documented_and_never_with_a_500(schema, method, path, m
         if isinstance(fields, dict) and not keeps_names:  # a made-up name is refused before the rest is looked at
             for name in NAMES:
                 fields.pop(name, None)
+        if "{voice_id}" in path:
+            case.path_parameters = {"voice_id": "alloy"}
         checks = [not_a_server_error, status_code_conformance, response_schema_conformance]
         case.call_and_validate(checks=checks, timeout=PATIENCE_SECONDS)
 

@@ -3,29 +3,10 @@
 import pytest
 
 from evenvox.engine.frontend.catalog import Catalog
-from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.options import Options
 from evenvox.server.routes.wyoming import describe
+from support.polyglot import Polyglot
 from support.served import Socket, post_speech, sound_alike
-
-
-class Mute(Narrator):
-    def phrases(self, sentence):
-        return []
-
-
-class Polyglot(Card):
-    max_chars = 200
-    load = usual_seconds = None
-
-    def __init__(self, model_id, **languages):
-        self.id, self.voices = model_id, languages
-
-    def language_of(self, voice):
-        return self.voices[voice]
-
-    def narrator(self, voice, options):
-        return Mute()
 
 
 @pytest.fixture(scope="module")

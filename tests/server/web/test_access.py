@@ -6,21 +6,24 @@ import shutil
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import psutil
 import pytest
-from websockets.exceptions import InvalidStatus
+from websockets.exceptions import ConnectionClosedError, InvalidStatus
 from websockets.sync.client import connect
 
 from evenvox.clients import Client, EvenvoxError
 from evenvox.engine.errors import SetupError
 from evenvox.server.web.guard.options import check_exposure, read_access
+from evenvox.server.web.guard.porch import MAX_WAITING
 from evenvox.server.web.guard.sites import is_allowed_host
 from support.guarded import BEARER, KEY, SOCKET_ROUTES, SPEAKING_ROUTES, ask, open_socket
-from support.served import PATIENCE_SECONDS, http, metric
+from support.served import PATIENCE_SECONDS, http, metric, wait_until
 from support.voices import JOHN, onnx_path
 
-PUBLIC = {"/health", "/v1/models", "/v1/audio/models", "/v1/audio/voices"}
+PUBLIC = {"/health", "/v1/models", "/v1/audio/models", "/v1/audio/voices", "/v1/voices", "/v2/voices"}
+ELEVENLABS = "/v1/text-to-speech/alloy/stream-input"
 FOREIGN = "https://pages.example"
 TEXT = {"input": "Hi."}
 
@@ -44,7 +47,7 @@ def test_every_documented_route_but_health_and_the_listings_needs_the_key(guarde
         assert client.get("/metrics").headers["www-authenticate"] == "Bearer"
 
 
-@pytest.mark.parametrize("path", SOCKET_ROUTES)
+@pytest.mark.parametrize("path", [*SOCKET_ROUTES, "/v1/speak"])
 def test_every_socket_needs_the_key(guarded, path):
     assert handshake_status(guarded, path) == 401
     assert handshake_status(guarded, path, additional_headers=BEARER) == 101
@@ -57,6 +60,9 @@ def test_every_socket_needs_the_key(guarded, path):
         ("/tts/websocket", "X-API-Key: {}"),
         ("/tts/websocket?cartesia_version=2025-04-16&api_key={}", ""),
         ("/tts/websocket?access_token={}", ""),
+        ("/v1/speak", "Authorization: Token {}"),
+        ("/v1/stream", "xi-api-key: {}"),
+        ("/v1/stream?xi-api-key={}", ""),
     ],
 )
 def test_the_whole_key_and_nothing_else_is_taken_wherever_clients_put_it(guarded, path, header):
@@ -75,6 +81,46 @@ def test_a_browser_offers_its_key_as_a_subprotocol_which_is_not_echoed(guarded, 
     with open_socket(guarded, path, subprotocols=[f"{prefix}.open+sesame%2F42%3D%3D", name]) as connection:
         assert connection.subprotocol == name
     assert handshake_status(guarded, path, subprotocols=[name, f"{prefix}.wrong"]) == 401
+
+
+def test_a_browser_offers_deepgram_its_key_after_the_subprotocol_token(guarded):
+    with open_socket(guarded, "/v1/speak", subprotocols=["token", "open+sesame%2F42%3D%3D"]) as connection:
+        assert connection.subprotocol == "token"
+    assert handshake_status(guarded, "/v1/speak", subprotocols=["token", "wrong"]) == 401
+
+
+@pytest.mark.parametrize("key", [{"xi_api_key": KEY}, {"xi-api-key": KEY}, {"authorization": f"Bearer {KEY}"}], ids=min)
+def test_elevenlabs_sockets_take_the_key_in_their_first_message(guarded, key):
+    with open_socket(guarded, f"{ELEVENLABS}?output_format=pcm_8000") as connection:
+        for message in ({"text": "[pause:1s]", **key}, {"text": ""}):
+            connection.send(json.dumps(message))
+        last = json.loads(list(connection)[-1])
+    assert guarded.line_of(last["request_id"])["audio_seconds"] == 1
+
+
+@pytest.mark.parametrize("first", ['{"text": "Hi."}', '{"xi_api_key": "wrong"}', '{"xi_api_key": 1}', "[", b"{}"])
+def test_a_first_message_without_the_key_learns_nothing_and_ends_the_socket(guarded, first):
+    with open_socket(guarded, ELEVENLABS.replace("alloy", "nobody")) as connection:
+        connection.send(first)
+        refusal = json.loads(connection.recv(PATIENCE_SECONDS))
+        with pytest.raises(ConnectionClosedError, match="1008"):
+            connection.recv(PATIENCE_SECONDS)
+    assert (refusal["error"], guarded.line_of(refusal["request_id"])["reason"]) == ("unauthorized", "key")
+
+
+def test_few_sockets_may_owe_their_key_and_they_keep_out_nobody_who_brings_it(guarded):
+    assert handshake_status(guarded, ELEVENLABS, additional_headers={"xi-api-key": "wrong"}) == 401
+    with ExitStack() as waiting:
+        for _ in range(MAX_WAITING):
+            waiting.enter_context(open_socket(guarded, ELEVENLABS))
+        assert handshake_status(guarded, ELEVENLABS) == 401
+        assert handshake_status(guarded, ELEVENLABS, additional_headers={"xi-api-key": KEY}) == 101
+    wait_until(lambda: handshake_status(guarded, ELEVENLABS) == 101)
+
+
+def test_a_listing_is_public_only_to_read(guarded):
+    with http(guarded) as client:
+        assert {client.request(method, path).status_code for path in PUBLIC for method in ("POST", "DELETE")} == {401}
 
 
 def test_our_client_sends_its_key_and_reports_a_wrong_one(guarded):
@@ -166,7 +212,7 @@ def test_other_sites_are_refused_but_containers_and_proxies_are_not(client, head
     assert "access-control-allow-origin" not in response.headers
 
 
-@pytest.mark.parametrize("path", SOCKET_ROUTES)
+@pytest.mark.parametrize("path", [*SOCKET_ROUTES, "/v1/speak", ELEVENLABS])
 def test_a_socket_opens_only_from_the_servers_own_origin(server, path):
     refused = metric(server, "refusals_total", reason="origin")
     assert [handshake_status(server, path, origin=origin) for origin in (FOREIGN, server.url)] == [403, 101]
@@ -217,7 +263,9 @@ def test_no_field_of_any_route_opens_a_file_or_an_address(guarded, tmp_path):
     bait.symlink_to(onnx_path(JOHN))
     names = [str(bait), f"piper:{bait}", f"../../../../../..{bait}", bait.as_uri(), JOHN, f"{guarded.origin}/bait"]
     for route in [*SPEAKING_ROUTES, "/v1/text"]:
-        fields = ["voice", "model"] + ["language"] * (route not in ("/v1/tts", "/v1/realtime", "/v1/text"))
+        fields = ["voice", "model"] + ["language"] * (route not in ("/v1/tts", "/v1/realtime", "/v1/text", "/v1/speak"))
+        if "{voice_id}" in route:  # a name with a slash is no route at all
+            fields.remove("voice")
         for field in fields:
             for name in names if field != "language" else names[:3]:
                 assert ask(guarded, route, "Hi.", **{field: name}).code in (
