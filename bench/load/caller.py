@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from dataclasses import replace
 
 from evenvox.bench.load.target import Options, Target, Text
 from evenvox.bench.load.trace import CUT_OFF, FINISHED, Trace
@@ -24,7 +25,7 @@ class Caller:
         """Open the socket ahead of time. If that fails, the first request tries again and reports it."""
         try:
             async with asyncio.timeout(self.target.timeout_seconds):
-                await self._open_wire()
+                await self._open_wire(self.target.options)
         except (TimeoutError, _NotConnected):
             self.close()
 
@@ -56,17 +57,20 @@ class Caller:
 
     async def _request(self, text: Text, options: Options, trace: Trace) -> str:
         idle_wire = self._wire
-        wire = await self._open_wire()
+        wire = await self._open_wire(options)
         outcome = await wire.request(text, options, trace)
         if outcome == CONNECTION_LOST and wire is idle_wire and wire.expired:
             return await self._request(text, options, trace)
         self.error_message = wire.error_message
         return outcome
 
-    async def _open_wire(self) -> Wire:
+    async def _open_wire(self, options: Options) -> Wire:
+        if self._wire and not self._wire.suits(options):
+            self.close()
         if self._wire and self._wire.is_open:
             return self._wire
-        wire = self._wire = wire_for(self.target)
+        target = replace(self.target, options=options) if self.target.api.has_options_in_address else self.target
+        wire = self._wire = wire_for(target)
         if (outcome := await wire.open()) != FINISHED:
             self.error_message = wire.error_message
             raise _NotConnected(outcome)

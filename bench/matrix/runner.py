@@ -139,6 +139,8 @@ class _ModelRun:
         )
         if cell.voices == MIXED and not api.carries("speed"):
             cell.notes.append("one speed")
+        if cell.voices == MIXED and api.has_options_in_address:
+            cell.notes.append("a new socket for each voice")
         if cell.input is Input.MARKDOWN and not api.takes_pieces:
             cell.notes.append("sent whole")
         if cell.input.is_book and not api.carries("stream"):

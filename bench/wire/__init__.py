@@ -8,6 +8,8 @@ from evenvox.bench.load.apis import Api
 from evenvox.bench.load.target import Target
 from evenvox.bench.wire.base import CONNECTION_LOST, Wire
 from evenvox.bench.wire.cartesia import CartesiaBytesWire, CartesiaWire
+from evenvox.bench.wire.deepgram import DeepgramRestWire, DeepgramWire
+from evenvox.bench.wire.elevenlabs import ElevenLabsRestWire, ElevenLabsWire
 from evenvox.bench.wire.libraries import AsyncClientWire, ClientWire, InProcessWire
 from evenvox.bench.wire.native import NativeWire
 from evenvox.bench.wire.openai import OpenAiWire, RealtimeWire, SseWire
@@ -20,6 +22,10 @@ _WIRES: dict[Api, type[Wire]] = {api: OpenAiWire for api in Api if api.startswit
     Api.SSE: SseWire,
     Api.CARTESIA: CartesiaWire,
     Api.CARTESIA_BYTES: CartesiaBytesWire,
+    Api.ELEVENLABS: ElevenLabsWire,
+    Api.ELEVENLABS_REST: ElevenLabsRestWire,
+    Api.DEEPGRAM: DeepgramWire,
+    Api.DEEPGRAM_REST: DeepgramRestWire,
     Api.REALTIME: RealtimeWire,
     Api.WYOMING: WyomingWire,
     Api.CLIENT: ClientWire,

@@ -4,7 +4,8 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable
-from typing import cast
+from typing import ClassVar, cast
+from urllib.parse import urlencode
 
 import httptools
 import msgspec
@@ -17,6 +18,10 @@ CONNECTION_LOST = "connection_lost"
 
 # Each read is parsed before the next begins, so all the sockets of a process can share this.
 _BUFFER = memoryview(bytearray(512 * 1024))
+
+
+def query_of(**parameters: object) -> str:
+    return urlencode({name: value for name, value in parameters.items() if value is not None})
 
 
 class Wire(ABC):
@@ -35,6 +40,9 @@ class Wire(ABC):
         """Whether the server closed it as idle just as the request left, in which case any client would try again."""
         return False
 
+    def suits(self, options: Options) -> bool:
+        return not self._target.api.has_options_in_address or options == self._target.options
+
     @abstractmethod
     async def open(self) -> str: ...
 
@@ -47,6 +55,7 @@ class Wire(ABC):
 
 
 class SocketWire(Wire, asyncio.BufferedProtocol):
+    route: ClassVar[str]
     _trace: Trace
 
     def __init__(self, target: Target) -> None:
@@ -96,6 +105,10 @@ class SocketWire(Wire, asyncio.BufferedProtocol):
     def _endpoint(self) -> tuple[int, bool]:
         """The port, and whether it speaks TLS."""
         return self._target.port, self._target.secure
+
+    def _address(self, options: Options) -> str:
+        """The route, with whatever options the protocol puts there."""
+        return self.route
 
     async def _handshake(self) -> str:
         return FINISHED

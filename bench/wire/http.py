@@ -1,7 +1,7 @@
 """A POST whose reply is audio, on a socket that is kept alive between requests."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import httptools
 import msgspec
@@ -23,12 +23,10 @@ def outcome_of(status: int) -> str:
 class HttpWire(SocketWire):
     """The `on_` methods are the parser's callbacks."""
 
-    route: ClassVar[str]
-
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._parser = httptools.HttpResponseParser(self)
-        self._head = target.request_head("POST", self.route, {"Content-Type": "application/json"})
+        self._heads: dict[str, bytes] = {}
         self._read_at = 0.0
         self._status = 0
         self._has_length = False
@@ -44,7 +42,9 @@ class HttpWire(SocketWire):
         self._status, self._has_length = 0, False
         self._sample_rate: int = options.get("sample_rate", DEFAULT_SAMPLE_RATE)
         body = msgspec.json.encode(self._fields(text, options))
-        self._write(b"%bContent-Length: %d\r\n\r\n%b" % (self._head, len(body), body))
+        if (address := self._address(options)) not in self._heads:
+            self._heads = {address: self._target.request_head("POST", address, {"Content-Type": "application/json"})}
+        self._write(b"%bContent-Length: %d\r\n\r\n%b" % (self._heads[address], len(body), body))
 
     def _receive(self, data: memoryview, now: float) -> None:
         self._read_at = now

@@ -3,7 +3,6 @@
 import base64
 import random
 from abc import abstractmethod
-from typing import ClassVar
 
 import msgspec
 
@@ -19,7 +18,6 @@ _FINAL = _MASKED = 0x80
 class WebSocketWire(FramedWire):
     """Binary messages are PCM, and text messages are events."""
 
-    route: ClassVar[str]
     _sample_rate: int
 
     def __init__(self, target: Target) -> None:
@@ -38,7 +36,7 @@ class WebSocketWire(FramedWire):
             "Sec-WebSocket-Version": "13",
             "Sec-WebSocket-Key": base64.b64encode(random.randbytes(16)).decode(),
         }
-        self._write(self._target.request_head("GET", self.route, headers) + b"\r\n")
+        self._write(self._target.request_head("GET", self._address(self._target.options), headers) + b"\r\n")
         return await self._outcome
 
     def _send_json(self, message: object) -> None:

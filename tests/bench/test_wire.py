@@ -48,7 +48,7 @@ def exchange(api, response, read_bytes=1000):
     async def main():
         wire, transport, trace = wire_for(Target("http://127.0.0.1:1", api, wyoming_port=1)), Transport(), Trace(0.0)
         wire.connection_made(transport)
-        if api in (Api.WEBSOCKET, Api.CARTESIA, Api.REALTIME):
+        if api in (Api.WEBSOCKET, Api.CARTESIA, Api.ELEVENLABS, Api.DEEPGRAM, Api.REALTIME):
             feed(wire, UPGRADE, read_bytes)
         outcome = wire.request("Hello.", {}, trace)
         feed(wire, response, read_bytes)
@@ -137,6 +137,8 @@ BUSY = {"code": "overloaded", "message": "Busy"}
     [
         (Api.SSE, [sse(*({"type": "speech.audio.delta", "audio": text} for text in BASE64))]),
         (Api.CARTESIA, [*(event(type="chunk", data=text) for text in BASE64), event(type="done", context_id="1")]),
+        (Api.ELEVENLABS, [*(event(contextId="1", audio=text) for text in [*BASE64, None]), event(isFinal=True)]),
+        (Api.DEEPGRAM, [event(type="Metadata"), *(frame(Opcode.BINARY, c) for c in CHUNKS), event(type="Flushed")]),
         (
             Api.REALTIME,
             [
@@ -161,6 +163,8 @@ def test_every_protocol_counts_its_audio_exactly(api, frames, read_bytes):
     [
         (Api.SSE, sse({"type": "speech.audio.error", "error": BUSY})),
         (Api.CARTESIA, event(type="error", context_id="0") + event(type="error", error_code="overloaded")),
+        (Api.ELEVENLABS, event(contextId="0", isFinal=True) + event(contextId="1", error="overloaded")),
+        (Api.DEEPGRAM, event(type="Error", code="overloaded", description="Busy") + event(type="Flushed")),
         (Api.REALTIME, event(type="error", error=BUSY)),
         (Api.REALTIME, event(type="response.done", response={"status": "failed", "status_details": {"error": BUSY}})),
         (Api.WYOMING, wyoming("error", code="overloaded", text="Busy") + wyoming("audio-stop")),
