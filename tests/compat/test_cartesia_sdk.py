@@ -12,7 +12,7 @@ RAW = {"container": "raw", "encoding": "pcm_s16le", "sample_rate": 16000}
 
 @pytest.fixture
 def cartesia(server):
-    with Cartesia(api_key="unused", base_url=server.url, websocket_base_url=server.ws_url, max_retries=0) as client:
+    with Cartesia(api_key=server.key, base_url=server.url, websocket_base_url=server.ws_url, max_retries=0) as client:
         yield client
 
 

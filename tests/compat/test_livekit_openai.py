@@ -10,7 +10,7 @@ from livekit.plugins import openai
 def speak(server, text, **options):
     async def run():
         async with (
-            openai.TTS(base_url=f"{server.url}/v1", api_key="unused", **options) as tts,
+            openai.TTS(base_url=f"{server.url}/v1", api_key=server.key, **options) as tts,
             tts.synthesize(text, conn_options=APIConnectOptions(max_retry=0)) as stream,
         ):
             return [event async for event in stream]
