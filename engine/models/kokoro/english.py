@@ -2,6 +2,8 @@
 
 import re
 from bisect import bisect_left
+from difflib import SequenceMatcher
+from functools import lru_cache
 from itertools import accumulate
 
 from evenvox.engine.models.common import cache
@@ -11,9 +13,10 @@ from evenvox.engine.models.kokoro.phonemes import AMERICAN, BRITISH, Language
 from evenvox.engine.models.kokoro.words import LAST, Words
 from evenvox.engine.text import Sentence, homographs
 from evenvox.engine.text.homographs import Reading
+from evenvox.engine.text.homographs.senses import senses
 from evenvox.engine.text.phonemes import BETWEEN_LINES, Said, Transcript, names
 from evenvox.engine.text.phonemes.alphabet import shares
-from evenvox.engine.text.phonemes.ipa import LINKING_R
+from evenvox.engine.text.phonemes.ipa import LINKING_R, VOWELS
 
 _LETTERS = r"[^\W_]+(?:[\u0300-\u036f\u0591-\u065f\u0900-\u0eff\u1000-\u109f\u1780-\u17d3\u200c\u200d]+[^\W_]*)*"
 _TOKEN = re.compile(
@@ -28,12 +31,16 @@ _TOKEN = re.compile(
 _SINGLE_QUOTES = re.compile(r"(?<![^\s(])'(?!(?:em|[Tt]is|[Tt]was|til|cause|n)\b)(\w.*?)'(?!\w)")
 _MARKS = dict(zip("«»–-。，、；：！？", "“”——.,,;:!?", strict=True))
 _NOT_SOUNDS = ".,;:!?—…“”() "
+_SYLLABLE = re.compile(f"[{VOWELS}]+")
+_COARSE = str.maketrans("ᵻᵊɐɪʌɜT", "əəəəəət", "ˈˌː")
+_REMEMBERED_SENSES = 1024
 
 
 class English:
     def __init__(self, dictionary: Dictionary, language: Language) -> None:
         self._language, self._alphabet = language, language.alphabet
         self._words = Words(dictionary, is_british=language is BRITISH)
+        self._sense = lru_cache(_REMEMBERED_SENSES)(self._spell_sense)
 
     def transcribe(self, sentence: Sentence, with_spans: bool) -> Transcript:
         said = self._said(sentence)
@@ -89,15 +96,22 @@ class English:
             return self._language.from_espeak(names.eased(word, self._language.tag))
         return self._words.compound(word, {at - start: phonemes for at, phonemes in chosen.items()})
 
-    def _sense(self, word: str, reading: Reading) -> str:
-        """The dictionary's spelling of it, unless it has just one for all the word's senses."""
+    def _spell_sense(self, word: str, reading: Reading) -> str:
+        """As the dictionary does, unless what it has is more like another of the word's senses."""
         entry = self._words.entry(word) or {}
-        if len(entry) == 1 and word.endswith("s") and word[:-1].lower() in self:
-            entry = entry if reading.part == "DEFAULT" else self._words.inflected(word) or {}
-        own = reading.british if self._language is BRITISH else reading.american
-        if own and (not entry or (len(entry) == 1 and reading.part != "DEFAULT")):
-            return self._language.from_espeak(own)
-        return entry.get(reading.part) or entry.get("DEFAULT", "")
+        if len(entry) == 1 and word.endswith("s") and word[:-1].lower() in self and reading.part != "DEFAULT":
+            entry = self._words.inflected(word) or {}
+        listed = entry.get(reading.part) or entry.get("DEFAULT", "")
+        if not reading.american:
+            return listed
+        own, *others = (
+            self._language.from_espeak(each.british if self._language is BRITISH else each.american)
+            for each in (reading, *(sense.reading for sense in senses().get(word.lower(), ())))
+        )
+        if len(others) < 2:  # as in "resume's", which the dictionary makes from the verb
+            return listed if listed and (len(entry) > 1 or reading.part == "DEFAULT") else own
+        is_right = listed and all(_likeness(listed, own) >= _likeness(listed, other) for other in others)
+        return listed if is_right else own
 
 
 def open_dictionaries() -> dict[str, English]:
@@ -105,6 +119,12 @@ def open_dictionaries() -> dict[str, English]:
     if not cache.is_whole(path := dictionaries.location()):
         return {}
     return {language.tag: English(Dictionary(path, language.tag), language) for language in (AMERICAN, BRITISH)}
+
+
+def _likeness(first: str, second: str) -> tuple[bool, float]:
+    """Whether the same syllable is stressed, and then how many sounds are shared."""
+    before_stress = {len(_SYLLABLE.findall(each.rpartition("ˈ")[0])) for each in (first, second)}
+    return len(before_stress) == 1, SequenceMatcher(None, first.translate(_COARSE), second.translate(_COARSE)).ratio()
 
 
 def _mark(token: re.Match[str]) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import partial
+from itertools import repeat
 
 from evenvox.engine.models.card import Phrase
 from evenvox.engine.models.common.phrasing import PhonemeNarrator, Phraser
@@ -12,6 +13,7 @@ from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 from evenvox.engine.text.phonemes import Alphabet, Transcript, espeak
 
+_NO_IDS: list[int] = []
 _decomposed = partial(unicodedata.normalize, "NFD")
 
 
@@ -41,7 +43,7 @@ class Tokenizer:
 
     def ids(self, phonemes: str) -> list[list[int]]:
         """Each phoneme's ids; none for one that the voice lacks. A cluster's first phoneme stands for all of it."""
-        ids = [self._by_phoneme.get(phoneme, []) for phoneme in phonemes]
+        ids = list(map(self._by_phoneme.get, phonemes, repeat(_NO_IDS)))
         for found in self._cluster.finditer(phonemes) if self._cluster else ():
             ids[found.start() : found.end()] = [self._by_phoneme[found[0]], *([] for _ in found[0][1:])]
         return ids

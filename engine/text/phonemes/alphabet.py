@@ -35,6 +35,8 @@ _WEAK_WORDS = word_set("""
     is it its me my not of on or our shall she should than that the their them then there these they this those through
     to us was we were will with would you your
 """)
+_WORD = re.compile(r"\w+(?:'s\b)?")
+_NAME_OR_ELISION = re.compile(r"[A-ZÁŁt](?<!\w.)(?:(?<=[Tt])h['’](?= )|(?<!t)\w+(?:['’]s\b)?)")
 _POSSESSIVE = re.compile(r"['’]s\b")
 _VOWEL_FIRST = re.compile(f" ?[ˈˌ]?[{ipa.VOWELS}]").match
 _LINKING_R = re.compile(f"{ipa.LINKING_R}(?= [ˈˌ]?[{ipa.VOWELS}])")
@@ -109,12 +111,14 @@ class Alphabet:
 
     def _english(self, text: str, given: list[Said]) -> tuple[str, list[Said]]:
         """Where espeak chooses a homograph's right sense, it keeps the word, and gives it the stress of its place."""
+        said = _merged(given, list(self._names(text)))
+        phonemes = self._read(text, said)
+        if senses().keys().isdisjoint(_WORD.findall(text.lower())):
+            return phonemes, said
         tokens = homographs.tokens(text)
         words = [token[0] for token in tokens]
-        said = _merged(given, list(self._names(tokens)))
-        phonemes = self._read(text, said)
         readings = homographs.readings(words)
-        heard = [_outline(word) for word in phonemes.split()] if readings else []
+        heard = [_outline(word) for word in phonemes.split()]
         accent = 1 if ipa.is_american(self.tag) else 2
         corrections = []
         for index, reading in sorted(readings.items()):
@@ -132,15 +136,15 @@ class Alphabet:
         rivals = {_outline(self.from_espeak(sense.reading[accent])) for sense in senses().get(word, ())} - {wanted}
         return rivals.isdisjoint(heard) and any(each.startswith(wanted) for each in heard)
 
-    def _names(self, tokens: list[re.Match[str]]) -> Iterator[Said]:
-        for token in tokens:
-            word = token[0]
-            if word[0].isupper() and (phonemes := self.name(word)):
-                yield Said(*token.span(), phonemes)
-            elif word[0].isupper() and names.is_hard_to_start(word):
-                yield Said(*token.span(), self.from_espeak(names.eased(word, self.tag)))
-            elif word in ("th", "Th") and token.string.startswith("' ", token.end()):
-                yield Said(token.start(), token.end() + 1, "ðɪ")
+    def _names(self, text: str) -> Iterator[Said]:
+        for found in _NAME_OR_ELISION.finditer(text):
+            word = found[0].replace("’", "'")
+            if word.endswith("'"):
+                yield Said(*found.span(), "ðɪ")
+            elif phonemes := self.name(word):
+                yield Said(*found.span(), phonemes)
+            elif names.is_hard_to_start(word):
+                yield Said(*found.span(), self.from_espeak(names.eased(word, self.tag)))
 
     def _read(self, text: str, said: Sequence[Said]) -> str:
         """espeak reads a stand-in for each of `said`, so the words around it are stressed and linked as usual."""
