@@ -6,6 +6,8 @@ from collections.abc import Iterable
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
+from evenvox.engine.models import open_card, prepare
+from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence, TextStream, load_language
 from evenvox.engine.text.phonemes import espeak
 
@@ -13,6 +15,8 @@ SENTENCES = {
     "plain": ("en", "The old boat drifted past the harbor wall, and out toward the open sea."),
     "dialogue": ("en", "“I don’t think it’s ready,” said Mrs. Green—and she was right."),
     "markdown": ("en", "This step is **very important**, so read [the guide](https://example.com) first."),
+    "homographs": ("en", "Close the door, wind the clock, and tell me what she read last night."),
+    "names": ("en", "Joaquin met Niamh and Zorblat at the harbor wall, by the open sea."),
     "money": ("en", "Your total comes to $42.75 with delivery."),
     "numbers": ("en", "Dr. Patel will see you on March 4 at 2:15 PM in room 302; call 202-555-0147."),
     "chinese": ("zh", "展览在2025年3月8日开幕，门票35.5元。"),
@@ -69,6 +73,16 @@ def test_phonemes(benchmark: BenchmarkFixture, kind: str) -> None:
     text = {"trip": "", "sentence": sentence, "words": sentence.replace(" ", "\n")}[kind]
     espeak().phonemes(text, "en-us")
     assert bool(benchmark(espeak().phonemes, text, "en-us")) == bool(text)
+
+
+@pytest.mark.parametrize("timestamps", [False, True])
+@pytest.mark.parametrize("kind", ["plain", "homographs", "names"])
+@pytest.mark.parametrize("model", ["piper:en_US-ljspeech-medium", "kokoro"])
+def test_tokens(benchmark: BenchmarkFixture, model: str, kind: str, timestamps: bool) -> None:
+    """Kokoro is seeded, so it has its dictionaries only if a real start has cached them."""
+    card = open_card(prepare(model, seeded=model == "kokoro"))
+    narrator = card.narrator(next(iter(card.voices)), Options(timestamps=timestamps))
+    assert benchmark(narrator.phrases, speak([SENTENCES[kind][1]])[0])
 
 
 def test_first_sentence_of_a_million_characters(benchmark: BenchmarkFixture) -> None:
