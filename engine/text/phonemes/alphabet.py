@@ -37,6 +37,7 @@ _WEAK_WORDS = word_set("""
 """)
 _WORD = re.compile(r"\w+(?:'s\b)?")
 _NAME_OR_ELISION = re.compile(r"[A-ZÁŁt](?<!\w.)(?:(?<=[Tt])h['’](?= )|(?<!t)\w+(?:['’]s\b)?)")
+_SOUND = re.compile(r"[^\W\dˈˌːʴ]")
 _POSSESSIVE = re.compile(r"['’]s\b")
 _VOWEL_FIRST = re.compile(f" ?[ˈˌ]?[{ipa.VOWELS}]").match
 _LINKING_R = re.compile(f"{ipa.LINKING_R}(?= [ˈˌ]?[{ipa.VOWELS}])")
@@ -88,7 +89,10 @@ class Alphabet:
 
     def spelled(self, written_ipa: str) -> str:
         phonemes = self.from_ipa(ipa.conventional(written_ipa, self.tag)).replace(ipa.BREAK, "")
-        return "".join(self._nearest(symbol, written_ipa) for symbol in phonemes).strip()
+        phonemes = "".join(self._nearest(symbol, written_ipa) for symbol in phonemes).strip()
+        if not _SOUND.search(phonemes):
+            raise SpeechError("invalid_request", f"the phonemes {written_ipa[:100]!r} hold no sound", "text")
+        return phonemes
 
     def possessive(self, phonemes: str) -> str:
         return ipa.with_s(phonemes.removesuffix(ipa.LINKING_R), "ᵻ" if ipa.is_american(self.tag) else "ɪ")

@@ -32,6 +32,7 @@ _TYPED = Respelling(
         r"\([rɹ]\)(?!\w)|[ʳʴ](?!\w)": LINKING_R,
         r"[,.;:](?= )": ",",
         "[.·]": BREAK,
+        " ?— ?": ", ",
         "‿": " ",
         # Ties, and detail finer than any voice learnt: half length, no release, no syllable, raised, lowered and so on.
         "[/\\[\\]()⁽⁾ˑ\u0361\u035c\u200d\u031a\u032f\u0311\u0306\u0325\u030a\u032c\u031d\u031f\u0320\u0308]": "",

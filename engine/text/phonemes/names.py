@@ -21,6 +21,7 @@ NAMES = dict(
     Mbappé=əmˈbɑːpeɪ Giuseppe=dʒuˈsɛpi Giulia=ˈdʒuːliə Chiara=kiˈɑːrə Joachim=ˈjoʊəkɪm Jurgen=ˈjʊrɡən Jürgen=ˈjʊrɡən
     Wojciech=ˈvɔɪtʃɛk Krzysztof=ˈkʃɪʃtɔf Grzegorz=ˈɡʒɛɡɔʃ Agnieszka=æɡˈnjɛʃkə Lukasz=ˈwuːkæʃ Łukasz=ˈwuːkæʃ
     Wroclaw=ˈvrɔtswɑːf Wrocław=ˈvrɔtswɑːf Kyiv=ˈkiːɪv Lviv=ləˈviːv Nguyen=ˈwɪn Ng=ˈɪŋ Huynh=ˈhwɪn Hmong=ˈmɔŋ
+    Hwang=ˈhwɑːŋ
     Xi=ˈʃiː Xu=ˈʃuː Qi=ˈtʃiː Cai=ˈtsaɪ Cao=ˈtsaʊ Huawei=ˈwɑːweɪ Xiaomi=ˈʃaʊmi Xiao=ˈʃaʊ Xiaoming=ˌʃaʊˈmɪŋ
     """.split()  # noqa: SIM905
 )

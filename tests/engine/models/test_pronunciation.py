@@ -83,6 +83,12 @@ def test_a_symbol_that_a_voice_cannot_say_is_refused_by_name(name, symbol):
         said(name, f"{{word|ˈa{symbol}}}")
 
 
+@pytest.mark.parametrize("ipa", [".", "ˈ", "-"])
+def test_phonemes_without_a_sound_are_refused(ipa):
+    with pytest.raises(SpeechError, match="hold no sound"):
+        said("kokoro en-us", f"{{word|{ipa}}}")
+
+
 def test_the_words_around_given_phonemes_keep_their_stress_and_linking():
     assert said("piper en", "For the {x|ˈæpəl} in a {y|kɑː(ɹ)} is to {z|iːt}, Al.") == said(
         "piper en", "For the apple in a car is to eat, Al."
