@@ -63,7 +63,8 @@ class Espeak:
         if len(around) == len(pieces):
             return around
         # The language's rules changed a stand-in, or the text sounds like one.
-        return GAP.join(f" {self.phonemes(piece, language)} " for piece in pieces).strip(" ").split(GAP)
+        spoken = [self.phonemes(piece, language) for piece in pieces]
+        return [each and " " * (at > 0) + each + " " * (at < len(spoken) - 1) for at, each in enumerate(spoken)]
 
     def _convert(self, tag: str, clauses: list[str]) -> list[str]:
         """A clause that espeak cannot take whole is read in halves."""

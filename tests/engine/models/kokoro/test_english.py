@@ -72,7 +72,7 @@ def test_t_and_sh_stay_apart(voice):
 
 
 def test_letters_are_said_as_the_text_reader_writes_them():
-    assert said("six A-M, I A-E A, G P U's") == "sˈɪks ˈAˌɛm, ˈI ˈAˌi ˈA, ʤˈi pˈi jˈuz"
+    assert said("six A-M, I A-E A, G P U's") == "sˈɪks ˈA ˈɛm, ˈI ˈA ˈi ˈA, ʤˈi pˈi jˈuz"
 
 
 def test_marks_alone_are_not_spoken_and_signs_are():
