@@ -1,12 +1,14 @@
-"""misaki's pronouncing dictionaries: fetched once, and kept as a hash table that all front ends map and share."""
+"""misaki's pronouncing dictionaries: fetched once, and kept as a hash table that all front ends share."""
 
 import hashlib
 import io
 import json
 import logging
-import mmap
+import os
+import weakref
 import zipfile
 import zlib
+from array import array
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
@@ -47,20 +49,22 @@ class Dictionary:
     """The file holds where each bucket starts, and then the buckets: lines of an accent, a word and its entry."""
 
     def __init__(self, path: Path, tag: str) -> None:
-        with path.open("rb") as file:
-            self._file = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        start = 8 + int.from_bytes(self._file[:8], "little")  # past the header of safetensors
+        # Read a bucket at a time: the pages of a mapping would count towards each process's memory.
+        self._file = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self._file)
+        start = 8 + int.from_bytes(os.pread(self._file, 8, 0), "little")  # past the header of safetensors
+        self._starts = array("I", os.pread(self._file, 4 * (_BUCKETS + 1), start))
         self._lines = start + 4 * (_BUCKETS + 1)
-        self._starts = memoryview(self._file)[start : self._lines].cast("I")
         self._accent = _ACCENTS[tag]
 
     def exact(self, word: str) -> Entry | None:
         key = _key(self._accent, word)
         bucket = zlib.crc32(key) % _BUCKETS
-        at = self._file.find(key, self._lines + self._starts[bucket], self._lines + self._starts[bucket + 1])
-        if at < 0:
+        start, end = self._starts[bucket : bucket + 2]
+        _, found, rest = os.pread(self._file, end - start, self._lines + start).partition(key)
+        if not found:
             return None
-        default, *others = self._file[at + len(key) : self._file.find(b"\n", at + 1)].decode().split("\t")
+        default, *others = rest.partition(b"\n")[0].decode().split("\t")
         return {"DEFAULT": default} | dict(zip(others[::2], others[1::2], strict=True))
 
     def get(self, word: str) -> Entry | None:

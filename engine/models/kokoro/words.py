@@ -13,7 +13,7 @@ from evenvox.engine.text.rewriting import word_set
 LAST = "None"
 """The dictionary's key for a word's strong form, which it has before a pause."""
 
-_REMEMBERED_WORDS = 8192
+_REMEMBERED_WORDS = 4096
 _MOST_PARTS_OF_AN_ENTRY = 5
 _FIRST_VOWEL = re.compile(f"(?=[{VOWELS.replace('ᵊ', '').replace('ɐ', '')}])")
 _FLAPPED = re.compile("(?<=[AIOWYiuæɑəɛɪɹʊʌ])t$")
