@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 from itertools import groupby
 from typing import Protocol
 
-from . import chinese, english, minus
+from . import chinese, english, japanese, minus
 from .characters import HAN
 from .english import stops as english_stops
 
@@ -48,6 +48,8 @@ def find_language(tag: str) -> Language:
         return Language("zh", lambda: (partial(_read_mixed, read_english, True), english_stops), day_first)
     if code in _EUROPEAN_CODES:
         return Language(code, partial(_load_european, code, rest.partition("-")[0]))
+    if code == "ja":
+        return Language(code, lambda: (japanese.verbalize, None))
     if code == "pl":
         return Language(code, _load_polish)
     return Language(code, lambda: (minus.reader(code), None))

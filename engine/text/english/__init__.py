@@ -3,7 +3,7 @@
 import re
 
 from ..rewriting import Rule, apply
-from . import abbreviations, capitals, codes, dates, informal, maths, money, numbers, symbols, times, units, web
+from . import abbreviations, books, capitals, codes, dates, informal, maths, money, numbers, symbols, times, units, web
 
 _DIGIT = re.compile(r"[\d¼-¾⅐-⅞]").search
 _CAPITALS = re.compile(r"[A-Z](?![a-z])| [ivx]{2}|\([ivx]").search
@@ -38,6 +38,8 @@ def verbalize(text: str, *, day_first: bool) -> str:
     text = capitals.heading(text)
     if maths.may_apply(text):
         text = apply(maths.RULES, text)
+    if _DIGIT(text):
+        text = apply(books.RULES, text)
     if abbreviations.may_apply(text):
         text = apply(abbreviations.RULES, text)
     if _CAPITALS(text):

@@ -18,6 +18,7 @@ BEFORE_NAMES = table("""
     Fr=Father, Hon=Honorable, Pres=President, Gov=Governor, Sen=Senator, Rep=Representative, Gen=General, Col=Colonel
     Maj=Major, Capt=Captain, Lt=Lieutenant, Sgt=Sergeant, Cpl=Corporal, Pvt=Private, Adm=Admiral, Cmdr=Commander
     Det=Detective, Insp=Inspector, Supt=Superintendent, St=Saint, Mt=Mount, Ft=Fort, Mme=Madame, Mlle=Mademoiselle
+    Lieut=Lieutenant, Brig=Brigadier, Revd=Reverend
 """)
 STREETS = table("""
     St=Street, Dr=Drive, Ave/Av=Avenue, Blvd=Boulevard, Rd=Road, Ln=Lane, Ct=Court, Pl=Place, Sq=Square
@@ -27,6 +28,7 @@ BEFORE_NUMBERS = table("""
     no=number, nos=numbers, vol=volume, vols=volumes, ch/chap=chapter, fig=figure, figs=figures, p/pg=page, pp=pages
     sec/sect=section, art=article, para=paragraph, eq=equation, ver=version, ext=extension, apt=apartment, ste=suite
     rm=room, fl=floor, rte/rt=route, ref=reference, tel=telephone, est=established, ep=episode, op=opus, ca/c=circa
+    sc=scene, bk=book, lat=latitude
 """)
 ANYWHERE = table("""
     etc=et cetera, vs=versus, approx=approximately, dept=department, govt=government, misc=miscellaneous, jr=junior
@@ -38,6 +40,7 @@ ANYWHERE = table("""
 WITH_STOP = table("""
     incl=including, excl=excluding, esp=especially, cf=compare, viz=namely, assn=association, univ=university
     co=company, esq=esquire, est=estimated, ave=avenue, amt=amount, mfg=manufacturing, orig=originally, temp=temperature
+    regt=regiment
 """)
 _TITLES_WITHOUT_STOP = ("Mr", "Mrs", "Ms", "Dr", "Prof", "St", "Mt")
 _LABELS_WITHOUT_STOP = ("apt", "ste", "ext", "vol", "rm", "pp")
@@ -50,7 +53,7 @@ _after_street_name = preceded_by(STREET_NAME)
 _after_house_number = preceded_by(r"\d\w*\s(?:[\w.']+\s){0,3}")
 _after_address = preceded_by(r"\b\d+\s(?:(?-i:[A-Z])[\w']*\.?\s|\d+(?:st|nd|rd|th)\s){1,3}")
 _before_compass_point = followed_by(r"\s(?-i:[NS][EW]?|[EW]|Apt|Suite|Ste|Unit)\b")
-_before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[A-Z]+-?\d))")
+_before_number = followed_by(r"\s?#?(?:\d|(?-i:[IVX]+\b|[ivx]{2,}\b|[A-Z]+-?\d))")
 _before_date = followed_by(rf",?\s(?:\d|the\s\d|(?-i:{one_of(MONTHS)})|(?:at|through|to|and|morning|evening|night)\b)")
 _before_calendar_name = followed_by(rf"(?:,|\s(?:and|or|to|through|&))?\s(?-i:{one_of(CALENDAR)})")
 _before_value = followed_by(r":|\s\|")
@@ -168,13 +171,19 @@ def _initial(match: Match) -> str:
     return match[1]  # A keeps its stop, which tells it from the article
 
 
+def _compound_rank(match: Match) -> str:
+    return f"{BEFORE_NAMES[match[1]]} {BEFORE_NAMES[match[2]]}"
+
+
 RULES: list[Rule] = [
     _calendar_range,
     _compass_point,
+    Rule(r"\b(Lieut|Lt|Maj|Brig)\.-(Col|Gen)\.", _compound_rank, needs=r"\.-"),
     _dotted,
     _word,
     _initial,
     Rule(r"(?<!\d\s)\b([Mm](?:ax|in))\.(?=\s[a-z])", lambda limit: limit[1] + "imum", needs=r"[xn]\.\s"),
+    Rule(r"\blong\.(?=\s\d+°)", "longitude", needs="°"),
     Rule(r"&c\b", "et cetera", needs="&c"),
     Rule(r"(?<=[a-z]\s)v\.(?=\s[A-Z])", "versus", needs=r"v\.\s"),
     Rule(r"(?<=\bet\sal)\.(?=\s\S|,)", "", needs=r"al\."),

@@ -90,9 +90,9 @@ def _roman_numeral(match: Match) -> str | None:
     return cardinal(value) if is_unmistakable or is_sequel else None
 
 
-@rule(r"(?<=\s)(?:x{0,2}(?:ii|iii|iv|vi{1,3}|ix)|x{1,2}[iv])\b", needs=r"\s[ivx]{2}")
+@rule(r"(?<=\s)(?:x{0,2}(?:ii|iii|iv|vi{1,3}|ix)|x{1,2}[iv])\b(?:\.(?=,|\s[a-z]))?", needs=r"\s[ivx]{2}")
 def _small_roman_numeral(match: Match) -> str | None:
-    return cardinal(_roman_value(match[0].upper())) if _after_counted(match) else None
+    return cardinal(_roman_value(match[0].upper().rstrip("."))) if _after_counted(match) else None
 
 
 @rule(r"(?<!\S)\((i{2,3}|iv|vi{1,3}|ix|xi{1,3}|i(?=\)\s\w))\)", needs=r"\([ivx]")

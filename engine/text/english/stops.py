@@ -4,6 +4,7 @@ import re
 
 from ..rewriting import one_of, word_set
 from .abbreviations import ANYWHERE, BEFORE_NAMES, BEFORE_NUMBERS, CALENDAR, MONTHS, STREET_NAME, STREETS, WITH_STOP
+from .books import SCRIPTURE
 
 _UNITS = word_set("ft lb lbs oz min mins hr hrs sec secs mi yd yr yrs mo sq cu pt qt gal al")
 _NEVER_LAST = word_set("e.g i.e vs v cf viz approx incl excl esp a.k.a p.s")
@@ -13,11 +14,12 @@ _OPENERS = word_set("""
     Should Let Don In On At For To From With As However Also No Not Yes Nobody Everyone Some Many Most All Thank Thanks
     Turn Take Call See Go Come Bring Make
 """)
-_KNOWN = {*ANYWHERE, *WITH_STOP, *BEFORE_NUMBERS, *_UNITS, *_NEVER_LAST, "mr", "mrs", "dr", "max"}
-_NAMES = {*BEFORE_NAMES, *STREETS, *CALENDAR}
+_KNOWN = {*ANYWHERE, *WITH_STOP, *BEFORE_NUMBERS, *_UNITS, *_NEVER_LAST, "mr", "mrs", "dr", "max", "inst"}
+_NAMES = {*BEFORE_NAMES, *STREETS, *CALENDAR, *SCRIPTURE}
 _NAMES |= {case(month) for month in MONTHS if month not in ("Mar", "May") for case in (str.lower, str.upper)}
 _INITIALS = re.compile(r"(?:^|[\d½])(?:[A-Za-z]\.)*[A-Za-z]$|Ph\.D$")
-_NUMERAL = re.compile("[IVX]{2,}").fullmatch  # older books write "Henry VIII. was king"
+# Older books write "Henry VIII. was king".
+_NUMERAL = re.compile("[IVX]{2,}|x{0,2}(?:ii|iii|iv|vii|viii|ix)|x{1,2}v?i").fullmatch
 _STREET_NAME = re.compile(STREET_NAME + "$")
 _DAYS_AND_ZONES = one_of([*CALENDAR, *CALENDAR.values(), "Eastern", "Central", "Mountain", "Pacific"])
 _CONTINUES_TIME = re.compile(rf"{_DAYS_AND_ZONES}\b|[A-Z]{{2,4}}\b|[^A-Z]")
@@ -28,6 +30,8 @@ _LABEL = re.compile(r"[A-Z]+-?\d|[IVX]{2,}\b")
 def is_abbreviation(before: str, word: str) -> bool:
     stem = _stem(word).rpartition("-")[2]
     unit = stem.lower().lstrip("0123456789")
+    if stem == "long":
+        return "°" in before[-24:]
     if unit == "in":
         return stem[0].isdigit() or before[-2:-1].isdigit()
     return stem in _NAMES or unit in _KNOWN or bool(_INITIALS.search(stem) or _NUMERAL(stem))
@@ -35,7 +39,7 @@ def is_abbreviation(before: str, word: str) -> bool:
 
 def is_likelier_a_word(before: str, word: str) -> bool:
     """For when waiting for the next word is no option: "The answer is no." ends in no abbreviation."""
-    if _NUMERAL(_stem(word)):
+    if _NUMERAL(_stem(word)) or _stem(word) == "Matt":
         return True
     return _stem(word) in ("no", "art", "fig", "chap", "sect", "gal", "I", "max", "Max") or (
         word == "No." and not before
@@ -43,13 +47,15 @@ def is_likelier_a_word(before: str, word: str) -> bool:
 
 
 def ends_sentence(before: str, abbreviation: str, following: str) -> bool:
-    stem = _stem(abbreviation)
+    stem = _stem(abbreviation).rpartition(".-")[2]
     lower = stem.lower()
     opens = re.split("['’,]", following)[0] in _OPENERS
     if _NUMERAL(stem):
         return True
     if lower in _NEVER_LAST or _NUMBER.match(following):
         return False
+    if stem in SCRIPTURE and stem not in BEFORE_NAMES:
+        return True
     if stem in STREETS and _STREET_NAME.search(before[-40:]):
         return opens
     if stem.title() in BEFORE_NAMES and stem[0].isupper():

@@ -46,6 +46,7 @@ _after_price = preceded_by(r"\xa0(?:dollars?|cents?|euros?|pounds?|pence|yen|rup
 _after_period = preceded_by(r"\b(?:day|night|week|month|year|hour|date)")
 _after_count = preceded_by(r"[a-z]{2}s|\b(?:user|seat)")
 _after_temperature_cue = preceded_by(r"\b(?:at|to|of|is|it's|was|about|around|minus|high|low)\s")
+_after_minus = preceded_by(r"\bminus\s|(?<!\w)-")
 _after_age_limit = preceded_by(r"\b(?:under|over)-")
 _after_place = preceded_by(r"\b(?:seat|apartment|unit|room|gate|row|suite|flat|figure|section|step|plan)\s#?")
 
@@ -124,6 +125,7 @@ def _rate_per_quantity(match: Match) -> str | None:
 def _temperature(match: Match) -> str | None:
     """Without its degree sign. "Seat 12C" and "2 C batteries" are no temperatures."""
     is_plausible = len(match[1]) > 1 and not _after_place(match) and (match[2] or _after_temperature_cue(match))
+    is_plausible = is_plausible or _after_minus(match)
     return f"{decimal(match[1])}|{unit_name('°' + match[3], singular=False)}" if is_plausible else None
 
 

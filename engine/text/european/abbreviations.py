@@ -18,7 +18,7 @@ _RULERS = """
 """
 _after_ruler = after(f"(?-i:{''.join(_RULERS.split())})")
 _after_number = preceded_by(r"[0-9¼-¾]\s?")
-_after_wind = preceded_by(r"(?:wind|vient|vent[os]?\b|böen|rafale|raffich|racha|rajada)[^.]*")
+_after_wind = preceded_by(r"(?:wind|\bvientos?\b|\bvent[ios]*\b|böen|rafale|raffich|racha|rajada)[^.]*")
 _before_name = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 
 
@@ -29,10 +29,10 @@ class Abbreviations(Grammar):
         self._long = {short.replace(" ", "").lower(): long for short, long in known.items()}
         self._after_century = after(self.table.century)
         self._unit_at = re.compile(rf"{one_of(words.units | words.scales)}(?!\w)").match
-        day = f"(?i:{one_of(words.short_days)})"
+        day = one_of(words.short_days)
         return [
             Rule(rf"\b({day})\.?(?:\s?[-–]\s?| (a[lu]?|à|bis|t/m|tot) )({day})\b(?:\.(?!$))?", self._days),
-            Rule(rf"\b({day})\.(?=,? [a-zà])", lambda short: words.day(short[1])),
+            Rule(rf"\b({day})\.(?=,? [a-zà])", lambda short: words.short_days[short[1]]),
             Rule(rf"(?<![\w.°]){spellings(known)}(?!(?<=\w){LETTER})(?!(?<=\.){LETTER}\.)", self._abbreviation),
             Rule(rf"(?<![\w°º'])(?<![0-9] ){one_of(words.compass)}(?![\w'])(?! [a-zà-ú]{{4}})", self._compass),
             Rule(r"\b([IVX]+)(e\b|ème\b|(?= secolo))?\b(\.(?= [a-zäöü]))?", self._roman, needs="[IVX]"),
@@ -40,7 +40,7 @@ class Abbreviations(Grammar):
 
     def _days(self, match: Match) -> str:
         to = match[2] or {"nl": "t/m", "fr": "au"}.get(self.words.code, self.table.to)
-        return f"{self.words.day(match[1])} {to} {self.words.day(match[3])}"
+        return f"{self.words.short_days[match[1]]} {to} {self.words.short_days[match[3]]}"
 
     def _abbreviation(self, match: Match) -> str | None:
         if _after_number(match) and self._unit_at(match.string, match.start()):

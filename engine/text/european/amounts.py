@@ -30,6 +30,7 @@ class Amounts(Grammar):
             Rule(rf"{START}24/7{END}", self.table.always, needs="/"),
             Rule(rf"{START}([0-9]+)([hj]?|[.,][0-9]+)/(?=([0-9]+))", self._slash, needs="/"),
             Rule(r"(?<=[0-9])\s?[x*×]\s?(?=[0-9])", self._times, needs="[x*×]"),
+            Rule(r'(?<=[0-9])"(?= [a-z])', lambda mark: " inch" if mark.string.count('"') == 1 else None, needs='"'),
             Rule(r"(?<=[0-9])(\s?[KMG])bps\b", lambda rate: f"{rate[1]}b/s", needs="bps"),
             Rule(
                 rf"(?<![A-Z]){START}{amount}\s?(?P<unit>{unit})(?![\w']|-{LETTER}){per}{_UNIT_STOP}",

@@ -10,6 +10,8 @@ _PHONE = re.compile(
     r"|9?[0-9]{4}-[0-9]{3,4}|[0-9]+(?:[.-][0-9]+)+-[0-9]+"
 ).fullmatch
 _YEARS = re.compile("[12][0-9]{3}-[12][0-9]{3}|[0-9]+00-[0-9]+00").fullmatch
+_YEAR = re.compile("(?:19[5-9]|20[0-4])[0-9]").fullmatch
+_ABOUT_A_CODE = re.compile(r"c[oó]d[ei]|\bpin|[ck]art|tarjeta|nummer", re.IGNORECASE).search
 _ENDINGS = "com|org|net|io|eu|info|app|de|at|ch|es|mx|ar|fr|be|it|pt|br|nl|pdf|txt|docx?|xlsx?|csv|json|ya?ml|jpg|png"
 _VERSIONED = r"versi\w+|versão|firmware|update|\w*OS|android|python|windows|bluetooth|usb|hdmi|zigbee|ubuntu|assistant"
 _after_area_code = preceded_by(r"\([0-9]{2,4}\)\s?")
@@ -77,6 +79,8 @@ class Codes(Grammar):
         if self.is_german and count == len(written) == 5 and _after_street(match) and _before_town(match):
             return not written.endswith("00")
         if count < 4 or "." in written:
+            return False
+        if _YEAR(written) and not _ABOUT_A_CODE(match.string):
             return False
         if self._right_after_cue(match) or (count > 4 and _after_number_sign(match)):
             return True

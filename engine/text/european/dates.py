@@ -6,6 +6,7 @@ from ..rewriting import Match, Rule, one_of, preceded_by
 from .grammar import END, SLASHED, START, Grammar, after
 
 _DAY, _MONTH = "(?P<day>0?[1-9]|[12][0-9]|3[01])", "(?P<month>0?[1-9]|1[0-2])"
+_OPENING_HOURS = r":\s[0-9]+(?:[:.][0-9]|\s?[-–h])"
 _after_expiry = preceded_by(
     r"\b(?:g[üe]l[td]ig|läuft|ablauf|caduc|venc|expir|v[aá]lid|valable|scad|verl|verval)[^0-9]*"
 )
@@ -15,7 +16,7 @@ class Dates(Grammar):
     def rules(self) -> list[Rule]:
         words = self.words
         self._after_cue = after(self.table.date_cue)
-        weekday, short_month = f"(?i:{one_of(words.short_days)})", f"(?i:{one_of(words.short_months)})"
+        weekday, short_month = one_of(words.short_days), f"(?i:{one_of(words.short_months)})"
         year = "(?P<year>[0-9]{4})"
         return [
             Rule(r"(?<=-[0-9]{2})T([0-9]{2}:[0-9]{2})(?::[0-9.]+(?<!\.))?Z?", lambda time: f", {time[1]}", needs="T"),
@@ -26,8 +27,8 @@ class Dates(Grammar):
             Rule(rf"{START}{_DAY}(?:[/-]|\.(?=[0-9]+\.)){_MONTH}{END}(?!-)(?P<stop>\.(?!$))?", self._short_date),
             Rule(rf"{START}([0-9]{{1,2}}(?:\.|er|º)?)\s(de\s)?({short_month})\b(?:\.(?!$))?", self._short_month),
             Rule(
-                rf"(?<![0-9] )\b({weekday})(?:\.(?=[,:]?\s[0-9])|(?=:\s[0-9]|,?\s[0-9]+\.?\s(?:de\s)?{self.month}))",
-                lambda day: words.day(day[1]),
+                rf"(?<![0-9] )\b({weekday})(?:\.(?=[,:]?\s[0-9])|(?={_OPENING_HOURS}|,?\s[0-9]+\.?\s(?:de\s)?{self.month}))",
+                lambda day: words.short_days[day[1]],
             ),
             Rule(rf"{START}((?:19|20)[0-9]{{2}})/((?:20)?[0-9]{{2}}){END}", lambda years: f"{years[1]} {years[2]}"),
         ]
@@ -56,7 +57,8 @@ class Dates(Grammar):
         return self._date(match) + (match["stop"] or "") if is_date else None
 
     def _short_month(self, match: Match) -> str | None:
-        if match[3] in self.words.units:
+        is_tennis = match[3] == "set" and not (match[2] or match[0].endswith(".") or self._after_cue(match))
+        if is_tennis:
             return None
         month = next(name for short, name in self.words.short_months.items() if short.lower() == match[3].lower())
         return "|".join([match[1], *["de"] * ("de" in self.table.date), month])

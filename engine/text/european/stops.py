@@ -15,7 +15,7 @@ def spellings(abbreviations: Iterable[str]) -> str:
     """A pattern for any of them, with or without their inner spaces, and with either initial unless that is all."""
     forms = {form for each in abbreviations for form in (each, each.replace(" ", ""))}
     recased = {form[0].swapcase() + form[1:] for form in forms if len(form) > 2 and not form.isupper()}
-    return one_of(forms | recased - {"Max."})
+    return one_of(forms | recased - {"Max.", "col.", "al."})
 
 
 class Stops:
@@ -27,7 +27,7 @@ class Stops:
         self._trails = re.compile(
             rf"(?<![\w.]){spellings(words.trailing)}\Z|str\.\Z"
             rf"|[0-9]\.? ?(?:de )?{one_of([*words.short_months, *words.scales, *words.units])}\.?(?<=\.)\Z"
-            rf"|[a-z]-?[Nn]r\.\Z|\b(?i:{one_of(words.short_days)})\.\Z"
+            rf"|[a-z]-?[Nn]r\.\Z|\b{one_of(words.short_days)}\.\Z"
         ).search
         self._ranked = re.compile(words.table.ranked).fullmatch
         self._counted = re.compile(rf"[0-9] ?{one_of(words.units)}\.\Z").search

@@ -42,6 +42,7 @@ class Vocabulary:
         self.month_names = {name.lower() for name in self.months.values()}
         self.short_months = self._shortened(cldr.months["format"]) | _entries(own.short_months)
         self.short_days = self._shortened(cldr.days["format"])
+        self.short_days |= {short.title(): day for short, day in self.short_days.items()}
         self.scales = _entries(own.scales)
         self.units = {sign: self._unit(name) for sign, name in _entries(UNITS).items()} | _entries(own.units)
         self.currencies = {
@@ -63,9 +64,6 @@ class Vocabulary:
 
     def _unit(self, name: str) -> str:
         return ":".join(format_unit(count, name, "long", locale=self._cldr)[1:].strip() for count in (1, 2))
-
-    def day(self, short: str) -> str:
-        return next(name for each, name in self.short_days.items() if each.casefold() == short.casefold())
 
     def is_feminine(self, noun: str) -> bool:
         return bool(self._feminine(noun))

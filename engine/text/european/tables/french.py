@@ -25,7 +25,7 @@ FRENCH = Table(
         c. à c./c. à café/càc=cuillère à café:cuillères à café, bpm=battement par minute:battements par minute
         ct/cts=centime:centimes, tr=tour:tours""",
     leading="""M.=Monsieur, MM.=Messieurs, Mme=Madame, Mlle=Mademoiselle, Dr/Dr.=Docteur, Pr=Professeur, av.=avenue
-        bd/bd.=boulevard, p. ex./par ex.=par exemple, ex.=exemple, c.-à-d.=c'est-à-dire, n°/nº=numéro, tél.=téléphone
+        bd/bd.=boulevard, p. ex./par ex.=par exemple, ex.:=exemple:, c.-à-d.=c'est-à-dire, n°/nº=numéro, tél.=téléphone
         env.=environ, St=Saint, Ste=Sainte, RDV/rdv=rendez-vous, appt/appt./apt.=appartement, bât.=bâtiment
         réf.=référence, temp.=température, vs/vs.=contre, c. à s.=cuillère à soupe, c. à c.=cuillère à café""",
     trailing="""etc.=et cetera, svp/SVP/s.v.p.=s'il vous plaît, av. J.-C.=avant Jésus-Christ, HT=hors taxes
@@ -63,5 +63,5 @@ FRENCH = Table(
         (r"\b([0-9]+) ?€ ?([0-9]{2})\b(?! ?[%€])", r"\1,\2€"),
         (r"(?<=[a-z] )Ier\b", "premier"),
     ),
-    last_edits=((r"\bzéro\sheure\b", "minuit"), (r"\b([Dd])e (une?)\b(?!\s(?:à|virgule))", r"|\1'\2")),
+    last_edits=((r"\bzéro\sheure\b", "minuit"), (r"\b([Dd]|qu)e (une?)\b(?!\s(?:à|virgule))", r"|\1'\2")),
 )

@@ -17,10 +17,10 @@ GERMAN = Table(
     price="{whole} {cents}",
     scales="Mio./Mio/Million/Millionen=Million:Millionen, Mrd./Mrd/Milliarde/Milliarden=Milliarde:Milliarden",
     units="""Std./Std=Stunde:Stunden, Min./Min=Minute:Minuten, Sek./Sek=Sekunde:Sekunden, EL=Esslöffel, TL=Teelöffel
-        Stk./Stk=Stück, ct/Ct/Ct.=Cent, Wh=Wattstunde:Wattstunden, MWh=Megawattstunde:Megawattstunden, x=mal, Uhr=Uhr
-        U=Umdrehung:Umdrehungen, mAh=Milliamperestunde:Milliamperestunden, dB=Dezibel, Bft=Beaufort, qm=Quadratmeter
-        Pck./Pkg.=Packung:Packungen, Pers.=Person:Personen, Pkt.=Punkt:Punkte, Mon.=Monat:Monate, kWp=Kilowatt Peak
-        bpm=Schlag pro Minute:Schläge pro Minute, Fr.=Franken, ppm=P P M""",
+        Stk./Stk=Stück, ct/Ct/Ct.=Cent, Wh=Wattstunde:Wattstunden, MWh=Megawattstunde:Megawattstunden, x=mal
+        Uhr=Uhr, KW=Kilowatt, U=Umdrehung:Umdrehungen, mAh=Milliamperestunde:Milliamperestunden, dB=Dezibel
+        Bft=Beaufort, qm=Quadratmeter, Pck./Pkg.=Packung:Packungen, Pers.=Person:Personen, Pkt.=Punkt:Punkte
+        Mon.=Monat:Monate, kWp=Kilowatt Peak, bpm=Schlag pro Minute:Schläge pro Minute, Fr.=Franken, ppm=P P M""",
     leading="""z. B.=zum Beispiel, d. h.=das heißt, u. a.=unter anderem, z. T.=zum Teil, ca.=circa
         bzw.=beziehungsweise, Dr./Dr. med.=Doktor, Prof.=Professor, Hr.=Herr, Hrn.=Herrn, Nr.=Nummer, St.=Sankt
         Tel.=Telefon, inkl.=inklusive, zzgl.=zuzüglich, abzgl.=abzüglich, exkl.=exklusive, ggf.=gegebenenfalls
@@ -38,7 +38,7 @@ GERMAN = Table(
         und oder aber dann danach dort da bitte am im um in an auf mit für von vom zum zur bis bei nach ist sind was wie
         wann wo soll möchten möchtest heute morgen jetzt noch wenn falls leider außerdem anschließend dazu damit dabei
         alle alles diese dieser dieses kann willst viel vielen danke gute guten hier so nimm gib lass wurde werden""",
-    feminine=r".*(?:(?<!e|g)(?<!nam|käs|end|byt|cod|dat|vic|hon)(?<!kund|bäud|lleg|jung)e|eige|ung|heit"
+    feminine=r".*(?:(?<!e|g)(?<!nam|käs|end|byt|cod|dat|vic|hon)(?<!kund|bäud|lleg|jung)e|sekunde|urkunde|eige|ung|heit"
     r"|keit|ion|tät|schaft|nachricht|mail|tür|person"
     r"|zahl|frau|nacht|lage|etage|frage|garage|kamera|pizza|zwiebel|kartoffel|fahrt|app|datei|sms|notiz|playlist)",
     date_cue=NEVER,

@@ -32,7 +32,8 @@ ITALIAN = Table(
     feminine_cue="(?:all|dall|l)'",
     clock_cue="alle|dalle|le|ore",
     date_cue="il|dal|al|del|(?:dall|all|dell|l)'",
-    code_cue=r"codice|pin|telefono|ordine|cap|(?:termina|finisce)\w*\s(?:con|in|per)|pratica|numero\s(?:di|verde)",
+    code_cue=r"codice|pin|telefono|ordine|cap|(?:termina|finisce)\w*\s(?:con|in|per)|pratica"
+    r"|numero\s(?:verde|cliente|di\s(?:serie|conto|spedizione|prenotazione))",
     label_cue="sala|canale|binario|linea|opzione|zona|numero|livello|passo|camera|terminal|prema|premi",
     ordinal_marks="[ºª]",
     article="il|del|al|dal|nel|sul|un|tuo|suo|mio|(?:all|dell|nell|l)'",

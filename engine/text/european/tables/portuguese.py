@@ -23,7 +23,7 @@ _PORTUGUESE = Table(
         pts=ponto:pontos, bpm=batimento por minuto:batimentos por minuto, xíc.=xícara:xícaras""",
     leading="""Sr.=senhor, Sra./Sr.ª=senhora, Srta.=senhorita, Dr.=doutor, Dra./Dr.ª=doutora, Prof.=professor
         Profa.=professora, Eng.=engenheiro, Av.=avenida, Al.=alameda, Rod.=rodovia, Pça.=praça, p. ex.=por exemplo
-        ex.=exemplo, n.º/nº/n°=número, pág.=página, tel.=telefone, apto./apto/ap./apt.=apartamento, bl.=bloco
+        ex.:=exemplo:, n.º/nº/n°=número, pág.=página, tel.=telefone, apto./apto/ap./apt.=apartamento, bl.=bloco
         máx.=máxima, mín.=mínima, Sta.=Santa, ref.=referência, temp.=temperatura, obs.=observação, vs./vs=contra""",
     trailing="""etc.=etcétera, aprox.=aproximadamente, Ltda./Lda.=limitada, a. C.=antes de Cristo
         d. C.=depois de Cristo, Dto./Dt.º=direito, Esq.=esquerdo, s∕n=sem número, a. a.=ao ano, a. m.=ao mês
@@ -34,12 +34,12 @@ _PORTUGUESE = Table(
     feminine=r"(?!(?:dia|mapa|\w*grama|problema|sistema|tema|idioma|clima|quilobyte)s?$)"
     r"(?:.*(?:as?|[çs]ão|[çs]ões|dades?|gem|gens)|(?:vez|luz|mulher|colher|cor|flor)(?:es)?|(?:reuni"
     r"|conex|sugest|quest)(?:ão|ões)"
-    r"|(?:noite|tarde|chave|parte|classe|foto|rede|série|fase|maçã|manhã|equipe|tv)s?)",
+    r"|(?:noite|tarde|chave|parte|classe|foto|rede|série|fase|maçã|alface|manhã|equipe|tv)s?)",
     plural="s",
     feminine_cue="às?|das",
     date_cue=r"dia|em|até|para|de|a|\w+-feira,?|sábado,?|domingo,?",
-    code_cue=r"código|pin|senha|telefone|protocolo|pedido|encomenda|cep|cpf|nif|ligue\spara|final"
-    r"|termina\w*\sem|número\sd[aeo]\s\w+",
+    code_cue=r"código|pin|senha|telefone|protocolo|pedido|encomenda|cep|cpf|nif|ligue\spara|(?:cartão|com|de)\sfinal"
+    r"|termina\w*\sem|número\sd[aeo]\s(?:chamado|conta|cliente|série|reserva|voo)",
     label_cue="sala|canal|portão|linha|opção|zona|número|nível|dia|passo|quarto|terminal|plataforma|digite|tecle",
     ordinal_marks=r"\.?[ºª]",
     article="o|do|no|ao|seu|teu|meu|um|dia",

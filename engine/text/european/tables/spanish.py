@@ -44,7 +44,7 @@ SPANISH = Table(
     date_cue="el|del|al|día",
     code_cue=r"código|pin|clave|teléfono|llam\w+\sal|pedido|localizador|(?:termina|acaba)\w*\sen"
     r"|terminación|dni|referencia"
-    r"|folio|número\sde\s\w+",
+    r"|folio|número\sde\s(?:cliente|cuenta|serie|seguimiento|incidencia|reserva|caso|póliza|confirmación)",
     label_cue="sala|canal|puerta|línea|opción|zona|número|nivel|andén|vía|planta|paso|habitación|terminal|pulse|marque",
     ordinal_marks=r"\.?(?:[ºª]|(?:er|[rdtmvn][oa])\b)",
     article="el|del|al|su|tu|mi|un",

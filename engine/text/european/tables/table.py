@@ -75,5 +75,5 @@ UNITS = """
     TB=digital-terabyte, Mbit=digital-megabit, Gbit=digital-gigabit, m∕s=speed-meter-per-second
     A=electric-ampere, K=temperature-kelvin, lm=light-lumen, ppm=concentr-permillion, Mb=digital-megabit
     Gb=digital-gigabit, kHz=frequency-kilohertz, GW=power-gigawatt, kJ=energy-kilojoule
-    mmHg=pressure-millimeter-ofhg, cm²=area-square-centimeter, mph=speed-mile-per-hour
+    mmHg=pressure-millimeter-ofhg, cm²=area-square-centimeter, mph=speed-mile-per-hour, inch=length-inch
 """
