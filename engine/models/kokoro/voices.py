@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.models import Source
 from evenvox.engine.models.kokoro.checkpoint import open_checkpoint
-from evenvox.engine.models.kokoro.phonemes import AMERICAN, LANGUAGES, UNSPOKEN, Language
+from evenvox.engine.models.kokoro.extras import EXTRAS
+from evenvox.engine.models.kokoro.phonemes import AMERICAN, LANGUAGES, Language
 from evenvox.engine.models.kokoro.published import DEFAULT_VOICE, LEVELS_DB, REPOSITORY
 from evenvox.engine.models.kokoro.voice_files import Table, given_voices
 
@@ -18,7 +19,7 @@ TARGET_DB = -22.0
 USUAL_DB = statistics.median(LEVELS_DB.values())
 MAX_BLENDED = 16
 
-_LETTERED = re.compile(f"([{''.join([*LANGUAGES, *UNSPOKEN])}])[fm]_\\w+")
+_LETTERED = re.compile(f"([{''.join([*LANGUAGES, *EXTRAS])}])[fm]_\\w+")
 _BLEND = "a blend such as af_bella+af_sky or af_bella(2)+af_sky(1)"
 _WEIGHT = re.compile(r"[0-9]{1,9}\.?[0-9]*|\.[0-9]+")
 
@@ -37,7 +38,8 @@ class Blend(NamedTuple):
 class Voices:
     def __init__(self, source: Source) -> None:
         self._tables = open_checkpoint(source).voices() | given_voices(source)
-        spoken = (name for name in self._tables if _letter(name) not in UNSPOKEN)
+        lacking = {letter for letter, extra in EXTRAS.items() if not extra.is_installed()}
+        spoken = (name for name in self._tables if _letter(name) not in lacking)
         self.names = sorted(spoken, key=lambda name: (name != DEFAULT_VOICE, name))
         if not self.names:
             raise SetupError(f"Kokoro has no voice to speak with: {_where_to_put(DEFAULT_VOICE)}")
@@ -49,9 +51,8 @@ class Voices:
     def blend(self, voice: str) -> Blend:
         """A name, or names joined by `+`, each with an optional weight in brackets. The first sets the language."""
         terms = self._terms(voice)
+        language = _language(terms[0][0])
         for name, weight in terms:
-            if language := UNSPOKEN.get(_letter(name)):
-                raise _refusal(f"voice {name[:100]!r} speaks {language}, which Evenvox cannot phonemise for Kokoro")
             if not name or not _WEIGHT.fullmatch(weight):
                 raise _refusal(f"voice {voice[:100]!r} is not {_BLEND}")
             if name not in self._tables and _letter(name) and not _LETTERED.fullmatch(name):
@@ -63,9 +64,8 @@ class Voices:
             raise _refusal(f"a blend takes up to {MAX_BLENDED} voices, and at least one weight above 0")
         shares = [(name, float(weight) / total) for name, weight in terms]
         level_db = sum(LEVELS_DB.get(name, USUAL_DB) * share for name, share in shares)
-        language_of_first = LANGUAGES.get(_letter(terms[0][0]), AMERICAN)
         tables = [(self._tables[name], share) for name, share in shares]
-        return Blend(tables, 10 ** ((TARGET_DB - level_db) / 20), language_of_first)
+        return Blend(tables, 10 ** ((TARGET_DB - level_db) / 20), language)
 
     def _terms(self, voice: str) -> list[tuple[str, str]]:
         """Each name, with its weight as written."""
@@ -82,6 +82,11 @@ def _term(text: str) -> tuple[str, str]:
 def _letter(name: str) -> str:
     """The language's letter in a name such as `af_heart`, or nothing."""
     return found[1] if (found := _LETTERED.match(name)) else ""
+
+
+def _language(name: str) -> Language:
+    letter = _letter(name)
+    return EXTRAS[letter].language(name[:100]) if letter in EXTRAS else LANGUAGES.get(letter, AMERICAN)
 
 
 def _refusal(message: str) -> SpeechError:

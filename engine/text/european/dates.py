@@ -27,7 +27,8 @@ class Dates(Grammar):
             Rule(rf"{START}{_DAY}(?:[/-]|\.(?=[0-9]+\.)){_MONTH}{END}(?!-)(?P<stop>\.(?!$))?", self._short_date),
             Rule(rf"{START}([0-9]{{1,2}}(?:\.|er|º)?)\s(de\s)?({short_month})\b(?:\.(?!$))?", self._short_month),
             Rule(
-                rf"(?<![0-9] )\b({weekday})(?:\.(?=[,:]?\s[0-9])|(?={_OPENING_HOURS}|,?\s[0-9]+\.?\s(?:de\s)?{self.month}))",
+                rf"(?<![0-9] )\b({weekday})"
+                rf"(?:\.(?=[,:]?\s[0-9])|(?={_OPENING_HOURS}|,?\s[0-9]+\.?\s(?:de\s)?{self.month}))",
                 lambda day: words.short_days[day[1]],
             ),
             Rule(rf"{START}((?:19|20)[0-9]{{2}})/((?:20)?[0-9]{{2}}){END}", lambda years: f"{years[1]} {years[2]}"),

@@ -74,7 +74,7 @@ def test_phonemes_are_spelled_as_in_training(language, text, phonemes):
 
 def test_every_listed_voice_speaks_and_the_default_is_first():
     assert card().voices[0] == "af_heart"
-    assert set(card().voices) == set(LEVELS_DB) == set(card(seeded=True).voices)
+    assert set(card().voices) >= set(LEVELS_DB) == set(card(seeded=True).voices)
     assert all(len(phrases("12", voice=voice)[0].tokens) > 4 for voice in card().voices)
 
 
@@ -107,8 +107,6 @@ def test_a_blend_is_the_weighted_mean(blend, share):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"voice": "jf_alpha"}, "'jf_alpha' speaks Japanese"),
-        ({"voice": "af_sky+zf_xiaobei"}, "'zf_xiaobei' speaks Mandarin"),
         ({"voice": "af_nobody"}, "put af_nobody.bin in a folder and start with --voices"),
         ({"voice": "af_sky+"}, "is not a blend"),
         ({"voice": "af_sky,af_bella"}, "is not a blend"),
@@ -240,7 +238,7 @@ def test_a_hub_without_voices_names_another_source_which_then_needs_no_network(e
     fetches = fake_hub(tmp_path, monkeypatch, has_voices=False, error=error)
     assert "npm package kokoro-js" in refusal("kokoro")
     assert "41 of Kokoro's 41 voices could not be fetched" in caplog.text
-    assert set(open_card(prepare("kokoro", str(voices_folder()))).voices) == set(LEVELS_DB)
+    assert set(open_card(prepare("kokoro", str(voices_folder()))).voices) >= set(LEVELS_DB)
     assert fetches == [REPOSITORY]
 
 
