@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import BaseModel, Field, StrictBool
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.frontend.cast import Cast, Role
 from evenvox.engine.frontend.catalog import next_sentence
 from evenvox.engine.models.common.phrasing import PhonemeNarrator
 from evenvox.server.web.connections.callers import Caller
@@ -39,19 +40,27 @@ class Sentences(BaseModel):
 async def read_text(request: Request) -> Response:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
     body, caller = await read_text_request(request, ReadingRequest), Caller.of(request)
-    card, narrator, text = caller.catalog.open(body)
-    if body.phonemes and not isinstance(narrator, PhonemeNarrator):
-        raise SpeechError("invalid_request", f"phonemes cannot be shown for {card.id}, which reads none", "phonemes")
+    cast, text = Cast.open(caller.catalog, body)
+    if body.phonemes:
+        _phoneme_narrator(cast.lead)
     text.push(body.input)
     text.flush()
     sentences, words = [], []
     while sentence := next_sentence(text):
         if sentence.text:
             sentences.append(sentence.text)
-            if body.phonemes and isinstance(narrator, PhonemeNarrator):
-                words += [{"text": word, "phonemes": phonemes} for word, phonemes in narrator.pronounced(sentence)]
+            if body.phonemes:
+                pronounced = _phoneme_narrator(cast.role(sentence.direction)).pronounced(sentence)
+                words += [{"text": word, "phonemes": phonemes} for word, phonemes in pronounced]
         caller.activity += 1
         await asyncio.sleep(0)  # a book must not hold up other connections
-    caller.log(caller.id, "finished", model=card.id, characters=len(body.input))
+    caller.log(caller.id, "finished", model=cast.lead.card.id, characters=len(body.input))
     answer = {"sentences": sentences, "words": words} if body.phonemes else {"sentences": sentences}
     return Response(msgspec.json.encode(answer), media_type="application/json", headers={"X-Request-Id": caller.id})
+
+
+def _phoneme_narrator(role: Role) -> PhonemeNarrator:
+    if not isinstance(role.narrator, PhonemeNarrator):
+        message = f"phonemes cannot be shown for {role.card.id}, which reads none"
+        raise SpeechError("invalid_request", message, "phonemes")
+    return role.narrator

@@ -161,6 +161,18 @@ def test_text_shows_each_words_phonemes_if_asked(client):
     assert client.post("/v1/text", json={"input": "Hi.", "phonemes": "ipa"}).json()["error"]["param"] == "phonemes"
 
 
+def test_phonemes_are_those_of_each_words_voice_and_can_be_sent_back(client):
+    def phonemes(text):
+        answer = client.post("/v1/text", json={"input": text, "phonemes": True}).json()
+        return [word["phonemes"] for word in answer["words"]]
+
+    assert phonemes('Night. <lang xml:lang="de">Nacht.</lang>') == ["nˈaɪt", "nˈaxt"]
+    own = phonemes("The car is near the old harbor.")
+    assert phonemes(" ".join(f'<phoneme ph="{each}">it</phoneme>' for each in own)) == own
+    assert phonemes(f"[[{' '.join(own)}]]") == own
+    assert phonemes("Ask [Sam](/niːv/) or [[ˈiː.fə]].")[1::2] == ["nˈiːv", "ˈiːfə"]
+
+
 def test_the_listings_name_every_voice_and_model(client):
     assert client.get("/health").json() == {"status": "ok"}
     assert client.get("/v1/audio/voices").json()["voices"] == [
