@@ -1,8 +1,8 @@
-// Runs many listeners at once, and shows what they hear.
+// Runs many listeners at once, and reports what they hear.
 
-import { NOTHING, element, milliseconds, show } from "./display.js";
+import { currentVoice, voiceFields } from "./derived.js";
 import { listen } from "./listener.js";
-import { currentRequest, sampleRateOf } from "./request.js";
+import { state } from "./state.js";
 import { Stream } from "./stream.js";
 import { sleep } from "./waiting.js";
 
@@ -20,56 +20,31 @@ const SENTENCES = [
 const passage = (turn) => SENTENCES.slice(turn % (SENTENCES.length - 1)).join(" ");
 
 /** Ends when the time is up, or at the first failure: the figures of a crowd that has shrunk would flatter. */
-export async function runCrowd(signal) {
-  const size = element("crowd-size").valueAsNumber;
-  const { voice } = currentRequest();
-  const tally = new Tally(signal);
+export async function runCrowd(size, signal, report) {
+  const voice = { ...voiceFields(state), sample_rate: currentVoice(state).sample_rate };
+  const firstAudioMs = [];
+  let ranDry = 0;
+  const tally = {
+    onFirstAudio(ms) {
+      firstAudioMs.push(ms);
+      firstAudioMs.sort((a, b) => a - b);
+      report({ ranDry, utterances: firstAudioMs.length, p95Ms: firstAudioMs[Math.ceil(0.95 * firstAudioMs.length) - 1] });
+    },
+    onRanDry: () => report({ ranDry: ++ranDry }),
+  };
 
   async function keepListening(stream, index) {
-    for (let turn = index; !signal.aborted; turn++) {
-      await listen(stream, { text: passage(turn), voice, sample_rate: sampleRateOf(voice) }, tally);
-    }
+    for (let turn = index; !signal.aborted; turn++) await listen(stream, { text: passage(turn), ...voice }, tally);
   }
 
   // One at a time, because browsers delay a WebSocket more the more are connecting.
   async function admit(index) {
     const stream = await Stream.open(signal);
-    tally.onJoin();
+    report({ joined: index + 1 });
     const rest = index + 1 < size ? sleep(ARRIVAL_GAP_MS).then(() => admit(index + 1)) : null;
     await Promise.all([keepListening(stream, index), rest]);
   }
 
+  report({ joined: 0 });
   await Promise.race([admit(0), sleep(DURATION_MS)]);
-}
-
-class Tally {
-  #connected = 0;
-  #firstAudioMs = [];
-  #ranDry = 0;
-
-  constructor(signal) {
-    show("crowd-connected", 0);
-    show("crowd-first-audio", NOTHING);
-    show("crowd-ran-dry", NOTHING);
-    signal.addEventListener("abort", () => show("crowd-connected", 0));
-  }
-
-  onJoin = () => show("crowd-connected", ++this.#connected);
-
-  onFirstAudio = (ms) => {
-    this.#firstAudioMs.push(ms);
-    this.#firstAudioMs.sort((a, b) => a - b);
-    this.#render();
-  };
-
-  onRanDry = () => {
-    this.#ranDry += 1;
-    this.#render();
-  };
-
-  #render() {
-    const utterances = this.#firstAudioMs.length;
-    show("crowd-first-audio", milliseconds(this.#firstAudioMs[Math.ceil(0.95 * utterances) - 1]));
-    show("crowd-ran-dry", `${this.#ranDry} of ${utterances}`, { bad: this.#ranDry > 0 });
-  }
 }

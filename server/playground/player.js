@@ -5,7 +5,6 @@ import { sleep } from "./waiting.js";
 const HEAD_START_SECONDS = 0.06; // the audio thread works ahead of the clock, and would clip a chunk that is due now
 
 export class Player {
-  underruns = 0;
   #context;
   #samples = 0;
   /** Stretches of unbroken playback: the context's frame at which each begins, and the sample played then. */
@@ -19,6 +18,16 @@ export class Player {
 
   get receivedSeconds() {
     return this.#samples / this.#context.sampleRate;
+  }
+
+  /** The silences that more audio has ended. */
+  get gaps() {
+    return Math.max(0, this.#runs.length - 1);
+  }
+
+  /** Whether it has played all that it was given. */
+  get isDry() {
+    return this.#runs.length > 0 && this.#endFrame < this.#context.currentTime * this.#context.sampleRate;
   }
 
   /** How far into the audio the listener is. It stands still during an underrun. */
@@ -48,14 +57,14 @@ export class Player {
     await sleep(1000 * (HEAD_START_SECONDS + (this.#context.outputLatency ?? 0)));
   }
 
+  get #endFrame() {
+    const run = this.#runs.at(-1);
+    return run.frame + this.#samples - run.sample;
+  }
+
   #nextFrame() {
     const { currentTime, sampleRate } = this.#context;
-    const run = this.#runs.at(-1);
-    if (run) {
-      const end = run.frame + this.#samples - run.sample;
-      if (end >= currentTime * sampleRate) return end;
-      this.underruns += 1;
-    }
+    if (this.#runs.length > 0 && !this.isDry) return this.#endFrame;
     const frame = Math.ceil((currentTime + HEAD_START_SECONDS) * sampleRate);
     this.#runs.push({ frame, sample: this.#samples });
     return frame;

@@ -1,67 +1,60 @@
-// Speaks the request aloud, and shows how it went.
+// Speaks the request aloud, and reports how it goes.
 
-import { NOTHING, element, milliseconds, show } from "./display.js";
+import { currentRequest, currentVoice } from "./derived.js";
+import { failed } from "./jobs.js";
 import { Player } from "./player.js";
-import { currentRequest, sampleRateOf } from "./request.js";
+import { state } from "./state.js";
 import { Stream } from "./stream.js";
-import { Transcript } from "./transcript.js";
 import { wavFile } from "./wav.js";
 
-const download = element("download");
-const link = Object.assign(document.createElement("a"), { download: "speech.wav" });
-download.addEventListener("click", () => link.click());
+const REPORT_MS = 30;
 
-export async function speak(signal) {
-  const request = currentRequest();
-  const sampleRate = sampleRateOf(request.voice);
+export async function speak(signal, report) {
+  const request = currentRequest(state);
+  const { sample_rate: sampleRate, installed } = currentVoice(state);
   // Made before the first `await`: browsers allow sound only in answer to a click or a key.
   const context = new AudioContext({ sampleRate });
-  signal.addEventListener("abort", () => context.close());
   const player = new Player(context);
-  const transcript = new Transcript(element("transcript"));
   const chunks = [];
-  clearResult();
-  follow(player, transcript, signal);
+  let isReceiving = true;
 
-  const stream = await Stream.open(signal);
-  await stream.speak(
-    { ...request, sample_rate: sampleRate, timestamps: true },
-    {
-      onFirstAudio: (ms) => show("first-audio", milliseconds(ms)),
-      onWords: (words) => transcript.add(words),
-      onAudio(samples) {
-        player.add(samples);
-        chunks.push(samples);
-        show("duration", `${player.receivedSeconds.toFixed(1)} s`);
-        show("underruns", player.underruns, { bad: player.underruns > 0 });
-      },
-    },
-  );
-  if (chunks.length === 0) throw new Error("There is nothing to say in this text.");
-  // Offered only now, so that a broken stream never becomes a file that looks complete.
-  link.href = URL.createObjectURL(wavFile(chunks, sampleRate));
-  download.disabled = false;
-  await player.drained();
-}
+  function reportPlayback() {
+    const { playedSeconds, receivedSeconds } = player;
+    const isStarved = isReceiving && player.isDry;
+    report({ playedSeconds, receivedSeconds, isStarved, isMuted: context.state === "suspended" });
+    // A silence counts from its start, since the audio that would end it may never come.
+    if (isReceiving) report({ underruns: player.gaps + Number(isStarved) });
+  }
 
-function clearResult() {
-  for (const figure of ["first-audio", "duration", "underruns"]) show(figure, NOTHING);
-  download.disabled = true;
-  URL.revokeObjectURL(link.href);
-}
-
-function follow(player, transcript, signal) {
-  const draw = () => {
-    transcript.advanceTo(player.playedSeconds);
-    element("progress").value = player.playedSeconds / player.receivedSeconds || 0;
-  };
-  let frame = requestAnimationFrame(function again() {
-    draw();
-    frame = requestAnimationFrame(again);
-  });
+  const timer = setInterval(reportPlayback, REPORT_MS);
   signal.addEventListener("abort", () => {
-    cancelAnimationFrame(frame);
-    draw(); // a hidden tab gets no frames
-    transcript.clearHighlight();
+    clearInterval(timer);
+    context.close();
   });
+  report({ request, words: [], isFetchingVoice: installed === false });
+
+  try {
+    const stream = await Stream.open(signal);
+    await stream.speak(
+      { ...request, sample_rate: sampleRate, timestamps: true },
+      {
+        onFirstAudio: (firstAudioMs) => report({ firstAudioMs }),
+        onWords: (words) => report({ words: [...state.speech.words, ...words] }),
+        onAudio(samples) {
+          player.add(samples);
+          chunks.push(samples);
+        },
+      },
+    );
+    if (chunks.length === 0) throw new Error("There is nothing to say in this text.");
+    // Only now, so that a broken stream never becomes a file that looks complete.
+    report({ file: wavFile(chunks, sampleRate), underruns: player.gaps });
+  } catch (error) {
+    reportPlayback();
+    report(failed(error));
+  }
+  isReceiving = false;
+  reportPlayback();
+  if (chunks.length > 0) await player.drained(); // after a failure too: what has come is still worth hearing
+  reportPlayback();
 }

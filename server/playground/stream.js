@@ -1,33 +1,43 @@
 // `WS /v1/stream`: a socket that speaks one utterance at a time.
 
 import { address } from "./address.js";
-import { keySubprotocols, offerKeyField } from "./key.js";
+import { LOST } from "./api.js";
+import { isAllowed, usableKey } from "./derived.js";
+import { look } from "./monitor.js";
+import { state } from "./state.js";
 
-const LOST = "The connection to the server was lost.";
-// Browsers hide the answer to a handshake from the page.
-const REFUSED = "The server did not accept the connection. Check the API key, if it needs one; its log has the reason.";
+/** A browser cannot put a header on a WebSocket, and a URL would leave the key in a proxy's log. */
+const subprotocols = (key) => (key ? ["evenvox", `evenvox-key.${encodeURIComponent(key)}`] : []);
+
+/** Browsers hide the answer to a handshake from the page, so the server is asked over HTTP. */
+async function causeOfRefusal() {
+  await look({ access: true });
+  if (state.status !== "ok") return LOST;
+  if (!isAllowed(state)) return "The server needs its API key to speak.";
+  return "The server answers, but refused the WebSocket. Its log has the reason, unless a proxy does not pass WebSockets.";
+}
 
 export class Stream {
-  #socket = new WebSocket(address("v1/stream").replace("http", "ws"), keySubprotocols());
+  #socket = new WebSocket(address("v1/stream").replace("http", "ws"), subprotocols(usableKey(state)));
   #ended;
-  #hasOpened = false;
 
   /** Aborting `signal` closes the socket, which cancels its utterance and rejects whatever waits on it. */
   static async open(signal) {
     signal.throwIfAborted();
     const stream = new Stream(signal);
-    await Promise.race([stream.#ended, new Promise((resolve) => (stream.#socket.onopen = resolve))]);
-    stream.#hasOpened = true;
+    try {
+      await Promise.race([stream.#ended, new Promise((resolve) => (stream.#socket.onopen = resolve))]);
+    } catch {
+      signal.throwIfAborted();
+      throw new Error(await causeOfRefusal());
+    }
     return stream;
   }
 
   constructor(signal) {
     this.#socket.binaryType = "arraybuffer";
     this.#ended = new Promise((_, reject) => {
-      this.#socket.onclose = () => {
-        if (!this.#hasOpened && !signal.aborted) offerKeyField();
-        reject(new Error(this.#hasOpened ? LOST : REFUSED));
-      };
+      this.#socket.onclose = () => reject(new Error(LOST));
       signal.addEventListener("abort", () => {
         this.#socket.close();
         reject(signal.reason);

@@ -1,5 +1,7 @@
 // The spoken words, with the current one highlighted.
 
+import { make } from "./display.js";
+
 const UNSPACED = /[\p{Script_Extensions=Han}\p{Script_Extensions=Hiragana}\p{Script_Extensions=Katakana}]/u;
 
 export class Transcript {
@@ -13,9 +15,15 @@ export class Transcript {
     box.replaceChildren();
   }
 
-  add(words) {
+  /** `words` only ever grows, and so does `seconds`. */
+  follow(words, seconds) {
+    this.#add(words.slice(this.#words.length));
+    this.#advanceTo(seconds);
+  }
+
+  #add(words) {
     for (const { text, start } of words) {
-      const span = Object.assign(document.createElement("span"), { textContent: text });
+      const span = make("span", {}, text);
       const spaced = this.#words.length > 0 && !UNSPACED.test(text[0]);
       this.#box.append(spaced ? " " : "", span);
       this.#words.push({ span, start });
@@ -23,7 +31,7 @@ export class Transcript {
   }
 
   /** A word stays lit until the next begins, so that the highlight does not flicker between them. */
-  advanceTo(seconds) {
+  #advanceTo(seconds) {
     while (this.#words[this.#reached]?.start < seconds) {
       this.clearHighlight();
       this.#current = this.#words[this.#reached++].span;

@@ -3,133 +3,85 @@
 FastAPI's own page loads its scripts from another site.
 """
 
-import json
-import re
-from collections.abc import Iterable, Iterator
+import inspect
+from collections.abc import Iterator
 from copy import deepcopy
 from functools import lru_cache
-from html import escape
-from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.routing import iter_route_contexts
+from starlette.routing import WebSocketRoute
 
 from evenvox.engine.errors import some_of
-from evenvox.engine.frontend.catalog import Catalog
-from evenvox.engine.models.card import Card
 from evenvox.engine.options import Options, OwnOptions
+from evenvox.server.routes import openai
+from evenvox.server.routes.reference_page import Node, page
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.requests import schema_of
 
-Node = dict[str, Any]
+OwnersOfOptions = tuple[tuple[type[OwnOptions], tuple[str, ...]], ...]
 
-HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Evenvox HTTP API</title>
-<style>
-  :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
-  body { max-width: 64rem; margin: auto; padding: 1rem }
-  h2 { margin-top: 2.5rem }
-  table { display: block; overflow-x: auto; margin: 1rem 0; border-collapse: collapse }
-  th, td { padding: .3rem 1.2rem .3rem 0; border-bottom: 1px solid #8884; text-align: left; vertical-align: top }
-  h2, h3, td:first-child { font-family: ui-monospace, monospace }
-</style>
-<h1>Evenvox HTTP API</h1>
-<p>Made from <a href="openapi.json">openapi.json</a>. OpenAPI cannot describe WebSocket routes, such as
-<code>/v1/stream</code>: the manual does. If the server has an API key, send it as
-<code>Authorization: Bearer KEY</code>.</p>
-"""
+SPEECH_EVENTS = {
+    "speech.audio.delta": "`audio`: the next bytes of the file, in base64",
+    "speech.audio.words": "`words`, if `timestamps` is set: each has its `text`, and its `start` and `end` in seconds",
+    "speech.audio.done": "`usage`, whose `input_tokens` are characters and `output_tokens` milliseconds",
+    "speech.audio.error": "`error`, as in an error's reply. It comes instead of `done`, and the connection is broken.",
+}
 
 router = APIRouter(include_in_schema=False)
 
 
 @router.get("/openapi.json")
 async def openapi(request: Request) -> JSONResponse:
-    return JSONResponse(_document(request.app, Caller.of(request).catalog))
+    return JSONResponse(_document(request.app, _owners(request)))
 
 
 @router.get("/docs")
 async def reference(request: Request) -> HTMLResponse:
-    return HTMLResponse(HEAD + "\n".join(_page(_document(request.app, Caller.of(request).catalog))))
+    _, voice = Caller.of(request).catalog.find_voice(Options())
+    document, url = _document(request.app, _owners(request)), str(request.base_url).removesuffix("/")
+    return HTMLResponse(page(document, dict(_sockets(request.app)), url, voice))
+
+
+def _owners(request: Request) -> OwnersOfOptions:
+    """Each set of options that only some models have, and those that are served now."""
+    models: dict[type[OwnOptions], list[str]] = {}
+    for card in Caller.of(request).catalog.cards.values():
+        models.setdefault(card.own_options, []).append(card.id)
+    return tuple((kind, tuple(ids)) for kind, ids in models.items() if kind.model_fields)
 
 
 @lru_cache(maxsize=1)
-def _document(app: FastAPI, catalog: Catalog) -> Node:
-    document, own = deepcopy(app.openapi()), _own_options(catalog.cards.values())
+def _document(app: FastAPI, owners: OwnersOfOptions) -> Node:
+    """`x-options` tells a program, such as the playground, which options each model takes."""
+    document = deepcopy(app.openapi())
+    own = [{"models": ids, "properties": schema_of(kind)["properties"]} for kind, ids in owners]
+    document["x-options"] = {"common": schema_of(Options)["properties"], "own": own}
     for operations in document["paths"].values():
         for body in operations.get("post", {}).get("requestBody", {}).get("content", {}).values():
-            if body["schema"]["properties"].keys() >= Options.model_fields.keys():
-                body["schema"]["properties"] |= own
+            if body["schema"].get("properties", {}).keys() >= Options.model_fields.keys():
+                body["schema"]["properties"] |= _merged(own)
+    replies = document["paths"][openai.PATH]["post"]["responses"]["200"]["content"]
+    replies[openai.EventsResponse.media_type]["x-events"] = SPEECH_EVENTS
     return document
 
 
-def _own_options(cards: Iterable[Card]) -> Node:
-    """Each names its models. Two families may give one name to different things."""
-    models: dict[type[OwnOptions], list[str]] = {}
-    for card in cards:
-        models.setdefault(card.own_options, []).append(card.id)
+def _merged(own: list[Node]) -> Node:
+    """Each field names its models. Two families may give one name to different things."""
     fields: Node = {}
-    for kind, ids in models.items():
-        for name, field in schema_of(kind)["properties"].items():
-            field["description"] = f"for {some_of(ids)}: {field['description']}"
+    for group in own:
+        for name, field in group["properties"].items():
+            field = field | {"description": f"for {some_of(group['models'])}: {field['description']}"}
             if other := fields.get(name):
                 field = {"anyOf": [other, field], "description": f"{other['description']}; {field['description']}"}
-            fields[name] = field
+            fields[name] = field | {"x-own": True}
     return fields
 
 
-def _page(document: Node) -> Iterator[str]:
-    for path, operations in document["paths"].items():
-        for method, operation in operations.items():
-            description = re.sub("`(.+?)`", r"<code>\1</code>", escape(operation.get("description", "")))
-            yield f"<h2>{method.upper()} {escape(path)}</h2><p>{description}</p>"
-            if parameters := operation.get("parameters"):
-                required = [each["name"] for each in parameters if each.get("required")]
-                properties = {each["name"]: each["schema"] for each in parameters}
-                yield _fields("Parameter", {"properties": properties, "required": required})
-            for body in operation.get("requestBody", {}).get("content", {}).values():
-                yield _fields("JSON field", body["schema"])
-            yield _table(("Status", "Meaning", "Body"), map(_response, operation["responses"].items()))
-    yield "<h2>Schemas</h2>"
-    for name, schema in document["components"]["schemas"].items():
-        yield f"<h3>{escape(name)}</h3>{_fields('Field', schema)}"
-
-
-def _fields(heading: str, schema: Node) -> str:
-    return _table((heading, "Type", "Default", "Allowed"), _rows(schema))
-
-
-def _rows(schema: Node, prefix: str = "") -> Iterator[tuple[str, ...]]:
-    """The required fields first, and each object followed by its own."""
-    fields, required = schema.get("properties", {}), schema.get("required", ())
-    for name in dict.fromkeys([*required, *fields]):
-        field = fields[name]
-        default = "" if field.get("default") is None else json.dumps(field["default"])
-        yield prefix + name, _type(field), "required" if name in required else default, field.get("description", "")
-        yield from _rows(field, f"{prefix}{name}.")
-
-
-def _response(item: tuple[str, Node]) -> tuple[str, ...]:
-    status, response = item
-    contents = response.get("content", {}).items()
-    bodies = (_type(body["schema"]) if name == "application/json" else name for name, body in contents)
-    return status, response["description"], ", ".join(bodies)
-
-
-def _type(schema: Node) -> str:
-    if "anyOf" in schema:
-        return " or ".join(map(_type, schema["anyOf"]))
-    if "enum" in schema:
-        return " | ".join(map(str, schema["enum"]))
-    if "items" in schema:
-        return f"array of {_type(schema['items'])}"
-    return str(schema.get("$ref", schema.get("type", "any"))).rpartition("/")[2]
-
-
-def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
-    def line(tag: str, cells: Iterable[str]) -> str:
-        return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>"
-
-    return f"<table>{line('th', headings)}{''.join(line('td', row) for row in rows)}</table>"
+def _sockets(app: FastAPI) -> Iterator[tuple[str, str]]:
+    """OpenAPI has no place for them. Each path comes with what its function, or else its module, says of itself."""
+    for context in iter_route_contexts(app.routes):
+        if isinstance(route := context.original_route, WebSocketRoute):
+            about = inspect.getdoc(route.endpoint) or inspect.getdoc(inspect.getmodule(route.endpoint)) or ""
+            yield route.path, about.partition("\n\n")[0]

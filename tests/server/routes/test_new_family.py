@@ -58,9 +58,10 @@ def test_the_socket_lists_its_option_when_refusing_an_unknown_one(tones):
     assert message.endswith("end, pitch")
 
 
-@pytest.mark.parametrize("path", ["/docs", "/openapi.json"])
-def test_the_reference_has_the_options_of_the_served_models_alone(tones, path):
+def test_the_reference_has_the_options_of_the_served_models_alone(tones):
     with http(tones) as client:
-        page = client.get(path).text
-    assert page.count("for tones: an integer from 100 to 2000") == 2  # /v1/audio/speech and /v1/text
-    assert "repetition_penalty" not in page
+        document, page = client.get("/openapi.json").text, client.get("/docs").text
+    assert document.count("for tones: an integer from 100 to 2000") == 2  # /v1/audio/speech and /v1/text
+    common, own = page.split("<h3>For tones</h3>")
+    assert ("from 100 to 2000" in common, "from 100 to 2000" in own) == (False, True)
+    assert "repetition_penalty" not in document + page

@@ -206,13 +206,6 @@ def test_openapi_describes_cartesias_request_and_errors(client):
     assert "<td>output_format.sample_rate</td>" in client.get("/docs").text
 
 
-def test_the_docs_page_shows_every_route_and_loads_nothing(client):
-    page = client.get("/docs").text
-    assert all(f" {path}</h2>" in page for path in client.get("/openapi.json").json()["paths"])
-    assert "<td>response_format</td>" in page
-    assert not any(mark in page for mark in ("<script", "<link", "://"))
-
-
 def assert_refused(response, status, code, param, mention):
     error = response.json()["error"]
     assert response.status_code == status

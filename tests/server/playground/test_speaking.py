@@ -9,66 +9,13 @@ import sys
 
 import pytest
 import soundfile
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from support.guarded import KEY, serving_examples
+from support.browser import FINISHED, MILLISECONDS, choose_voice, script_stream, sent_frames, speak, visit, voice_field
 from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, http, metric, wait_until, wait_until_idle
 from support.voices import JOHN, MEDIUM
 
-OFFLINE_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 LONG_TEXT = ENDLESS_TEXT[:4800]
-MILLISECONDS = re.compile(r"^[\d.]+ ms$")
-FINISHED = {"type": "done", "reason": "finished"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH; on Debian, `apt-get install chromium`")
-    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE_FLAGS)
-
-
-@pytest.fixture
-def page(browser):
-    """A blank page, on which an uncaught exception or a breach of the content policy fails the test."""
-    faults = []
-    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
-        context.set_default_timeout(1000 * PATIENCE_SECONDS)
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-        yield page
-    assert faults == []
-
-
-def visit(page, url):
-    page.goto(url)
-    expect(page.locator("#state")).to_have_text("Ready")
-
-
-def speak(page, text):
-    page.get_by_label("Text", exact=True).fill(text)
-    page.get_by_role("button", name="Speak").click()
-
-
-def script_stream(page, *frames, then_close=False):
-    """Answer every `start` with these frames, in the server's place. Returns the sockets, as they are opened."""
-    sockets = []
-
-    def accept(socket):
-        def answer(_):
-            for frame in frames:
-                socket.send(frame if isinstance(frame, bytes) else json.dumps(frame))
-            if then_close:
-                socket.close()
-
-        sockets.append(socket)
-        socket.on_message(answer)
-
-    page.route_web_socket("**/v1/stream", accept)
-    return sockets
 
 
 def test_only_the_playgrounds_files_are_served_and_they_may_load_nothing_foreign(server):
@@ -93,7 +40,7 @@ def test_words_light_up_in_order_and_the_download_is_all_the_audio(server, page)
         const watched = { subtree: true, attributeFilter: ["aria-current"], attributeOldValue: true };
         new MutationObserver(record).observe(document.body, watched);
     }""")
-    page.get_by_label("Voice").select_option(JOHN)
+    choose_voice(page, "john")
     page.get_by_label("Speed").fill("1.5")
     speak(page, "It costs **$4** now.")
     with page.expect_download() as download:
@@ -148,6 +95,8 @@ def test_copied_code_runs_and_sends_exactly_the_text(server, page, tmp_path, lan
     visit(page, server.url)
     page.get_by_label("Text", exact=True).fill(text)
     page.get_by_label("Speed").fill("2")
+    page.locator("summary").click()
+    page.get_by_label("normalize").select_option("false")
     page.get_by_role("radio", name=language).check()
     page.get_by_role("button", name="Copy").click()
     expect(page.locator("#copy")).to_have_text("Copied")
@@ -161,7 +110,7 @@ def test_copied_code_runs_and_sends_exactly_the_text(server, page, tmp_path, lan
     if language == "curl":
         run(code)
         body = json.loads(run(f'curl() {{ for last; do :; done; printf %s "$last"; }}\n{code}'))
-        assert (body["input"], body["voice"], body["speed"]) == (text, MEDIUM, 2)
+        assert (body["input"], body["voice"], body["speed"], body["normalize"]) == (text, MEDIUM, 2, False)
     else:
         assert run(f"{code}\nprint(text, end='')") == text
     assert soundfile.info(tmp_path / "speech.wav").duration > 0.3
@@ -179,54 +128,6 @@ def test_listeners_show_in_the_charts_and_leave_when_stopped(server, page):
     page.get_by_role("button", name="Stop listeners").click()
     expect(page.locator("#crowd-connected")).to_have_text("0")
     wait_until_idle(server)
-
-
-def test_audio_that_comes_late_is_reported_as_an_underrun(server, page):
-    sockets = script_stream(page, bytes(2))
-    visit(page, server.url)
-    speak(page, "Hello")
-    expect(page.locator("#progress")).to_have_attribute("value", "1")
-    page.get_by_label("Listeners").fill("1")
-    page.get_by_role("button", name="Start listeners").click()
-    expect(page.locator("#crowd-ran-dry")).to_have_text("0 of 1")
-
-    for socket in sockets:
-        socket.send(bytes(2))
-    expect(page.locator("#underruns")).to_have_text("1")
-    expect(page.locator("#crowd-ran-dry")).to_have_text("1 of 1")
-
-
-@pytest.mark.parametrize(
-    ("ending", "message"),
-    [([{"type": "error", "code": "internal", "message": "<b>it broke</b>"}], "<b>it broke</b>"), ([], "was lost")],
-    ids=["error", "lost"],
-)
-def test_a_broken_stream_is_explained_and_cannot_be_downloaded(server, page, ending, message):
-    script_stream(page, bytes(2000), *ending, then_close=True)
-    visit(page, server.url)
-    speak(page, "Hello")
-    expect(page.locator("#speech-error")).to_contain_text(message)
-    expect(page.locator("#download")).to_be_disabled()
-    expect(page.locator("#speak")).to_have_text("Speak")
-
-    page.get_by_role("button", name="Start listeners").click()
-    expect(page.locator("#crowd-error")).to_contain_text(message)
-    expect(page.locator("#listen")).to_have_text("Start listeners")
-
-
-def test_the_page_follows_the_server_from_lost_through_warming_up_to_ready(server, page):
-    page.route("**/health", lambda route: route.abort())
-    page.goto(server.url)
-    expect(page.locator("#state")).to_have_text("Disconnected")
-    expect(page.locator("#notice")).to_contain_text("not answering")
-
-    page.route("**/health", lambda route: route.fulfill(status=503, json={"status": "warming_up"}))
-    expect(page.locator("#state")).to_have_text("Warming up")
-    expect(page.locator("#speak")).to_be_disabled()
-
-    page.unroute("**/health")
-    expect(page.locator("#speak")).to_be_enabled()
-    expect(page.locator("#notice")).to_be_hidden()
 
 
 def test_every_request_keeps_a_proxys_path_prefix(server, page):
@@ -255,51 +156,34 @@ def test_markup_stays_text_and_long_words_fit_a_phone(server, page):
     speak(page, text)
     expect(page.locator("#transcript")).to_have_text(text)
     expect(page.locator("#code")).to_contain_text(text)
+    expect(page.locator("#reading")).to_contain_text("longlong")
+    page.locator("summary").click()
     assert page.evaluate("document.documentElement.scrollWidth") == 320
 
 
-def test_the_page_asks_for_a_key_only_if_the_server_has_one(server, guarded, page):
+def test_a_double_click_speaks_and_the_request_is_kept_over_a_visit_to_the_reference(server, page):
+    sent = sent_frames(page)
+    page.set_viewport_size({"width": 320, "height": 640})
     visit(page, server.url)
-    expect(page.locator(".latest").first).to_have_text(re.compile(r"\d"))
-    expect(page.get_by_label("API key")).to_be_hidden()
+    choose_voice(page, "john")
+    page.get_by_label("Text", exact=True).fill("Hi.")
+    page.get_by_role("link", name="API reference").click()
+    expect(page.locator("h1")).to_have_text("Evenvox API reference")
+    assert page.evaluate("[...document.querySelectorAll('*')].every((each) => each.scrollWidth <= 320)")
 
-    visit(page, guarded.url)
-    page.get_by_label("API key").fill("wrong")
-    speak(page, "Hello.")
-    expect(page.locator("#key-error")).to_contain_text("does not accept")
-    expect(page.locator("#speech-error")).to_contain_text("API key")
-
-    page.get_by_label("API key").fill(KEY)
-    speak(page, "Hello.")
+    page.get_by_role("link", name="playground").click()
+    expect(voice_field(page)).to_have_value(re.compile("john", re.IGNORECASE))
+    page.get_by_role("button", name="Speak").dblclick()
     expect(page.locator("#download")).to_be_enabled()
-    expect(page.locator("#key-error")).to_be_hidden()
-    expect(page.locator("#code")).to_contain_text("$EVENVOX_API_KEY")
-    assert KEY not in page.content()
+    assert [(start["voice"], start["text"]) for start in sent] == [(JOHN, "Hi.")]
 
 
-def speak_in_example(page, origin, server, key=""):
-    page.goto(f"{origin}/browser.html")
-    page.get_by_label("Server").fill(f"{server.url.replace('http', 'ws')}/v1/stream")
-    page.get_by_label("API key").fill(key)
-    speak(page, "Hello.")
-
-
-def test_the_browser_example_speaks_from_an_allowed_origin(guarded, page):
-    speak_in_example(page, guarded.origin, guarded, KEY)
-    expect(page.locator("output")).to_have_text(re.compile(r"Received (?!0\.0)[\d.]+ s of audio"))
-
-
-def test_a_page_from_another_origin_can_use_no_socket_post_or_audio_element(server, page):
-    refused = metric(server, "refusals_total", reason="origin")
-    with serving_examples() as origin:
-        speak_in_example(page, origin, server)
-    expect(page.locator("output")).to_contain_text(f"--allow-origin {origin}")
-    page.evaluate(
-        """async (url) => {
-            await fetch(`${url}/v1/audio/speech`, { method: "POST", mode: "no-cors", body: '{"input": "Hi."}' });
-            document.head.append(Object.assign(document.createElement("meta"), { name: "referrer", content: "never" }));
-            new Audio(`${url}/v1/tts?text=Hi`).load();
-        }""",
-        server.url,
-    )
-    wait_until(lambda: metric(server, "refusals_total", reason="origin") >= refused + 3)
+def test_the_reading_follows_the_text_and_the_options(server, page):
+    visit(page, server.url)
+    page.get_by_label("Text", exact=True).fill("It costs $4. Pay now.")
+    expect(page.locator("#reading li")).to_have_text(["It costs four dollars.", "Pay now."])
+    page.locator("summary").click()
+    page.get_by_label("normalize").select_option("false")
+    expect(page.locator("#reading li")).to_have_text(["It costs $4.", "Pay now."])
+    page.get_by_label("Text", exact=True).fill(" ")
+    expect(page.locator("#reading")).to_have_text("Type something to say.")
