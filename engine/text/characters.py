@@ -26,10 +26,11 @@ _SPEECH = re.compile(r"[^\W_]")
 
 def clean(text: str, *, keep_emoji: bool = False) -> str:
     """Leaves visible characters, plain spaces and line feeds."""
-    if text.isascii() and text.isprintable():
+    if not text.replace("\n", " ").isprintable():
+        text = _BLANK.sub(_blank, _LINE_BREAK.sub("\n", text).replace("\u2029", "\n\n"))
+    elif text.isascii():
         return text
-    text = _LINE_BREAK.sub("\n", text).replace("\u2029", "\n\n")
-    text = _INVISIBLE.sub("", _BLANK.sub(_blank, text))
+    text = _INVISIBLE.sub("", text)
     if keep_emoji or text.isascii():
         return text
     return _PICTURE.sub(_blank, text.translate(_OPERATORS))

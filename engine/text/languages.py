@@ -42,10 +42,9 @@ def find_language(tag: str) -> Language:
     code, _, rest = tag.lower().replace("_", "-").partition("-")
     day_first = code == "en" and rest[:2] in _DAY_FIRST_REGIONS
     read_english = partial(english.verbalize, day_first=day_first)
-    if code == "en":
-        return Language("en", lambda: (partial(_read_mixed, read_english, False), english_stops), day_first)
-    if code in _CHINESE_CODES:
-        return Language("zh", lambda: (partial(_read_mixed, read_english, True), english_stops), day_first)
+    if code == "en" or code in _CHINESE_CODES:
+        rules = partial(_read_mixed, read_english, code != "en"), english_stops
+        return Language("en" if code == "en" else "zh", lambda: rules, day_first)
     if code in _EUROPEAN_CODES:
         return Language(code, partial(_load_european, code, rest.partition("-")[0]))
     if code == "ja":

@@ -10,7 +10,7 @@ from typing import Literal
 from . import syntax, tags
 from .characters import CROSSES, TICKS, clean
 from .direction import Casting, Direction
-from .inbox import Inbox
+from .inbox import Flush, Inbox
 from .languages import find_language
 from .pauses import LINE, PARAGRAPH, Break, requested_break
 from .phrases import Phrases, phrases_of
@@ -67,7 +67,7 @@ class MarkupReader:
         self._inline = syntax.VERBATIM_INLINE if verbatim else syntax.INLINE
         self._silent_stretch = syntax.VERBATIM_SILENT_STRETCH if verbatim else syntax.SILENT_STRETCH
         self._director = Director(casting, verbatim=verbatim)
-        self._more = False  # whether text may follow the flush that is being read up to
+        self._flush: Flush | None = None  # the one that is being read up to
         self._text = ""
         self._position = 0
         self._hidden: _Hidden | None = None
@@ -100,11 +100,13 @@ class MarkupReader:
         self._text = self._text[self._position - history :] + text
         self._position = history
 
-    def read(self, *, final: bool, more: bool = False) -> Item | None:
-        """None when more text is needed. `final` says not to wait for it, unless `more` may end a half-written tag."""
+    def read(self, flush: Flush | None) -> Item | None:
+        """None when more text is needed. Only half a direction waits for it beyond a `flush`."""
         if self._found:
             return self._found.popleft()
-        prose, self._more = "", more
+        if self._position == len(self._text) and not (flush or self._hidden or self._revealed.chars):
+            return None
+        prose, final, self._flush = "", flush is not None, flush
         for _ in range(_CONSTRUCTS_PER_READ):
             item = self._step(final and not self._revealed.chars)
             if item is None and self._revealed.chars:
@@ -294,8 +296,9 @@ class MarkupReader:
 
     def _read_direction(self, final: bool) -> str | Literal[False] | None:
         """False if no model's own tag and no direction starts here."""
+        more = bool(self._flush and self._flush.more)
         found = self._director.read(
-            self._text, self._position, self._line_tail, final=final, more=self._more, is_quoted=self._in_code
+            self._text, self._position, self._line_tail, final=final, more=more, is_quoted=self._in_code
         )
         if found is None or found is UNFINISHED:
             return None if found else False

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 import regex
 from num2words import num2words
@@ -47,8 +48,12 @@ def say_as(kind: str, form: str, text: str, tag: str) -> str:
 
 
 def _digits(text: str, _: str, tag: str) -> str:
-    language = find_language(tag)
-    return re.sub(r"\d+", lambda run: f" {' '.join(in_words(each, language) for each in run[0])} ", text)
+    return re.sub(r"\d+", lambda run: f" {' '.join(_digit(each, tag) for each in run[0])} ", text)
+
+
+@lru_cache(maxsize=256)
+def _digit(digit: str, tag: str) -> str:
+    return in_words(digit, find_language(tag))
 
 
 def _telephone(text: str, form: str, tag: str) -> str:

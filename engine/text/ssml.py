@@ -40,7 +40,9 @@ _HIDDEN = ("desc", "metadata")
 _NO_EFFECT = r"emphasis|mark|bookmark|audio|meta|lexicon|lookup|token|w|(?:amazon|mstts|google):[\w-]{1,40}"
 _NAMES = "|".join((*_ONLY_SSML, *_HIDDEN, "p", "s", _NO_EFFECT))
 _ATTRIBUTE = r"""([\w:.-]++)\s*+=\s*+(?:"([^"<]*+)"|'([^'<]*+)'|[“”]([^“”<]*+)[“”]|((?:[^\s"'<>/“”]|/(?!>))++))"""
-_TAG = regex.compile(rf"(?i)<(?P<closing>/)?(?P<name>{_NAMES})(?P<attributes>(?:\s++{_ATTRIBUTE})*+)\s*+(?P<empty>/)?>")
+_TAG = regex.compile(
+    rf"(?i)<(?P<closing>/)?(?P<name>{_NAMES})(?P<attributes>(?:\s++{_ATTRIBUTE}){{0,16}}+)\s*+(?P<empty>/)?>"
+)
 _BEGUN = re.compile(rf"(?i)<({'|'.join(_ONLY_SSML)})\s+[\w:.-]+\s*=")
 _XML = regex.compile(
     r"(?i)<\?xml[^<>]{0,200}>|<!doctype[^<>\[]{0,300}(?:>|(?P<subset>\[))|(?P<comment><!--)|<!\[CDATA\[|\]\]>"
@@ -56,9 +58,13 @@ _BRACKETS = regex.compile(
 )
 # What a flush leaves waiting, of all that `_BRACKETS` might still match.
 _EVIDENT = re.compile(r"(?i)\[(?:\[|(?:voice|rate|volume):|[^\]]*\]\(|(?:v|vo|voi|voic|voice|r|ra|rat|rate)?\Z)")
+# Most brackets are Markdown's or HTML's, and this is the quick way to tell.
+_POSSIBLE = re.compile(
+    rf"""(?ix) [&\]] | <(?: [?!] | /?(?:{_NAMES})[\s/>] | [/\w:-]{{0,50}}+\Z )
+    | \[(?: \[ | (?:voice|rate|volume): | [^\[\]\n]{{0,100}}+ (?: \]\(/ | (?:\]\(?)?\Z ) )"""
+)
 _REFERENCE = re.compile(r"&#?\w{1,31};")
 _STYLING = re.compile(r"(?i)</?(?:emphasis|mark|w|token|b|i|em|strong|span)(?:\s[^<>]*)?/?>")
-_IPA_WORD = re.compile(r"(\S*?)([.,;:!?]*(?:\s+|\Z))")
 
 
 class Director:
@@ -81,7 +87,7 @@ class Director:
         for own in self._own_tags:
             if text.startswith(own, start):
                 return start + len(own), [Insert(own, own)]
-        if is_quoted:
+        if is_quoted or not _POSSIBLE.match(text, start):
             return None
         if text[start] == "[":
             found = _BRACKETS.match(text, start, partial=True)
@@ -97,7 +103,7 @@ class Director:
         if tag and may_wait and len(text) < start + MAX_TAG_CHARS:
             return UNFINISHED
         if begun := _BEGUN.match(text, start, start + MAX_TAG_CHARS):
-            raise ValueError(f"a <{begun[1]}> tag is malformed, unfinished or over {MAX_TAG_CHARS:,} characters long")
+            raise ValueError(f"a <{begun[1]}> tag is malformed, or over {MAX_TAG_CHARS:,} characters or 16 attributes")
         return None
 
     def _read_xml(self, found: "regex.Match[str]") -> Found | None:
@@ -237,9 +243,10 @@ class Director:
         if written:
             return [pronounced(written, phonemes)]
         items: list[Item] = []
-        for word, after in _IPA_WORD.findall(phonemes.strip()):
-            items += [Insert(word, word, word, is_bare=True) if word else "", after.replace("\n", " ")]
-        return items
+        for each in phonemes.split():
+            word = each.rstrip(".,;:!?")
+            items += [Insert(word, word, word, is_bare=True) if word else "", each[len(word) :], " "]
+        return items[:-1]
 
 
 def pronounced(written: str, phonemes: str) -> Insert:

@@ -77,8 +77,9 @@ class TextStream:
         opening = text[:_REHEARSED_CHARS]
         if ("<" in opening or "[" in opening) and _MAY_BE_REFUSED.search(opening):
             markup, turn = MarkupReader(self.casting, verbatim=not self._normalize), None
+            end = Flush(is_mark=False, more=False) if len(opening) == len(text) else None
             markup.feed(clean(opening, keep_emoji=not self._normalize))
-            while (item := markup.read(final=len(opening) == len(text))) is not None:
+            while (item := markup.read(end)) is not None:
                 if isinstance(item, Direction):
                     turn = item
                 elif turn and isinstance(item, str) and has_speech(item):
@@ -116,14 +117,15 @@ class TextStream:
 
     def _advance(self) -> bool:
         """Does one bounded piece of work, as far downstream as there is any. False if there is none."""
-        flush = self._inbox.flush_ahead
         if passage := self._splitter.sentence(closed=self._closing is not None):
             self._speak(passage)
         elif self._closing:
             pause, self._closing = self._closing, None
             self._pass_break(pause)
-        elif (item := self._markup.read(final=bool(flush), more=bool(flush and flush.more))) is not None:
-            if isinstance(item, Break):
+        elif (item := self._markup.read(flush := self._inbox.flush_ahead)) is not None:
+            if isinstance(item, str) and self._turn is None:
+                self._splitter.append(item)
+            elif isinstance(item, Break):
                 self._closing = item
             elif isinstance(item, Direction):
                 self._turn = item
