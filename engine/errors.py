@@ -1,6 +1,9 @@
 """The two ways in which things go wrong: for one request, or for the whole server at start-up."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
+from heapq import nlargest
+from itertools import pairwise
 from typing import Literal
 
 Code = Literal[
@@ -29,3 +32,21 @@ def some_of(names: Collection[str], most: int = 12) -> str:
     """The allowed values for an error message."""
     listed = ", ".join(list(names)[:most])
     return listed if len(names) <= most else f"{listed} and {len(names) - most} more"
+
+
+def not_one_of(kind: str, name: str, names: Collection[str]) -> str:
+    """The message for a name that is unknown, with the nearest ones if it looks mistyped."""
+    nearest = nearest_names(name := name[:100], names)
+    hint = f"; did you mean {' or '.join(nearest)}?" if nearest else ""
+    return f"{kind} {name!r} is not one of {some_of(names, 3 if nearest else 12)}{hint}"
+
+
+def nearest_names(name: str, names: Collection[str], most: int = 3) -> list[str]:
+    """Those that hold it, or else look like it. Only a few are compared closely, since any request can ask for this."""
+    stem, name = name.partition(":")[0], name.lower()
+    known = {each.lower(): each for each in names if ":" not in each or each.startswith(f"{stem}:")}
+    if len(name) > 2 and (holding := [known[each] for each in known if name in each]):
+        return holding[:most]
+    pairs = set(pairwise(name))
+    likely = nlargest(3 * most, known, key=lambda each: len(pairs.intersection(pairwise(each))) / (len(each) + 20))
+    return [known[each] for each in get_close_matches(name, likely, most, cutoff=0.7)]

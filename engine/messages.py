@@ -26,6 +26,7 @@ class Segment(Message):
 
     id: int
     model: str
+    """A card's `architecture`."""
     tokens: list[int]
     speaker: int = 0
     speed: float = 1.0
@@ -43,6 +44,8 @@ class Segment(Message):
     """Delivered by a worker that was since lost. They are made again, but not sent."""
     turn_seconds: float = 0.0
     """For a whole file, how long the work ahead of it from its own connection takes. Others may go first till then."""
+    weights: str = ""
+    """The card's, where several share the model. Only segments with the same ones share a batch."""
 
 
 class Cancel(Message):
@@ -50,8 +53,8 @@ class Cancel(Message):
 
 
 class Ready(Message):
-    resumable: list[str]
-    """The models whose audio follows from a segment's seed, so that one worker can go on where another stopped."""
+    unresumable: list[str]
+    """The models whose audio does not follow from a seed, so that no worker can go on where another stopped."""
 
 
 class Capacities(Message):

@@ -36,6 +36,7 @@ BATCH_PADDED = Counter("evenvox_batch_padded", "Positions run, padding included"
 BATCH_CAPACITY = Counter("evenvox_batch_capacity", "Positions had every batch been the largest", _STAGE)
 BATCH_SECONDS = Counter("evenvox_batch_seconds", "Time that their lane spent on them", _STAGE)
 COMPILATIONS = Counter("evenvox_compilations", "Blocks and kernels compiled, and graphs captured", ["kind", "phase"])
+VOICE_LOADS = Counter("evenvox_voice_loads", "Voices brought onto a device for a request")
 CACHE_PAGES = Gauge("evenvox_cache_pages", "Pages of the KV cache", ["state"], multiprocess_mode="livesum")
 PREEMPTIONS = Counter("evenvox_preemptions", "Streams that gave up their pages and were prefilled again")
 

@@ -3,6 +3,7 @@
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
@@ -117,8 +118,8 @@ class Claim:
     pages: int
 
 
-Speaking = Generator[Step | Claim | Audio | Timing | Memory, Any, None]
-"""Waits by yielding a `Claim`, or a `Step` whose output it is sent. The others are for the front end."""
+Speaking = Generator[Step | Claim | Future[Any] | Audio | Timing | Memory, Any, None]
+"""Waits by yielding a `Claim`, a `Future`, or a `Step` whose output it is sent. The others are for the front end."""
 
 
 class Model(Protocol):

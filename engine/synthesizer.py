@@ -16,6 +16,7 @@ from evenvox.engine.models import DEFAULT_SPEC, Source, prepare
 from evenvox.engine.options import Options, validated
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.speech import Speech, TimedWord
+from evenvox.engine.voices.stocking import first_shelf
 
 Item = Speech | SpeechError | None
 """A chunk, or how the utterance ended."""
@@ -39,10 +40,10 @@ class Synthesizer:
         for name, value, formats in (("kv_cache", kv_cache, CacheFormat), ("weights", weights, WeightFormat)):
             if value not in get_args(formats):
                 raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
-        sources = [prepared(spec, voices) for spec in models or [DEFAULT_SPEC]]
-        self._front_end = FrontEnd(sources, lexicon)
+        shelf = first_shelf([prepared(spec, voices) for spec in models or [DEFAULT_SPEC]], voices)
+        self._front_end = FrontEnd(shelf, lexicon)
         tuning = Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights)
-        self._bridge = Bridge(self._front_end, sources, tuning)
+        self._bridge = Bridge(self._front_end, shelf.sources, tuning)
 
     def __enter__(self) -> Self:
         return self

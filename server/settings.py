@@ -4,8 +4,8 @@ import sys
 
 import msgspec
 
-from evenvox.engine.models import Source
 from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.voices.shelf import Shelf
 
 
 class Access(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,8 +26,9 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
-    models: list[Source]
-    """Already fetched and converted."""
+    shelf: Shelf
+    """What is served at first, already fetched and converted."""
+    max_fetched_bytes: int
     lexicon: dict[str, str] = {}
     volume: float = 1.0
     workers: list[Tuning]

@@ -33,7 +33,7 @@ def tokens(
     from evenvox.bench.tokens import checkpoints
     from evenvox.bench.tokens.figures import PUBLISHED, Figures, Work
     from evenvox.bench.tokens.grid import measure_ours, measure_peer
-    from evenvox.engine.processes.devices import parse_gpu_memory, plan_workers
+    from evenvox.engine.processes.devices import parse_size, plan_workers
 
     results: list[Figures] = []
     with errors_as_messages():
@@ -44,7 +44,8 @@ def tokens(
         axes = _counts("--batch", batch, 1, 1024), _counts("--prompt", prompt, 1), _counts("--output", output, 2)
         grid = [Work(*point) for point in itertools.product(*axes)]
         try:
-            common = Tuning(gpu_memory_bytes=parse_gpu_memory(gpu_memory), kv_cache=kv_cache, weights=weights)
+            memory = parse_size("--gpu-memory", gpu_memory) if gpu_memory else None
+            common = Tuning(gpu_memory_bytes=memory, kv_cache=kv_cache, weights=weights)
             tuning = plan_workers([device], 1, common)[0]
             checkpoint = checkpoints.seeded(shape, tuning.device) if shape else checkpoints.published(model or "")
             if (longest := max(work.length for work in grid)) > checkpoint.max_length:

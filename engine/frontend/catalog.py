@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from evenvox.engine.errors import SetupError, SpeechError, some_of
+from evenvox.engine.errors import SetupError, SpeechError, not_one_of
 from evenvox.engine.models import families
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.models.common.polyglot import PolyglotCard
@@ -25,7 +25,6 @@ _NARRATOR_FIELDS = Options.model_fields.keys() - {"language", "lexicon"}
 
 class Catalog:
     def __init__(self, cards: Sequence[Card], lexicon: Mapping[str, str] | None = None) -> None:
-        self.cards: dict[str, Card] = {}
         self.option_families: dict[str, list[str]] = {}
         """Each of the families' own options, served or not, and the families that have it."""
         for name, family in families().items():
@@ -35,10 +34,21 @@ class Catalog:
             self._lexicon = Lexicon(lexicon) if lexicon else None
         except ValueError as error:
             raise SetupError(f"cannot use the lexicon: {error}") from error
-        for card in cards:
-            if self.cards.setdefault(card.id, card) is not card:
-                raise SetupError(f"two models are named {card.id}: rename one file, or give it once")
-            self._warm_up(card)
+        self.set_cards(cards)
+
+    def set_cards(self, cards: Sequence[Card]) -> None:
+        """An utterance goes on with the card that it has."""
+        self.cards = {card.id: card for card in cards}
+
+    def warm_up(self, card: Card) -> None:
+        """So that no request pays for what is loaded at first use."""
+        for language in set(map(card.language_of, card.voices)):
+            load_language(language)
+        try:
+            if card.voices:
+                self.choose(Options(model=card.id))[1].phrases(Sentence("One.", (), 0.0))
+        except SpeechError as error:
+            raise SetupError(f"{card.id}: {error.message}") from error
 
     def voices(self) -> list[tuple[str, Card]]:
         return [(voice, card) for card in self.cards.values() for voice in card.voices]
@@ -51,9 +61,12 @@ class Catalog:
                 if card.has_voice(name):
                     return card, name
         if voice is None or voice in OPENAI_VOICES:
-            return cards[0], next(iter(cards[0].voices))
-        allowed = some_of([name for card in cards for name in card.voices])
-        raise SpeechError("unknown_voice", f"voice {voice[:100]!r} is not one of {allowed}", "voice")
+            for card in cards:
+                for name in card.voices:
+                    return card, name
+        if not (names := [name for card in cards for name in card.voices]):
+            raise SpeechError("unknown_voice", f"{cards[0].id} has no voice yet: put a recording in --voices", "voice")
+        raise SpeechError("unknown_voice", not_one_of("voice", voice or "", names), "voice")
 
     def settle(self, options: Options) -> tuple[Card, str, Options]:
         """The card, the voice, and the options to give its `narrator`, in this process or another."""
@@ -99,7 +112,7 @@ class Catalog:
             return [self.cards[model]]
         if model is None or ANY_MODEL.fullmatch(model):
             return list(self.cards.values())
-        raise SpeechError("unknown_model", f"model {model!r} is not one of {some_of(self.cards)}", "model")
+        raise SpeechError("unknown_model", not_one_of("model", model, self.cards), "model")
 
     def _voice_for(self, tag: str, model: str | None) -> dict[str, str]:
         """The first voice of the region, if the tag names one, or else of the language."""
@@ -128,14 +141,6 @@ class Catalog:
             return Lexicon(entries, self._lexicon)
         except ValueError as error:
             raise SpeechError("invalid_request", str(error), "lexicon") from error
-
-    def _warm_up(self, card: Card) -> None:
-        for language in set(map(card.language_of, card.voices)):
-            load_language(language)
-        try:
-            self.choose(Options(model=card.id))[1].phrases(Sentence("One.", (), 0.0))
-        except SpeechError as error:
-            raise SetupError(f"{card.id}: {error.message}") from error
 
 
 def code_of(tag: str) -> str:

@@ -9,23 +9,26 @@ from evenvox.batching.admission import shares_of_limits
 from evenvox.engine.frontend.admission import Admission
 from evenvox.engine.frontend.board import Columns, board_shape
 from evenvox.engine.frontend.catalog import Catalog
+from evenvox.engine.frontend.follower import Follower
 from evenvox.engine.frontend.ledger import Ledger
 from evenvox.engine.frontend.link import Link
 from evenvox.engine.frontend.pool import WorkerPool
 from evenvox.engine.frontend.scribes import Scribes
-from evenvox.engine.models import Source, open_card
+from evenvox.engine.voices.noticeboard import Noticeboard
+from evenvox.engine.voices.shelf import Shelf
 
 
 class FrontEnd:
     """Lives on one event loop, once `connect` has been called on it."""
 
-    def __init__(
-        self, sources: Sequence[Source], lexicon: Mapping[str, str] | None = None, volume: float = 1.0
-    ) -> None:
+    def __init__(self, shelf: Shelf, lexicon: Mapping[str, str] | None = None, volume: float = 1.0) -> None:
         self.volume = volume
         """For requests that ask for none."""
-        self.catalog = Catalog([open_card(source) for source in sources], lexicon)
-        self.scribes = Scribes(sources)
+        self.follower = Follower(shelf)
+        self.catalog = Catalog(self.follower.cards, lexicon)
+        for card in self.follower.cards[: len(shelf.models) + len(shelf.given)]:
+            self.catalog.warm_up(card)
+        self.scribes = Scribes(shelf.sources)
 
     def connect(
         self,
@@ -37,12 +40,16 @@ class FrontEnd:
         link: Callable[..., Link] = Link,
     ) -> None:
         """A front end that has the workers to itself needs no `board`."""
-        models, workers = list(self.catalog.cards), len(addresses)
+        models, workers = self.follower.shelf.architectures, len(addresses)
         if board is None:
             board = np.zeros(board_shape(1, len(models), workers), np.int64)
         self.ledger = Ledger(models, Columns.of(board[:, workers:], row))
         self.admission = Admission(refusing)
         self.pool = WorkerPool(addresses, self.ledger, Columns.of(board[:, :workers], row), link)
+
+    async def follow(self, noticeboard: Noticeboard) -> None:
+        """Serves whatever is posted there, for as long as this runs."""
+        await self.follower.follow(noticeboard, self._adopt_shelf)
 
     def load(self) -> Mapping[str, float]:
         """Admitted work, as a share of each limit."""
@@ -50,3 +57,8 @@ class FrontEnd:
 
     def close(self) -> None:
         self.pool.close()
+
+    def _adopt_shelf(self) -> None:
+        self.ledger.set_models(self.follower.shelf.architectures)
+        self.catalog.set_cards(self.follower.cards)
+        self.scribes.set_sources(self.follower.shelf.sources)

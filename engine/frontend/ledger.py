@@ -35,16 +35,30 @@ class Account:
         self.chars += chars
 
 
+def capacity_for(model: str, worker: Mapping[str, Capacity]) -> Capacity:
+    """An architecture that the worker has yet to build is taken to be as slow as its slowest."""
+    return worker.get(model) or min(worker.values())
+
+
 class Ledger:
     """It is in shared memory, so a front end decides by itself, at once, even while a worker is deep in a batch."""
 
     def __init__(self, models: Sequence[str], demands: Columns) -> None:
-        self.models, self.demands = {name: index for index, name in enumerate(models)}, demands
+        self.demands = demands
         self.capacities: list[Capacity] = []
+        self._workers: list[Mapping[str, Capacity]] = []
+        self.set_models(models)
+
+    def set_models(self, models: Sequence[str]) -> None:
+        """The architectures, in the order of their columns. More may follow those that were there."""
+        self.models = {name: index for index, name in enumerate(models)}
+        self.set_workers(self._workers)
 
     def set_workers(self, workers: Collection[Mapping[str, Capacity]]) -> None:
-        if workers:
-            by_model = (zip(*(worker[name] for worker in workers), strict=True) for name in self.models)
+        """With none left, the last ones stand for their successors."""
+        self._workers = list(workers) or self._workers
+        if self._workers:
+            by_model = (zip(*(capacity_for(name, each) for each in self._workers), strict=True) for name in self.models)
             self.capacities = [Capacity(*map(sum, fields)) for fields in by_model]
 
     def load(self, seen_by: Capacity | None = None) -> Load:

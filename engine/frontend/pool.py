@@ -12,7 +12,7 @@ from weakref import WeakSet
 from evenvox.batching import Capacity
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.board import Columns
-from evenvox.engine.frontend.ledger import Ledger
+from evenvox.engine.frontend.ledger import Ledger, capacity_for
 from evenvox.engine.frontend.link import Link
 from evenvox.engine.messages import Audio, Cancel, Capacities, Done, Event, Failed, Ready, Report, Segment, Timing
 
@@ -60,7 +60,7 @@ class WorkerPool:
         self._speaking: list[int] = []
         self._capacities: dict[int, dict[str, Capacity]] = {}
         self._warmed_up = False
-        self._resumable: Collection[str] = ()
+        self._unresumable: Collection[str] = ()
         self._links = [
             link(address, partial(self._on_report, worker), partial(self._on_loss, worker))
             for worker, address in enumerate(addresses)
@@ -99,7 +99,8 @@ class WorkerPool:
             errand.expiry = asyncio.get_running_loop().call_later(seconds, self._fail, errand, reason)
             return
         model, placed = errand.segment.model, self._work.totals() if len(self._speaking) > 1 else None
-        costs = {each: math.ceil(1e6 * errand.seconds / self._capacities[each][model].speed) for each in self._speaking}
+        speeds = {each: capacity_for(model, self._capacities[each]).speed for each in self._speaking}
+        costs = {each: math.ceil(1e6 * errand.seconds / speed) for each, speed in speeds.items()}
         worker = min(costs, key=lambda each: placed[each] + costs[each]) if placed else self._speaking[0]
         errand.worker, errand.microseconds = worker, costs[worker]
         self._work.own[worker] += errand.microseconds
@@ -137,7 +138,7 @@ class WorkerPool:
 
     def _on_ready(self, worker: int, ready: Ready) -> None:
         self._speaking = sorted([*self._speaking, worker])
-        self._warmed_up, self._resumable = True, ready.resumable
+        self._warmed_up, self._unresumable = True, ready.unresumable
         self.ready.set()
         for errand in self._errands.values():
             if errand.worker is None:
@@ -161,7 +162,7 @@ class WorkerPool:
         segment = errand.segment
         if errand.resent:  # it may be what kills them
             self._fail(errand, "two workers were lost while speaking the same sentence")
-        elif segment.heard_samples and segment.model not in self._resumable:
+        elif segment.heard_samples and segment.model in self._unresumable:
             self._fail(errand, f"a worker was lost in mid-sentence, where {segment.model} cannot resume")
         else:
             errand.resent = True

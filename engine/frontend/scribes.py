@@ -38,6 +38,13 @@ class Scribes:
             self._running.add(task := asyncio.create_task(self._run()))
             task.add_done_callback(self._running.remove)
 
+    def set_sources(self, sources: Sequence[Source]) -> None:
+        """Those that know other voices end, and the next long text starts new ones."""
+        if sources != self._sources:
+            self._sources = sources
+            for task in self._running:
+                task.cancel()
+
     def ask(self, dictation: Dictation, answer: Answer) -> None:
         """Only while some are `ready`."""
         writer = min(self.ready, key=lambda each: len(self.ready[each]))

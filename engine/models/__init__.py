@@ -1,9 +1,12 @@
 """Model families: those that are packages here, and those that other distributions register."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from evenvox.engine.errors import SetupError
 
@@ -14,6 +17,31 @@ if TYPE_CHECKING:
 FAMILIES = ("piper", "kokoro", "chattts", "qwen3-tts")
 ENTRY_POINTS = "evenvox.families"
 DEFAULT_SPEC = "piper:en_US-ljspeech-medium"
+
+
+@dataclass(frozen=True, slots=True)
+class Stamp:
+    """A file as it was at one moment."""
+
+    name: bytes
+    """Its whole path, which need not be valid text."""
+    size: int
+    times: tuple[int, int]
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        status = path.stat() if path.exists() else path.lstat()
+        return cls(bytes(path), status.st_size, (status.st_mtime_ns, status.st_ctime_ns))
+
+    @property
+    def path(self) -> Path:
+        return Path(os.fsdecode(self.name))
+
+    @property
+    def is_current(self) -> bool:
+        with suppress(OSError):
+            return self == self.of(self.path)
+        return False
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +57,8 @@ class Source:
     """Random weights of the published shapes, for benchmarks."""
     title: str = ""
     """What the model is called, where the prepared path does not show it."""
+    files: tuple[Stamp, ...] | None = None
+    """Those in `voices` that it was found to use. Until that is checked, it tries them all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +73,8 @@ class Family:
     """A card that takes only some of them sets its `own_options`."""
     quantises: bool = False
     """Whether `--kv-cache` and `--weights` apply to it."""
+    voices: str | None = None
+    """Reads its voices from a `VoiceFolder`, given after a prepared `Source`, and caches whatever takes torch."""
 
 
 @cache

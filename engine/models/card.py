@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from evenvox.engine.options import Options, OwnOptions
@@ -67,6 +68,14 @@ class Card(ABC):
     """If it sizes a cache from what is left of the GPU: roughly its weights and graphs. Such models load last."""
     voices: Collection[str]
     """The voices to list. The first is the default."""
+    is_installed = True
+    weights = ""
+    """If it shares its `architecture`: the file that a worker loads for it, which is its `Source.name`."""
+
+    @cached_property
+    def architecture(self) -> str:
+        """Cards with the same one run on one `Model`. A shared one is named `family:anything`."""
+        return self.id
 
     def has_voice(self, name: str) -> bool:
         """A model may also know voices that cannot be listed, such as one for every number."""
@@ -93,3 +102,6 @@ class Card(ABC):
     @abstractmethod
     def load(self, runtime: "Runtime") -> "Model":
         """Load the weights and warm up. Only workers call this."""
+
+    def join(self, model: "Model", runtime: "Runtime") -> None:  # noqa: B027
+        """Load ahead of any request, onto the model that another card of its architecture has made."""

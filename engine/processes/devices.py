@@ -64,10 +64,10 @@ def _resolve(name: str) -> list[str]:
     raise SetupError(f"cannot use {name}: CUDA sees {', '.join(gpus) or 'no GPU'}")
 
 
-def parse_gpu_memory(text: str | None) -> int | None:
+def parse_size(option: str, text: str) -> int:
     from pydantic import ByteSize, TypeAdapter
 
     try:
-        return None if text is None else max(int(TypeAdapter(ByteSize).validate_python(text)), 1)
+        return max(int(TypeAdapter(ByteSize).validate_python(text)), 1)
     except ValueError:
-        raise SetupError(f"--gpu-memory takes a size such as 22GiB or 8000MB, not {text!r}") from None
+        raise SetupError(f"{option} takes a size such as 22GiB or 8000MB, not {text!r}") from None

@@ -21,6 +21,8 @@ class Profile:
     """How many may keep state on the device at once."""
     cache_cells: int | None
     """Of a KV cache. None is the device's spare memory."""
+    voices: int
+    """The most whose weights are kept ready, if memory allows."""
 
     def sizes(self, step: int, most: int, per_octave: int, *, needed: int, least: int = 1) -> tuple[int, ...]:
         """A GPU's `ladder`. A CPU gains little from large batches, so its sizes are close together up to `needed`."""
@@ -36,6 +38,7 @@ GPU = Profile(
     few_rows=(2, 4),  # the compiler would treat a size of 1 as a special case
     streams=2048,
     cache_cells=None,
+    voices=256,
 )
 CPU = Profile(
     half=torch.float32,
@@ -45,4 +48,5 @@ CPU = Profile(
     few_rows=(1, 2),
     streams=32,
     cache_cells=16_384,
+    voices=6,
 )

@@ -5,6 +5,7 @@ import shutil
 import sysconfig
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -19,6 +20,7 @@ from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import internals
 from evenvox.engine.runtime.lanes import CudaLane, Lane
 from evenvox.engine.runtime.profile import CPU, GPU
+from evenvox.engine.runtime.residents import Residents
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -26,6 +28,7 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 OUTSIDE_ALLOCATOR_BYTES = GIB  # the CUDA context, loaded kernels and graphs
+VOICE_ROOM_BYTES = GIB // 4  # with less to spare, a voice comes onto a GPU only in another's place
 TRITON_CAPABILITY = (7, 0)
 BFLOAT16_CAPABILITY = (8, 0)
 
@@ -46,6 +49,9 @@ class Runtime:
         """Whether blocks are compiled and Triton kernels used."""
         self.later_models: list[int] = []
         """The `Card.bytes_before_cache` of those that have yet to load."""
+        self.background = ThreadPoolExecutor(1, initializer=self._choose_device)
+        """Loads what would stall the worker's loop, one thing at a time."""
+        self.residents = Residents(self.background, self._has_room_for_voice)
         self._phase = "warmup"
         self._lanes: dict[str, Lane] = {}
         if tuning.threads:
@@ -116,18 +122,34 @@ class Runtime:
         wide.half = torch.bfloat16 if has_bfloat16 else torch.float32
         return wide
 
+    def beside_listeners(self) -> "Runtime":
+        """For a model that loads in the `background`. Compiling would starve the loop, and a capture needs its lane."""
+        late = copy.copy(self)
+        late.compiled, late._lanes = False, {} if self.on_gpu else self._lanes
+        return late
+
     def share_of_spare_bytes(self, headroom: int) -> int:
         """What is left of this worker's memory, divided evenly between this model and the `later_models`."""
         torch.cuda.empty_cache()
-        spare = min(self._own_bytes - torch.cuda.memory_reserved(), torch.cuda.mem_get_info()[0])
-        return (spare - headroom - sum(self.later_models)) // (1 + len(self.later_models))
+        return (self._spare_bytes() - headroom - sum(self.later_models)) // (1 + len(self.later_models))
 
     def synchronize(self) -> None:
         if self.on_gpu:
             torch.cuda.synchronize()
 
+    def _spare_bytes(self) -> int:
+        return min(self._own_bytes - torch.cuda.memory_reserved(), torch.cuda.mem_get_info()[0])
+
+    def _has_room_for_voice(self, present: int) -> bool:
+        return present < self.profile.voices and (not self.on_gpu or self._spare_bytes() > VOICE_ROOM_BYTES)
+
+    def _choose_device(self) -> None:
+        """Each thread has a choice of its own."""
+        if self.on_gpu:
+            torch.cuda.set_device(self.device)
+
     def _claim_gpu(self) -> None:
-        torch.cuda.set_device(self.device)
+        self._choose_device()
         # TF32 would change phoneme durations, and with them the length of the audio.
         torch.backends.cuda.matmul.allow_tf32 = False
         torch.backends.cudnn.allow_tf32 = False

@@ -5,6 +5,7 @@ import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 from evenvox.batching import (
@@ -14,17 +15,16 @@ from evenvox.batching import (
     Line,
     PagePool,
     Playback,
-    Queue,
-    Roster,
     Task,
     Urgency,
     next_turn,
 )
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.messages import Audio, Done, Event, Failed, Segment
-from evenvox.engine.metrics import QUEUE_SECONDS, StageMeter
+from evenvox.engine.metrics import QUEUE_SECONDS
 from evenvox.engine.stage import Claim, Model, Stage, Step
 from evenvox.engine.worker.jobs import Flight, Job
+from evenvox.engine.worker.lines import Lines
 from evenvox.engine.worker.pace import Pace
 from evenvox.engine.worker.recovery import attempt, failure_of, retry_in_halves
 
@@ -51,21 +51,19 @@ class Batcher:
         batching: bool = True,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.pace = Pace(models)
-        self._models, self._emit, self._clock = models, emit, clock
+        self.pace = Pace()
+        self.models: dict[str, Model] = {}
+        self._emit, self._clock = emit, clock
         self._jobs: dict[Hashable, Job] = {}
-        self._meters = {stage: StageMeter(name, stage.name) for name in models for stage in models[name].stages}
-        self._lines: dict[Stage[Any, Any], Line[Job]] = {}
-        self._lanes: defaultdict[Lane, dict[Line[Job], Stage[Any, Any]]] = defaultdict(dict)
-        for stage in self._meters:
-            shape = stage.buckets, None if batching else 1
-            line = self._lines[stage] = Roster(*shape) if stage.repeats else Queue(*shape)
-            self._lanes[stage.lane][line] = stage
-        self._flights: dict[Lane, deque[Flight]] = {lane: deque() for lane in self._lanes}
-        self._landed_at = dict.fromkeys(self._lanes, 0.0)
+        self._lines = Lines(batching)
+        self._flights: defaultdict[Lane, deque[Flight]] = defaultdict(deque)
+        self._landed_at: defaultdict[Lane, float] = defaultdict(float)
         self._pools: set[PagePool] = set()
-        self._last_places = dict.fromkeys(models, 0.0)
-        self._starting: dict[str, set[Job]] = {name: set() for name in models}
+        self._loading: dict[Job, Future[Any]] = {}
+        self._last_places: defaultdict[str, float] = defaultdict(float)
+        self._starting: defaultdict[str, set[Job]] = defaultdict(set)
+        for name, model in models.items():
+            self.add(name, model)
 
     def __len__(self) -> int:
         return len(self._jobs)
@@ -74,6 +72,15 @@ class Batcher:
         """The keys of its segments."""
         return iter(self._jobs)
 
+    @property
+    def has_work(self) -> bool:
+        """Whether any segment waits for the device, and not for its voice to load."""
+        return len(self._jobs) > len(self._loading)
+
+    def add(self, name: str, model: Model) -> None:
+        self.models[name] = model
+        self.pace.add(name, model)
+
     def running(self) -> set[Flight]:
         """The batch that each busy lane is on."""
         return {flights[0] for flights in self._flights.values() if flights}
@@ -81,7 +88,7 @@ class Batcher:
     def submit(self, key: Hashable, segment: Segment) -> None:
         now, lead = self._clock(), segment.lead_seconds
         playback = None if lead is None else Playback(now + lead, lead)
-        speaking = self._models[segment.model].speak(segment)
+        speaking = self.models[segment.model].speak(segment)
         job = self._jobs[key] = Job(key, segment, speaking, now, now + segment.turn_seconds, playback, lead == 0)
         if job.queuing:
             self._line_up(job)
@@ -94,7 +101,7 @@ class Batcher:
 
     def launch(self) -> None:
         """Start the most urgent batch on each lane that has room."""
-        for lane, stages in self._lanes.items():
+        for lane, stages in self._lines.by_lane.items():
             flights, now = self._flights[lane], self._clock()
             if self._has_room(lane, now) and (turn := next_turn(stages, now, busy=bool(flights))):
                 line, horizon = turn
@@ -102,19 +109,24 @@ class Batcher:
                     self._launch(stages[line], line.take(now, horizon), now)
 
     def collect(self) -> None:
-        """Resume the jobs whose batch has landed or whose pages are free. Never waits for the device."""
+        """Resume the jobs whose batch has landed, or whose pages or voice have come. Never waits for the device."""
         for flights in self._flights.values():
             while flights and flights[0].landed():
                 self._land(flights.popleft())
         for pool in tuple(self._pools):
             for lease in pool.settle():
                 self._on_settled(lease)
+        for job in [job for job, loading in self._loading.items() if loading.done()]:
+            self._interrupt(job)
 
     def adopt_buckets(self) -> None:
         """After the stages have been timed again."""
-        for stage, line in self._lines.items():
-            line.buckets = stage.buckets
+        self._lines.adopt_buckets()
         self.pace.slowdown = 1.0
+
+    def rest(self) -> None:
+        """While it holds no segment."""
+        self._lines.drop_voices()
 
     def _has_room(self, lane: "Lane", now: float) -> bool:
         """A small step that repeats is queued only just in time, or a newcomer would wait for a second one too."""
@@ -140,7 +152,7 @@ class Batcher:
     def _must_yield(self, line: Line[Job], horizon: float, now: float) -> bool:
         """Lanes share the device, so a rush of newcomers on one could starve the listeners on another."""
         is_urgent = line.rank(horizon)[0] is Urgency.UNDERRUN
-        return not is_urgent and any(other.is_late(now) for other in self._lines.values())
+        return not is_urgent and any(other.is_late(now) for other in self._lines)
 
     def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
         if not any(self._flights.values()):
@@ -165,7 +177,7 @@ class Batcher:
         self._landed_at[stage.lane] = now
         stage.recent_seconds += SMOOTHING * (seconds - stage.recent_seconds)
         self.pace.note_batch(stage.buckets.cost(batch.bucket), now)
-        self._meters[stage].record(batch, stage.buckets.largest, seconds)
+        self._lines.meter(stage, batch.jobs[0].segment).record(batch, stage.buckets.largest, seconds)
         if stage.repeats:
             for row in outputs:
                 self._interrupt(batch.jobs[row])
@@ -204,7 +216,7 @@ class Batcher:
     def _withdraw(self, stage: Stage[Any, Any], jobs: Iterable[Job]) -> None:
         for job in jobs:
             if job.task and job.task.waiting:
-                self._lines[stage].remove(job.task)
+                self._lines.of(stage, job.segment).remove(job.task)
 
     def _on_settled(self, lease: Lease) -> None:
         job = lease.holder
@@ -214,11 +226,11 @@ class Batcher:
 
     def _interrupt(self, job: Job) -> None:
         """Stop the job's wait, and resume it as soon as no batch on the device can hold it."""
-        if isinstance(job.awaits, Claim):
+        if self._loading.pop(job, None) or isinstance(job.awaits, Claim):
             self._resume(job)
         elif job.task and job.task.waiting:
             stage = job.awaits.stage
-            self._lines[stage].remove(job.task)
+            self._lines.of(stage, job.segment).remove(job.task)
             steps = [flight for flight in self._flights[stage.lane] if flight.stage is stage and stage.repeats]
             if steps:
                 steps[-1].batch.leaving.append(job)
@@ -246,9 +258,9 @@ class Batcher:
         job.awaits = job.task = None  # frees its tensors now; the job and its task refer to each other
         del self._jobs[job.key]
 
-    def _run(self, job: Job, output: Any) -> Step | Claim:
+    def _run(self, job: Job, output: Any) -> Step | Claim | Future[Any]:
         yielded = job.speaking.send(output)
-        while not isinstance(yielded, Step | Claim):
+        while not isinstance(yielded, Step | Claim | Future):
             if isinstance(yielded, Audio):
                 self._deliver(job, yielded)
             else:
@@ -265,21 +277,23 @@ class Batcher:
                 return
             audio = Audio(audio.pcm[heard_bytes:])
         if job.playback:
-            rate = self._models[segment.model].sample_rate * segment.stretch
+            rate = self.models[segment.model].sample_rate * segment.stretch
             job.playback.deliver(len(audio.pcm) / 2 / rate, self._clock())
             self._starting[segment.model].discard(job)
         self._emit(job.key, audio)
 
-    def _wait(self, job: Job, awaits: Step | Claim) -> None:
+    def _wait(self, job: Job, awaits: Step | Claim | Future[Any]) -> None:
         job.awaits, job.task = awaits, None
         if isinstance(awaits, Claim):
             lease = awaits.lease
             lease.holder = job
             self._pools.add(lease.pool)
             lease.pool.claim(lease, awaits.pages)
+        elif isinstance(awaits, Future):
+            self._loading[job] = awaits
         else:
             job.task = Task(job, awaits.size, *job.standing(awaits.seconds))
-            self._lines[awaits.stage].add(job.task)
+            self._lines.of(awaits.stage, job.segment).add(job.task)
 
 
 def speak_together(model: Model, segments: Sequence[Segment]) -> list[list[Event]]:

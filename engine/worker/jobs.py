@@ -25,7 +25,7 @@ class Job:
     steps: "list[tuple[Stage[Any, Any], int]]" = field(default_factory=list)
     """The positions that it has filled."""
     awaits: Any = None
-    """The `Step` or `Claim` that it last yielded."""
+    """The `Step`, `Claim` or `Future` that it last yielded."""
     task: "Task[Job] | None" = None
     abandoned: bool = False
 

@@ -4,27 +4,26 @@ import ctypes
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import msgspec
-import torch
 import zmq
 
 from evenvox.engine import metrics
-from evenvox.engine.errors import SetupError
 from evenvox.engine.messages import Command, Segment
 from evenvox.engine.models.card import Card
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.stage import Model
 from evenvox.engine.worker.dispatcher import Dispatcher
 from evenvox.engine.worker.jobs import Flight
+from evenvox.engine.worker.loading import build_late, device_errors_explained, load_models
 from evenvox.engine.worker.retiming import Retiming
 
 log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.2
+LOADING_POLL_MILLISECONDS = 2
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
 SEGMENTS_PER_TRIM = 100  # seldom, because the next batches must fault their memory in again
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
@@ -34,14 +33,14 @@ class Worker:
     def __init__(self, cards: Sequence[Card], tuning: Tuning, name: str = "0") -> None:
         """Loads and warms up the models."""
         started = time.monotonic()
-        with _device_errors_explained(tuning.device):
+        with device_errors_explained(tuning.device):
             runtime = Runtime(tuning)
-            models = dict(_loaded(cards, runtime))
+            models = load_models(cards, runtime)
             runtime.end_warm_up()
         log.info("Worker %s warmed up in %.1f s on %s", name, time.monotonic() - started, runtime)
-        self._dispatcher = Dispatcher(models, tuning.batching, time.monotonic)
+        self._dispatcher = Dispatcher(models, tuning.batching, time.monotonic, partial(build_late, runtime))
         self._batcher = self._dispatcher.batcher
-        self._retiming = Retiming([stage for model in models.values() for stage in model.stages], time.monotonic())
+        self._retiming = Retiming(self._batcher.models, time.monotonic())
         self._on_gpu, self._untrimmed_segments = runtime.on_gpu, 0
         self._beats_running: dict[Flight, int] = {}
         self._decoder = msgspec.msgpack.Decoder(Command)
@@ -56,7 +55,7 @@ class Worker:
             socket.setsockopt(zmq.ROUTER_MANDATORY, 1)
             socket.setsockopt(zmq.LINGER, 0)
             socket.bind(address)
-            batcher, held, beat_at = self._batcher, 0, 0.0
+            batcher, latecomers, held, beat_at = self._batcher, self._dispatcher.latecomers, 0, 0.0
             while not stop.is_set():
                 if (now := time.monotonic()) >= beat_at:
                     beat_at = now + BEAT_SECONDS
@@ -66,14 +65,18 @@ class Worker:
                 # While a GPU is busy this spins: a sleep would be longer than a batch.
                 if not held and not socket.poll(int(1000 * BEAT_SECONDS)):
                     self._use_idle_time(socket)
+                elif not batcher.has_work:  # spinning would keep the interpreter from the thread that loads
+                    socket.poll(LOADING_POLL_MILLISECONDS)
                 self._receive(socket)
+                if latecomers.building:
+                    self._dispatcher.welcome_latecomers()
                 batcher.collect()
                 if not self._on_gpu:  # there a launch lasts the whole batch, so what is ready goes out first
                     self._send(socket)
                 batcher.launch()
                 self._send(socket)
-                if held != len(batcher):
-                    held = len(batcher)
+                if held != (holding := len(batcher) + len(latecomers.waiting)):
+                    held = holding
                     metrics.ACTIVE_SEGMENTS.set(held)
 
     def _check_device(self) -> None:
@@ -84,6 +87,7 @@ class Worker:
                 raise TimeoutError(f"the device never finished a batch of stage {flight.stage.name}")
 
     def _use_idle_time(self, socket: zmq.Socket[bytes]) -> None:
+        self._batcher.rest()
         self._return_memory()
         until = time.monotonic() + BEAT_SECONDS
         while (now := time.monotonic()) < until and self._retiming.is_due(now) and not socket.poll(0):
@@ -119,27 +123,3 @@ class Worker:
                 self._dispatcher.forget(front_end)
             else:
                 socket.send(msgspec.msgpack.encode(report), copy=False)
-
-
-def _loaded(cards: Sequence[Card], runtime: Runtime) -> Iterator[tuple[str, Model]]:
-    """Those with a cache come last and share what is left. The largest is first, so only smaller sizes are guessed."""
-    ordered = sorted(cards, key=lambda card: (card.bytes_before_cache > 0, -card.bytes_before_cache))
-    for index, card in enumerate(ordered):
-        runtime.later_models = [later.bytes_before_cache for later in ordered[index + 1 :] if later.bytes_before_cache]
-        yield card.id, card.load(runtime)
-
-
-@contextmanager
-def _device_errors_explained(device: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, torch.OutOfMemoryError | torch.AcceleratorError):
-            cause = cause.__cause__ or cause.__context__  # the compiler wraps what it meets
-        if cause is None:
-            raise
-        reason = str(cause).partition("\n")[0]
-        if isinstance(cause, torch.OutOfMemoryError) or "out of memory" in reason:
-            reason = "it ran out of memory; raise --gpu-memory, free the card, or load fewer models or workers"
-        raise SetupError(f"cannot warm up on {device}: {reason}") from error

@@ -1,9 +1,9 @@
 """What a worker can do with each model, from its stages' costs and the work that speech has lately taken."""
 
-from collections.abc import Mapping
+from typing import Any
 
 from evenvox.batching import SENTENCE_SECONDS, Capacity
-from evenvox.engine.stage import Model
+from evenvox.engine.stage import Model, Stage
 from evenvox.engine.worker.jobs import Job
 
 PACE_MEMORY_SECONDS = 2.0  # of work, after which a change in the device's pace has mostly been taken in
@@ -14,14 +14,20 @@ NOTABLE_CHANGE = 0.05
 
 
 class Pace:
-    def __init__(self, models: Mapping[str, Model]) -> None:
+    def __init__(self) -> None:
         self.slowdown = 1.0
         """The device's busy time over what its batches took when they were timed. Below 1 where lanes overlap."""
-        self._models, self._busy_since = models, 0.0
-        self._speech_seconds = dict.fromkeys(models, 0.0)
-        self._positions = {stage: 0.0 for model in models.values() for stage in model.stages}
-        self.capacities = {name: self._capacity(name) for name in models}
+        self.capacities: dict[str, Capacity] = {}
         """As of the last `update`."""
+        self._busy_since = 0.0
+        self._models: dict[str, Model] = {}
+        self._speech_seconds: dict[str, float] = {}
+        self._positions: dict[Stage[Any, Any], float] = {}
+
+    def add(self, name: str, model: Model) -> None:
+        self._models[name], self._speech_seconds[name] = model, 0.0
+        self._positions |= dict.fromkeys(model.stages, 0.0)
+        self.capacities = self.capacities | {name: self._capacity(name)}
 
     def resume(self, now: float) -> None:
         """The device was idle until now."""

@@ -23,7 +23,7 @@ def attempt(stage: Stage[Any, Any], call: Callable[..., Result], *arguments: Any
         return failure_of(error)
 
 
-def failure_of(error: Exception) -> Failed:
+def failure_of(error: BaseException) -> Failed:
     return Failed(error.message if isinstance(error, SpeechError) else f"synthesis failed with {type(error).__name__}")
 
 

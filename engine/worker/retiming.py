@@ -1,16 +1,15 @@
 """A device that was busy during warm-up seemed slower than it is, so its stages are timed again while it is idle."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping
 
-from evenvox.engine.stage import Stage
+from evenvox.engine.stage import Model
 
 FIRST_REST_SECONDS, LONGEST_REST_SECONDS = 10.0, 600.0
 
 
 class Retiming:
-    def __init__(self, stages: Sequence[Stage[Any, Any]], now: float) -> None:
-        self._stages, self._rest_seconds = stages, FIRST_REST_SECONDS
+    def __init__(self, models: Mapping[str, Model], now: float) -> None:
+        self._models, self._rest_seconds = models, FIRST_REST_SECONDS
         self._rest(now)
 
     def is_due(self, now: float) -> bool:
@@ -25,4 +24,9 @@ class Retiming:
 
     def _rest(self, now: float) -> None:
         self._due_at = now + self._rest_seconds
-        self._round: Iterator[bool] = (changed for stage in self._stages for changed in stage.measure_again())
+        self._round = self._timings()
+
+    def _timings(self) -> Iterator[bool]:
+        for model in list(self._models.values()):
+            for stage in model.stages:
+                yield from stage.measure_again()

@@ -21,6 +21,17 @@ def read_settings(
         list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path. Repeat for more voices.")
     ] = [DEFAULT_SPEC],  # noqa: B006
     voices: VoicesFolder = None,
+    fetch_voices: Annotated[
+        bool,
+        typer.Option(
+            "--fetch-voices",
+            envvar="EVENVOX_FETCH_VOICES",
+            help="Offer every Piper voice, and fetch each at first use.",
+        ),
+    ] = False,
+    fetch_limit: Annotated[
+        str, typer.Option(envvar="EVENVOX_FETCH_LIMIT", help="The most disk space for fetched voices.")
+    ] = "4GB",
     host: Annotated[str, typer.Option(envvar="EVENVOX_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="EVENVOX_PORT", min=0, max=65535)] = 8000,
     wyoming_port: Annotated[
@@ -106,7 +117,8 @@ def read_settings(
     ] = False,
 ) -> Settings:
     """Checks every option before it fetches a model."""
-    from evenvox.engine.processes.devices import parse_gpu_memory, plan_workers
+    from evenvox.engine.processes.devices import parse_size, plan_workers
+    from evenvox.engine.voices.stocking import first_shelf
     from evenvox.server.logs import configure_logging
     from evenvox.server.web.guard.options import check_exposure, read_access
 
@@ -120,16 +132,18 @@ def read_settings(
         raise SetupError(f"--volume must be a number from 0 to {MAX_VOLUME}")
     _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
     common = Tuning(
-        gpu_memory_bytes=parse_gpu_memory(gpu_memory),
+        gpu_memory_bytes=None if gpu_memory is None else parse_size("--gpu-memory", gpu_memory),
         kv_cache=kv_cache,
         weights=weights,
         batching=batching,
         graphs=graphs,
         compile=compile,
     )
+    max_fetched_bytes = parse_size("--fetch-limit", fetch_limit)
     entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
     return Settings(
-        models=[prepare(spec, voices, seeded_weights) for spec in model],
+        shelf=first_shelf([prepare(spec, voices, seeded_weights) for spec in model], voices, fetch_voices),
+        max_fetched_bytes=max_fetched_bytes,
         lexicon=entries,
         volume=volume,
         workers=tunings,

@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from evenvox.engine.frontend.pool import Status
 from evenvox.engine.metrics import LOAD
@@ -40,6 +40,7 @@ class Voice(BaseModel):
     model: str
     language: str
     sample_rate: int
+    installed: bool = Field(description="false for one that is fetched when it is first asked to speak")
 
 
 class Voices(BaseModel):
@@ -77,7 +78,14 @@ async def audio_models(request: Request) -> AudioModels:
 async def voices(request: Request) -> Voices:
     """Every model's voices. The first is the default."""
     listed = [
-        Voice(id=voice, name=voice, model=card.id, language=card.language_of(voice), sample_rate=card.sample_rate)
+        Voice(
+            id=voice,
+            name=voice,
+            model=card.id,
+            language=card.language_of(voice),
+            sample_rate=card.sample_rate,
+            installed=card.is_installed,
+        )
         for voice, card in Service.of(request).front_end.catalog.voices()
     ]
     return Voices(voices=listed)

@@ -13,6 +13,8 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.companion import Companion, kill_group
 from evenvox.engine.processes.janitor import Janitor
 from evenvox.engine.processes.post import Post
+from evenvox.engine.voices.librarian import Librarian
+from evenvox.engine.voices.shelf import Shelf
 from evenvox.engine.worker.process import WorkerBriefing
 from evenvox.server.supervisor.plan import Plan
 from evenvox.server.supervisor.pulse import Pulse
@@ -49,9 +51,10 @@ class Child:
         self.process = self._briefing.start()
         self._pulse, self._ready_at, self._hung = Pulse(self.process.pid, now), None, False
 
-    def brief(self) -> None:
+    def brief(self, shelf: Shelf) -> None:
         assert self.process
-        self.process.tell(replace(self._briefing, is_replacement=self._has_served))
+        briefing = replace(self._briefing, is_replacement=self._has_served)
+        self.process.tell(replace(briefing, sources=shelf.sources) if self.post.role == "worker" else briefing)
 
     def watch(self, now: float) -> None:
         if not self.process:
@@ -95,8 +98,9 @@ class Children:
 
     def __init__(self, plan: Plan, listeners: Sequence[list[int]] = ()) -> None:
         self._janitor = Janitor()
+        self._librarian = Librarian(plan.noticeboard, plan.settings.max_fetched_bytes)
         self.workers = [
-            Child(post, WorkerBriefing(plan.settings.models, tuning, door, post))
+            Child(post, WorkerBriefing([], tuning, door, post))
             for post, tuning, door in zip(plan.workers, plan.settings.workers, plan.doors, strict=True)
         ]
         self.front_ends = [
@@ -132,15 +136,16 @@ class Children:
         now = time.monotonic()
         for child in self._all:
             child.watch(now)
+        self._librarian.tend(now)
         due = [child for child in self._all if child.is_due(now)]
         for child in due:
             child.start(now)
         self._tell_janitor()
         for child in due:
-            child.brief()
+            child.brief(self._librarian.shelf)
 
     def _processes(self) -> list[Companion]:
-        return [child.process for child in self._all if child.process]
+        return [child.process for child in self._all if child.process] + self._librarian.children
 
     def _tell_janitor(self) -> None:
         self._janitor.watch([process.pid for process in self._processes() if not process.has_ended()])

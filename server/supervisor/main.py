@@ -8,9 +8,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from evenvox.engine.errors import SetupError
-from evenvox.engine.frontend.catalog import Catalog
-from evenvox.engine.models import open_card
+from evenvox.engine.errors import SetupError, some_of
+from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.shared import BACKLOG
 from evenvox.engine.processes.tuning import Tuning
@@ -41,7 +40,7 @@ def run(settings: Settings) -> None:
     wyoming = [] if wyoming_port is None else bind(host, wyoming_port, front_ends, "--wyoming-port")
     descriptors = [[each[index].fileno() for each in (http, wyoming) if each] for index in range(front_ends)]
     # Its faults are reported once, not by every child.
-    catalog = Catalog([open_card(source) for source in settings.models], settings.lexicon)
+    served = [card.id for card in FrontEnd(settings.shelf, settings.lexicon).follower.cards if card.is_installed]
     limits = fitted(settings.limits, raise_descriptor_limit(), len(workers) + front_ends)
     settings = msgspec.structs.replace(settings, limits=limits)
 
@@ -53,7 +52,7 @@ def run(settings: Settings) -> None:
                 announced = True
                 if wyoming:
                     log.info("Wyoming at %s", url_of("tcp", host, wyoming[0]))
-                log.info("Ready at %s with %s", url_of("http", host, http[0]), ", ".join(catalog.cards))
+                log.info("Ready at %s with %s", url_of("http", host, http[0]), some_of(served))
 
         for listener in http + wyoming:
             listener.close()

@@ -9,6 +9,7 @@ import msgspec
 from evenvox.engine.frontend.board import board_shape
 from evenvox.engine.processes.post import Post, Role
 from evenvox.engine.processes.shared import Door, Table
+from evenvox.engine.voices.noticeboard import Noticeboard
 from evenvox.server.logs import configure_logging
 from evenvox.server.settings import Settings
 
@@ -21,6 +22,7 @@ class Plan(msgspec.Struct, frozen=True):
     front_ends: list[Post]
     board: Table
     """What each front end has asked of the workers."""
+    noticeboard: Noticeboard
 
     @classmethod
     def create(cls, settings: Settings, front_ends: int) -> Self:
@@ -35,15 +37,16 @@ class Plan(msgspec.Struct, frozen=True):
 
         workers = len(settings.workers)
         doors = [Door.create() for _ in range(workers)]
-        board = Table.create("board", board_shape(front_ends, len(settings.models), workers))
-        return cls(settings, posts("worker", workers), doors, posts("front-end", front_ends), board)
+        board = Table.create("board", board_shape(front_ends, settings.shelf.most_architectures, workers))
+        noticeboard = Noticeboard.create(settings.shelf)
+        return cls(settings, posts("worker", workers), doors, posts("front-end", front_ends), board, noticeboard)
 
     @property
     def posts(self) -> list[Post]:
         return self.workers + self.front_ends
 
     def front_end_descriptors(self) -> Iterator[int]:
-        yield self.board.descriptor
+        yield from (self.board.descriptor, *self.noticeboard.descriptors)
         yield from (door.handle for door in self.doors)
         for post in self.posts:
             yield from post.descriptors

@@ -27,10 +27,10 @@ COLLECTION_POLL_SECONDS = 0.5
 @asynccontextmanager
 async def connected(plan: Plan, index: int = 0) -> AsyncIterator[dict[str, Any]]:
     """The application's state in the plan's front end `index`."""
-    front_end = FrontEnd(plan.settings.models, plan.settings.lexicon, plan.settings.volume)
+    front_end = FrontEnd(plan.noticeboard.read()[1], plan.settings.lexicon, plan.settings.volume)
     front_end.connect([door.address for door in plan.doors], plan.board.map(), index, refusing=plan.settings.admission)
     service = Service(front_end, plan.settings)
-    with service.running(), vital_tasks(_collect_garbage(service)):
+    with service.running(), vital_tasks(_collect_garbage(service), front_end.follow(plan.noticeboard)):
         # So that the connections that waited for a replacement are not refused by it.
         if any(post.beats.map()[0] for post in plan.workers):
             with suppress(TimeoutError):

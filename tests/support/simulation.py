@@ -18,6 +18,7 @@ from evenvox.engine.messages import Audio, Hello
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.options import Options
 from evenvox.engine.stage import Stage, Step
+from evenvox.engine.voices.shelf import Shelf
 from evenvox.engine.worker.dispatcher import Dispatcher
 
 FRAMES_PER_SECOND, CHARS_PER_SECOND, CONTEXT = 86, 15, 22
@@ -124,7 +125,7 @@ class Worker:
     def __init__(self, clock, models, slowdown=1.0):
         self.device, self.links, self.segments = Device(clock, slowdown), {}, 0
         loaded = {name: Model(costs, self.device) for name, costs in models.items()}
-        self.dispatcher = Dispatcher(loaded, True, lambda: clock.now)
+        self.dispatcher = Dispatcher(loaded, True, lambda: clock.now, build=None)
         self._timer, self._beat_at = None, 0.0
 
     def obey(self, link, command):
@@ -190,8 +191,10 @@ class Simulation:
         self.clock, self.chance, self.heard = Clock(), random.Random(0), []
         self.workers = [Worker(self.clock, models, slowdown) for slowdown in slowdowns]
         self._board = np.zeros(board_shape(front_ends, len(models), len(slowdowns)), np.int64)
-        with patch("evenvox.engine.frontend.front_end.open_card", Voice):
-            self.front_ends = [FrontEnd(list(models)) for _ in range(front_ends)]
+        with patch("evenvox.engine.frontend.follower.open_card", Voice):
+            self.front_ends = [
+                FrontEnd(Shelf(models=list(models), architectures=list(models))) for _ in range(front_ends)
+            ]
         self._refusing = refusing
 
     def run(self, scenario):

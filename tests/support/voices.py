@@ -46,7 +46,8 @@ def load(name, runtime=None, **changes):
 
 
 def segment(name, text, **fields):
-    return Segment(0, name, card_of(name).tokenizer.tokens(text), **fields)
+    card = card_of(name)
+    return Segment(0, card.architecture, card.tokenizer.tokens(text), weights=card.weights, **fields)
 
 
 def export_seeded(path, width, speakers):

@@ -3,4 +3,10 @@
 from evenvox.engine.models import Family
 from evenvox.engine.models.chattts.options import ChatTtsOptions
 
-FAMILY = Family(f"{__name__}.store:prepare", f"{__name__}.card:ChatTtsCard", ChatTtsOptions, quantises=True)
+FAMILY = Family(
+    f"{__name__}.store:prepare",
+    f"{__name__}.card:ChatTtsCard",
+    ChatTtsOptions,
+    quantises=True,
+    voices=f"{__name__}.voice_files:read_voices",
+)

@@ -17,6 +17,7 @@ from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS
 from evenvox.engine.models.chattts.voice import Voice
 from evenvox.engine.models.chattts.voice_files import read_voices
 from evenvox.engine.models.common.narrating import check_length_limits
+from evenvox.engine.models.common.voice_folder import VoiceFolder
 from evenvox.engine.options import Options, validated
 from evenvox.engine.text import load_language
 from evenvox.engine.text.languages import find_language
@@ -44,7 +45,7 @@ class ChatTtsCard(Card):
         self._statistics, self._ends_speech = checkpoint.statistics(), checkpoint.ends_speech
         statistics = speakers.STANDARD_NORMAL if self._statistics is None else self._statistics
         default = Voice(speakers.unit_length(speakers.from_seed(DEFAULT_SEED, statistics)))
-        self.voices = self._named = {"default": default} | read_voices(source, self.tokenizer)
+        self.voices = self._named = {"default": default} | read_voices(source, VoiceFolder.of(source), self.tokenizer)
         self._unlisted = lru_cache(maxsize=1024)(self._decode_voice)
         load_language("zh")  # any request may hold Chinese, whatever its `language`
 

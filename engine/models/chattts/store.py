@@ -10,7 +10,6 @@ from evenvox.engine.models.chattts.checkpoint import Folder
 from evenvox.engine.models.chattts.layout import CONFIG_FILE, PART_FILES, REPOSITORY, STATISTICS_FILE, TOKENIZER_FILE
 from evenvox.engine.models.chattts.speakers import NO_STATISTICS
 from evenvox.engine.models.chattts.tokenizer import Tokenizer
-from evenvox.engine.models.chattts.voice_files import read_voices
 from evenvox.engine.models.common import hub
 
 log = logging.getLogger(__name__)
@@ -28,8 +27,7 @@ def prepare(source: Source) -> Source:
             folder.check(part)
         if folder.statistics() is None:
             log.warning("The default voice is a stand-in, and %s", NO_STATISTICS)
-    read_voices(source, Tokenizer(source), log.warning)
-    # By now the cache holds all that takes torch to make, which front ends do not import.
+    Tokenizer(source)  # a bad file stops the start here
     return source
 
 

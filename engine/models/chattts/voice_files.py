@@ -1,6 +1,5 @@
 """The voices in a user's folder: speaker strings, Speech-AI-Forge's speakers, and recordings with transcripts."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from evenvox.engine.errors import SetupError, SpeechError
@@ -12,43 +11,35 @@ from evenvox.engine.models.chattts.tokenizer import Tokenizer
 from evenvox.engine.models.chattts.vocabulary import PROSODY_TAGS
 from evenvox.engine.models.chattts.voice import MAX_TEXT_TOKENS, Voice
 from evenvox.engine.models.common.checkpoints import BadData, parsing, printable
-from evenvox.engine.models.common.recordings import (
-    RECORDINGS,
-    TEXT,
-    blaming_voice,
-    check_transcript,
-    is_kind,
-    read_text,
-    same_name,
-    voice_files,
-)
+from evenvox.engine.models.common.recordings import RECORDINGS, TEXT, check_transcript, read_text
+from evenvox.engine.models.common.voice_folder import VoiceFolder, blaming_voice, is_kind, same_name
 from evenvox.engine.text import TextStream
 
 MAX_NAME_CHARS = 100
 
 
-def read_voices(source: Source, tokenizer: Tokenizer, warn: Callable[[str], None] = lambda _: None) -> dict[str, Voice]:
-    """Every process reads the folder, and only the first passes `warn`."""
-    if source.voices is None:
-        return {}
-    checkpoint = open_checkpoint(source)
-    by_name: dict[str, list[Path]] = {}
-    forged: dict[str, forge.Speaker] = {}
-    for name, path in voice_files(source.voices, (TEXT, forge.SUFFIX, *RECORDINGS)):
-        if is_kind(path, forge.SUFFIX):
+def read_voices(source: Source, folder: VoiceFolder, tokenizer: Tokenizer | None = None) -> dict[str, Voice]:
+    checkpoint, tokenizer = open_checkpoint(source), tokenizer or Tokenizer(source)
+    forged: dict[str, tuple[Path, forge.Speaker]] = {}
+
+    def read(name: str, files: list[Path]) -> Voice | None:
+        speaker = None
+        for path in [path for path in files if is_kind(path, forge.SUFFIX)]:
             with blaming_voice(path):
-                speaker = forge.read_speaker(read_text(path))
-            if speaker is None:
-                warn(printable(f"Skipping {path}, which has no speaker for ChatTTS"))
-                continue
-            forged[name] = speaker
-        by_name.setdefault(name, []).append(path)
-    voices = {name: _voice(files, forged.get(name), checkpoint, tokenizer) for name, files in by_name.items()}
-    for name, speaker in forged.items():  # a file's own name always wins
-        if (inner := printable(speaker.name)) in ("", name):
+                if (found := forge.read_speaker(read_text(path))) is None:
+                    files.remove(path)
+                    folder.problems[path] = printable(f"Skipping {path}, which has no speaker for ChatTTS")
+                else:
+                    forged[name] = path, (speaker := found)
+        return _voice(files, speaker, checkpoint, tokenizer) if files else None
+
+    voices = folder.read((TEXT, forge.SUFFIX, *RECORDINGS), read)
+    for name, (path, speaker) in forged.items():  # a file's own name always wins
+        if (inner := printable(speaker.name)) in ("", name) or name not in voices:
             continue
         if inner in voices or inner == "default" or inner.startswith("seed:") or len(inner) > MAX_NAME_CHARS:
-            warn(f"The voice '{name}' cannot also be called '{inner[:MAX_NAME_CHARS]}', which is taken or too long")
+            other = inner[:MAX_NAME_CHARS]
+            folder.problems[path] = f"The voice '{name}' cannot also be called '{other}', which is taken or too long"
         else:
             voices[inner] = voices[name]
     return voices

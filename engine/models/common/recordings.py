@@ -1,32 +1,14 @@
 """Recordings in `--voices` and their transcripts, for the families that clone a voice."""
 
-from collections.abc import Collection, Iterable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.engine.errors import SetupError
-from evenvox.engine.models.common.checkpoints import BadData, blaming, printable
+from evenvox.engine.models.common.checkpoints import BadData
 
 RECORDINGS = (".wav", ".flac", ".mp3", ".ogg")
 TEXT = ".txt"
-
-
-def voice_files(folder: str, kinds: Collection[str]) -> list[tuple[str, Path]]:
-    """Each file that ends in one of `kinds`, after its voice's name. Other files may belong to another model."""
-    with blaming_voice(within := Path(folder).expanduser()):
-        paths = sorted(path for path in within.iterdir() if not path.name.startswith("."))
-    return [(printable(path.name[: -len(kind)]), path) for path in paths for kind in kinds if is_kind(path, kind)]
-
-
-def is_kind(path: Path, *kinds: str) -> bool:
-    return path.name.lower().endswith(kinds)
-
-
-def same_name(files: Iterable[Path]) -> SetupError:
-    return SetupError(printable(f"{' and '.join(map(str, files))} would be voices of the same name: rename one"))
 
 
 def read_text(path: Path) -> str:
@@ -64,7 +46,3 @@ def read_samples(path: Path, sample_rate: int, min_seconds: int, max_seconds: in
     if not samples.any() or not np.isfinite(samples).all():
         raise BadData("it is silent, or its samples are not numbers")
     return samples if rate == sample_rate else soxr.resample(samples, rate, sample_rate)
-
-
-def blaming_voice(path: Path) -> AbstractContextManager[None]:
-    return blaming(path, "cannot be used as a voice")

@@ -2,4 +2,6 @@
 
 from evenvox.engine.models import Family
 
-FAMILY = Family(f"{__name__}.store:prepare", f"{__name__}.card:KokoroCard")
+FAMILY = Family(
+    f"{__name__}.store:prepare", f"{__name__}.card:KokoroCard", voices=f"{__name__}.voice_files:given_voices"
+)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.common.checkpoints import BadData, blaming, parsing, printable
+from evenvox.engine.models.common.voice_folder import VoiceFolder, stamps_in
 from evenvox.engine.models.kokoro.layout import MAX_PHONEMES, STYLE_WIDTH
 
 Table = NDArray[np.float32]
@@ -23,26 +24,37 @@ _REJECTIONS = (
 )
 
 
-def given_voices(source: Source) -> dict[str, Table]:
+def given_voices(source: Source, folder: VoiceFolder | None = None) -> dict[str, Table]:
     """Those in `--voices`."""
-    if not source.voices:
-        return {}
-    if not (folder := Path(source.voices).expanduser()).is_dir():
-        raise SetupError(f"--voices {folder} is not a folder")
-    return read_folder(folder)
+    return _read(folder or VoiceFolder.of(source))
 
 
-def read_folder(folder: Path) -> dict[str, Table]:
-    """Files of other kinds are left alone, since they may belong to another model."""
+def read_folder(path: Path) -> dict[str, Table]:
+    """A checkpoint's own voices, where a bad file is a fault of the model."""
+    voices = _read(folder := VoiceFolder(stamps_in(path) if path.is_dir() else ()))
+    for problem in folder.problems.values():
+        raise SetupError(problem)
+    return voices
+
+
+def _read(folder: VoiceFolder) -> dict[str, Table]:
     packed: dict[str, Table] = {}
     single: dict[str, Table] = {}
-    for path in sorted(folder.glob("[!.]*"), reverse=True):  # a .bin replaces the .pt that it was made from
-        if path.suffix.lower() in (".bin", ".npy", ".npz", ".pt"):
+
+    def read(name: str, paths: list[Path]) -> bool:
+        for path in sorted(paths, reverse=True):  # a .bin replaces the .pt that it was made from
             with blaming(path, "is not a Kokoro voice"):
                 is_pack = path.suffix.lower() != ".pt" and zipfile.is_zipfile(path)
                 with parsing(*_REJECTIONS, cause="its numbers cannot be read"):  # numpy would advise unpickling
-                    found = _pack(path) if is_pack else {path.stem: _numbers(path)}
-                (packed if is_pack else single).update({printable(name): _table(name, found[name]) for name in found})
+                    found = _pack(path) if is_pack else {name: _numbers(path)}
+                tables = {printable(each): _table(each, found[each]) for each in found}
+            if is_pack:
+                packed.update(tables | packed)  # the first by name wins
+            else:
+                single.update(tables)
+        return True
+
+    folder.read((".bin", ".npy", ".npz", ".pt"), read)
     return packed | single
 
 

@@ -13,11 +13,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.pcm import to_pcm
 from evenvox.engine.models.piper.config import VoiceConfig
-from evenvox.engine.models.piper.decoder import Decoder
-from evenvox.engine.models.piper.flow import Flow
+from evenvox.engine.models.piper.networks import AudioNetwork
 from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.stage import Stage
 
@@ -29,6 +27,7 @@ FLOW_ROOM = 2
 class Aligned:
     """A sentence whose durations are known."""
 
+    network: Callable[[], AudioNetwork]
     priors: Tensor
     frame_tokens: NDArray[np.int64]
     """The token that each frame speaks."""
@@ -52,21 +51,19 @@ class Window(NamedTuple):
 class AudioStage(Stage[Window, NDArray[np.int16]]):
     name = "audio"
 
-    def __init__(self, weights: Weights, config: VoiceConfig, runtime: Runtime) -> None:
+    def __init__(self, network: AudioNetwork, config: VoiceConfig, runtime: Runtime) -> None:
         self.lane = runtime.lane("audio")
         self._profile = profile = runtime.profile
-        weights = weights.as_type(runtime.half)
-        self._flow = Flow(weights.each("flow"), config.frame_noise, runtime)
-        self._decoder = Decoder(weights.under("decoder"), config.upsamplings, runtime)
+        self._network, channels = network, network.flow.channels
         self._to_pcm = runtime.compile(to_pcm)
-        self._gains = torch.tensor(config.gains, device=runtime.device)[:, None]
-        self._gap, self.context = self._decoder.reach, self._decoder.context
+        self._gap, self.context = network.decoder.reach, network.decoder.context
+        self._flow_context = self.context + network.flow.context
 
         sizes = profile.sizes(128, 8192, per_octave=8, needed=512)
         flow_sizes = profile.sizes(128, FLOW_ROOM * 8192, per_octave=4, needed=FLOW_ROOM * 512)
         self._flow_table = torch.zeros(flow_sizes[-1], 4, dtype=torch.int64, device=runtime.device)
-        self._priors = self._flow_table.new_zeros(flow_sizes[-1], 2 * self._flow.channels, dtype=runtime.half)
-        self._latents = self._priors.new_zeros(flow_sizes[-1], self._flow.channels)
+        self._priors = self._flow_table.new_zeros(flow_sizes[-1], 2 * channels, dtype=runtime.half)
+        self._latents = self._priors.new_zeros(flow_sizes[-1], channels)
         self._decoded_rows = self._flow_table.new_zeros(sizes[-1])
         self._pcm = self._flow_table.new_zeros(sizes[-1], config.samples_per_frame, dtype=torch.int16)
         self._flow_program = Program(runtime, self.lane, self._run_flow, flow_sizes)
@@ -78,9 +75,10 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
         def widened(context: int) -> range:
             return range(max(start - context, -self._gap), min(end + context, len(sentence.frame_tokens) + self._gap))
 
-        return Window(sentence, widened(self.context + self._flow.context), widened(self.context), range(start, end))
+        return Window(sentence, widened(self._flow_context), widened(self.context), range(start, end))
 
     def launch(self, inputs: list[Window], bucket: int) -> Callable[[], list[NDArray[np.int16]]]:
+        self._network = inputs[0].sentence.network()
         flow_bucket = self._flow_program.fit(sum(len(window.flowed) for window in inputs))
         table = np.zeros((flow_bucket, 4), np.int64)
         prior_rows, keys, speakers, spoken = table.T
@@ -118,17 +116,18 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
     def _run_flow(self, size: int) -> None:
         prior_rows, keys, speakers, spoken = self._flow_table[:size].T
         mask = spoken.to(self._priors.dtype)[:, None]
-        self._latents[:size] = self._flow(self._priors[prior_rows], keys, speakers, mask)
+        self._latents[:size] = self._network.flow(self._priors[prior_rows], keys, speakers, mask)
 
     def _run_decoder(self, size: int, heard: Tensor | None = None) -> None:
         rows = self._decoded_rows[:size]
         _, _, speakers, spoken = self._flow_table[rows].T
         inputs = self._latents[rows], speakers, spoken.bool()
+        _, decoder, gains = self._network
         if heard is None:
-            self._pcm[:size] = self._to_pcm(self._decoder(*inputs), self._gains[speakers])
+            self._pcm[:size] = self._to_pcm(decoder(*inputs), gains[speakers])
         else:
-            self._pcm[heard] = self._to_pcm(self._decoder.only(heard, *inputs), self._gains[speakers[heard]])
+            self._pcm[heard] = self._to_pcm(decoder.only(heard, *inputs), gains[speakers[heard]])
 
     def example(self, size: int) -> list[Window]:
-        sentence = Aligned(self._priors[:1].clone(), np.zeros(size, np.int64), speaker=0, seed=0)
+        sentence = Aligned(lambda: self._network, self._priors[:1].clone(), np.zeros(size, np.int64), speaker=0, seed=0)
         return [Window(sentence, range(size), range(size), range(size))]

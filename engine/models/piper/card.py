@@ -2,17 +2,17 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
-from evenvox.engine.models.common.checkpoints import Tensors, blaming
 from evenvox.engine.models.common.speed import CLEAR_SPEEDS
-from evenvox.engine.models.piper.config import read_config
+from evenvox.engine.models.piper.config import architecture_of, read_config
 from evenvox.engine.models.piper.narrator import PiperNarrator, Tokenizer
 from evenvox.engine.options import Options
 
 if TYPE_CHECKING:
+    from evenvox.engine.models.piper.model import Piper
     from evenvox.engine.runtime import Runtime
     from evenvox.engine.stage import Model
 
@@ -26,9 +26,9 @@ class PiperCard(Card):
     takes_phonemes = True
 
     def __init__(self, source: Source) -> None:
-        self._path = Path(source.name)
-        self.config = read_config(self._path)
-        self.id = self._path.stem
+        self.weights, path = source.name, Path(source.name)
+        self.config = read_config(path)
+        self.id, self.architecture = path.stem, architecture_of(path, self.config)
         self.sample_rate = self.config.sample_rate
         self.language = _language_of(self.id, self.config.espeak_voice)
         self.tokenizer = Tokenizer(self.config)
@@ -44,12 +44,16 @@ class PiperCard(Card):
         return PiperNarrator(self.tokenizer, self._speakers[voice], options, self.id, self.language)
 
     def load(self, runtime: "Runtime") -> "Model":
-        from safetensors.torch import load_file
-
         from evenvox.engine.models.piper.model import Piper
+        from evenvox.engine.models.piper.networks import Networks
 
-        with blaming(self._path, "is damaged or is not a Piper voice"):
-            return Piper(Tensors(load_file(self._path)), self.config, runtime)
+        networks = Networks(self.config, runtime)
+        voice = networks.read(Path(self.weights), self.config)
+        runtime.residents.add(self.weights, voice)
+        return Piper(networks, voice, self.config, runtime)
+
+    def join(self, model: "Model", runtime: "Runtime") -> None:
+        runtime.residents.add(self.weights, cast("Piper", model).read(self.weights))
 
 
 def _language_of(name: str, espeak_voice: str) -> str:

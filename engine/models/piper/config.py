@@ -1,7 +1,11 @@
 """The description of a converted voice, kept as JSON in its safetensors header."""
 
 import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from safetensors import SafetensorError, safe_open
@@ -44,13 +48,36 @@ class VoiceConfig(msgspec.Struct, frozen=True):
         return {"format": FORMAT, "voice": msgspec.json.encode(self).decode()}
 
 
+def padded_rows(tensor: str, rows: int) -> int:
+    """Tables grow to a few common sizes, so that voices with other numbers of phonemes and speakers share a network."""
+    if tensor.endswith("phonemes"):
+        return -(-rows // 256) * 256
+    if tensor.endswith(("speakers", "gains")):
+        return 32 if rows <= 32 else -(-rows // 1024) * 1024
+    return rows
+
+
 def read_config(path: Path) -> VoiceConfig:
-    try:
-        with safe_open(path, framework="numpy") as file:
-            header = file.metadata() or {}
+    with _opened(path) as file:
+        header = file.metadata() or {}
         if header.get("format") != FORMAT:
             raise SetupError(f"{path} is not a Piper voice converted by Evenvox: give the voice's .onnx file")
         return msgspec.json.decode(header.get("voice", ""), type=VoiceConfig)
+
+
+def architecture_of(path: Path, config: VoiceConfig) -> str:
+    """The same for voices that can run on the same stages."""
+    with _opened(path) as file:
+        shapes = {name: file.get_slice(name).get_shape() for name in sorted(file.keys())}
+    padded = {name: [*(padded_rows(name, rows) for rows in shape[:1]), *shape[1:]] for name, shape in shapes.items()}
+    return f"piper:{zlib.crc32(msgspec.json.encode([padded, config.upsamplings, config.sample_rate])):08x}"
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            yield file
     except FileNotFoundError:
         raise SetupError(f"{path} does not exist") from None
     except OSError as error:

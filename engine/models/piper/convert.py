@@ -8,20 +8,21 @@ from typing import Annotated
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from safetensors.torch import save
+from safetensors.torch import load, save
 from torch import Tensor
 
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.messages import Audio, Segment
-from evenvox.engine.models.common.checkpoints import blaming, check_finite, first_line
-from evenvox.engine.models.piper.config import VoiceConfig
+from evenvox.engine.models.common.checkpoints import BadData, blaming, check_finite, first_line
+from evenvox.engine.models.piper.config import VoiceConfig, read_config
 from evenvox.engine.models.piper.layout import Layout
 from evenvox.engine.models.piper.model import Piper
 from evenvox.engine.models.piper.narrator import Tokenizer
+from evenvox.engine.models.piper.networks import Networks, Voice
 from evenvox.engine.models.piper.onnx_file import read_export
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.stage import Step
+from evenvox.engine.stage import Speaking, Step
 from evenvox.engine.text.phonemes import espeak
 
 TARGET_RMS = 10 ** (-22 / 20)
@@ -83,13 +84,33 @@ def convert(model: Path, settings_file: Path) -> bytes:
         default_speaker=settings.default_speaker_id,
         vowel_clusters=["".join(cluster) for cluster in settings.vowel_clusters or () if cluster],
     )
-    highest_id = max(number for numbers in config.phoneme_ids.values() for number in numbers)
-    highest_speaker = max([config.default_speaker, *config.speakers.values()])
-    if highest_id >= len(weights["encoder.phonemes"]) or highest_speaker >= speaker_count:
+    if not _has_rows_for(config, weights):
         raise SetupError(f"{settings_file} lists phonemes or speakers that {model.name} lacks: is it another voice's?")
     with _converting(model):
         gains = _calibrated_gains(weights, config)
     return save(weights, msgspec.structs.replace(config, gains=gains).to_header())
+
+
+def checked(path: Path) -> bytes:
+    """A converted file's content, once its stages have run. Otherwise it could stop a worker's start."""
+    config, content = read_config(path), path.read_bytes()
+    with _converting(path):
+        check_finite(weights := load(content))
+        if not _has_rows_for(config, weights):
+            raise BadData("it lists phonemes or speakers that it lacks")
+        _on_cpu(weights, config)
+    return content
+
+
+def _has_rows_for(config: VoiceConfig, weights: dict[str, Tensor]) -> bool:
+    highest_id = max(number for numbers in config.phoneme_ids.values() for number in numbers)
+    highest_speaker = max([config.default_speaker, *config.speakers.values()])
+    return highest_id < len(weights["encoder.phonemes"]) and highest_speaker < len(weights["decoder.speakers"])
+
+
+def _on_cpu(weights: dict[str, Tensor], config: VoiceConfig) -> tuple[Piper, Voice]:
+    networks = Networks(config, runtime := Runtime(Tuning()))
+    return Piper(networks, voice := networks.keep(weights, config), config, runtime), voice
 
 
 @contextmanager
@@ -122,18 +143,18 @@ def _read_settings(path: Path) -> _Settings:
 
 def _calibrated_gains(weights: dict[str, Tensor], config: VoiceConfig) -> list[float]:
     """One fixed gain for each speaker, so that loudness stays steady and needs no look-ahead."""
-    model = Piper(weights, config, Runtime(Tuning()))
+    model, voice = _on_cpu(weights, config)
     tokens = Tokenizer(config).tokens(CALIBRATION_TEXT)
     gains = []
     for speaker, gain in enumerate(config.gains[:CALIBRATED_SPEAKERS]):
-        samples = _spoken(model, Segment(0, "calibration", tokens, speaker, lead_seconds=None))
+        samples = _spoken(model.speak_in(voice, Segment(0, "calibration", tokens, speaker, lead_seconds=None)))
         rms, peak = np.sqrt(np.mean(samples**2)), np.abs(samples).max()
         gains.append(round(gain / max(rms / TARGET_RMS, peak / MAX_PEAK, 0.05), 3))
     return [float(gain) for gain in gains + [np.median(gains)] * (len(config.gains) - len(gains))]
 
 
-def _spoken(model: Piper, segment: Segment) -> NDArray[np.float64]:
-    speaking, pcm, output = model.speak(segment), b"", None
+def _spoken(speaking: Speaking) -> NDArray[np.float64]:
+    pcm, output = b"", None
     with suppress(StopIteration):
         while True:
             match speaking.send(output):

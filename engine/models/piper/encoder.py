@@ -16,9 +16,9 @@ class EncoderLayer:
         self.attended = weights.linear("attended")
         self.attention_norm, self.output_norm = weights.norm("attention_norm"), weights.norm("output_norm")
         # In float32, plain matrix products beat convolution libraries. The taps are shifted on the narrow side.
-        widen, narrow = weights.conv("widen"), weights.conv("narrow")
+        widen = weights.conv("widen")
         self.widen = Linear(widen.weight.flatten(1), widen.bias)
-        self.narrow = Linear(narrow.weight.transpose(0, 1).flatten(0, 1), None)
+        self.narrow = Linear(weights["narrow.weight"], None)  # [taps * outputs, inputs]
         self.narrow_bias = weights["narrow.bias"]
         self.feed_forward = runtime.compile(self._feed_forward)
 

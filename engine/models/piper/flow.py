@@ -39,13 +39,12 @@ class Coupling:
 
 
 class Flow:
-    def __init__(self, couplings: list[Weights], noise_scale: float, runtime: Runtime) -> None:
+    def __init__(self, couplings: list[Weights], noise_scale: Tensor, runtime: Runtime) -> None:
         self.couplings = [Coupling(coupling, runtime) for coupling in couplings]
         self.channels = 2 * self.couplings[0].enter.weight.shape[1]
         self.context = sum(layer.gate.reach for each in self.couplings for layer in each.layers)
         """The frames on each side that a latent depends on."""
-        # A tensor, so that voices with different scales share the compiled code.
-        self.noise_scale = torch.tensor([noise_scale], device=runtime.device)
+        self.noise_scale = noise_scale
         self.sample = runtime.compile(self._sample)
 
     def __call__(self, priors: Tensor, keys: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:

@@ -1,19 +1,18 @@
 """One segment's way through the two stages."""
 
 import math
-from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from evenvox.batching import Ramp
-from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Audio, Segment, Timing
 from evenvox.engine.models.common.speed import at_speed
 from evenvox.engine.models.piper.audio_stage import Aligned, AudioStage
 from evenvox.engine.models.piper.config import VoiceConfig
-from evenvox.engine.models.piper.text_stage import Encoded, TextStage
+from evenvox.engine.models.piper.networks import Networks, Voice
+from evenvox.engine.models.piper.text_stage import Encoded, Text, TextStage
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Model, Speaking, Step
 
@@ -22,29 +21,41 @@ MAX_TOKEN_FRAMES = 256  # bounds a segment's audio whatever the duration predict
 
 
 class Piper(Model):
-    def __init__(self, tensors: Mapping[str, Tensor], config: VoiceConfig, runtime: Runtime) -> None:
-        weights = Weights(tensors, runtime.device)
-        self.sample_rate = config.sample_rate
-        self.text, self.audio = TextStage(weights, config, runtime), AudioStage(weights, config, runtime)
+    """The stages of one architecture. A batch holds one voice, whose weights are loaded when a segment names them."""
+
+    def __init__(self, networks: Networks, voice: Voice, config: VoiceConfig, runtime: Runtime) -> None:
+        """Any `voice` of the architecture serves to warm up with."""
+        self.sample_rate, self._samples_per_frame = config.sample_rate, config.samples_per_frame
+        self._networks, self._residents = networks, runtime.residents
+        self.text, self.audio = TextStage(voice.text(), runtime), AudioStage(voice.audio(), config, runtime)
         self.stages = (self.text, self.audio)
-        self._config = config
 
     def ramp(self) -> Ramp:
-        buckets, frame_seconds = self.audio.buckets, self._config.samples_per_frame / self.sample_rate
+        buckets, frame_seconds = self.audio.buckets, self._samples_per_frame / self.sample_rate
         limit = min(buckets.largest - 2 * self.audio.context, int(MAX_CHUNK_SECONDS / frame_seconds))
         return Ramp.for_speed(limit * frame_seconds / buckets.cost(limit), frame_seconds, limit)
 
-    def speak(self, segment: Segment) -> Speaking:
-        samples_per_frame = self._config.samples_per_frame
-        encoded: Encoded = yield Step(self.text, segment, self.text.size(segment), self.audio.buckets.seconds[-1])
-        frames = whole_frames(encoded.frames * self._config.length_scale, segment.speed)
-        if segment.timed:
-            yield Timing((frames.cumsum() * samples_per_frame).tolist())
+    def read(self, weights: str) -> Voice:
+        return self._networks.read(Path(weights))
 
-        sentence = Aligned(encoded.priors, np.arange(len(frames)).repeat(frames), segment.speaker, segment.seed)
+    def speak(self, segment: Segment) -> Speaking:
+        with self._residents.held(segment.weights, self.read) as voice:
+            if not voice.done():
+                yield voice
+            yield from self.speak_in(voice.result(), segment)
+
+    def speak_in(self, voice: Voice, segment: Segment) -> Speaking:
+        text = Text(voice.text, segment)
+        encoded: Encoded = yield Step(self.text, text, self.text.size(segment), self.audio.buckets.seconds[-1])
+        frames = whole_frames(encoded.frames * voice.length_scale, segment.speed)
+        if segment.timed:
+            yield Timing((frames.cumsum() * self._samples_per_frame).tolist())
+
+        frame_tokens = np.arange(len(frames)).repeat(frames)
+        sentence = Aligned(voice.audio, encoded.priors, frame_tokens, segment.speaker, segment.seed)
         lead_seconds = math.inf if segment.lead_seconds is None else segment.lead_seconds
-        lead_frames = lead_seconds * self.sample_rate / samples_per_frame
-        for start, end in self.ramp().cut(len(sentence.frame_tokens), lead_frames):
+        lead_frames = lead_seconds * self.sample_rate / self._samples_per_frame
+        for start, end in self.ramp().cut(len(frame_tokens), lead_frames):
             window = self.audio.window(sentence, start, end)
             yield Audio.of((yield Step(self.audio, window, window.size)))
 

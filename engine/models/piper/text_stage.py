@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evenvox.engine.kernels import noise
-from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Segment
-from evenvox.engine.models.piper.config import MAX_TOKENS, VoiceConfig
-from evenvox.engine.models.piper.durations import DurationPredictor
-from evenvox.engine.models.piper.encoder import Encoder
+from evenvox.engine.models.piper.config import MAX_TOKENS
+from evenvox.engine.models.piper.networks import TextNetwork
 from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.runtime.packing import end_to_end
 from evenvox.engine.stage import Stage
+
+
+class Text(NamedTuple):
+    network: Callable[[], TextNetwork]
+    segment: Segment
 
 
 class Encoded(NamedTuple):
@@ -26,22 +29,20 @@ class Encoded(NamedTuple):
     """Each token's unrounded duration."""
 
 
-class TextStage(Stage[Segment, Encoded]):
+class TextStage(Stage[Text, Encoded]):
     name = "text"
 
-    def __init__(self, weights: Weights, config: VoiceConfig, runtime: Runtime) -> None:
+    def __init__(self, network: TextNetwork, runtime: Runtime) -> None:
         # It has a lane to itself because it is many small kernels, which leave most of a GPU free.
         self.lane = runtime.lane("text", urgent=True)
-        self._encoder = Encoder(weights.under("encoder"), runtime)
-        self._durations = DurationPredictor(weights.under("durations"), runtime)
+        self._network = network
         self._noise = runtime.compile(_duration_noise)
-        self._noise_scale = config.duration_noise
-        self._gap = self._durations.reach
+        self._gap = network.durations.reach
 
         longest = MAX_TOKENS + self._gap
         sizes = runtime.profile.sizes(64, 4096, per_octave=4, needed=longest)
         self._table = torch.zeros(5 * sizes[-1], dtype=torch.int64, device=runtime.device)
-        self._priors = self._table.new_zeros(sizes[-1], len(self._encoder.prior.weight), dtype=runtime.half)
+        self._priors = self._table.new_zeros(sizes[-1], len(network.encoder.prior.weight), dtype=runtime.half)
         self._frames = self._table.new_zeros(sizes[-1], dtype=torch.float32)
         self._program = Program(runtime, self.lane, self._run, sizes)
         self.sizes = sizes
@@ -50,14 +51,15 @@ class TextStage(Stage[Segment, Encoded]):
     def size(self, segment: Segment) -> int:
         return len(segment.tokens) + self._gap
 
-    def launch(self, inputs: list[Segment], bucket: int) -> Callable[[], list[Encoded]]:
+    def launch(self, inputs: list[Text], bucket: int) -> Callable[[], list[Encoded]]:
+        self._network, segments = inputs[0].network(), [text.segment for text in inputs]
         table = np.zeros((5, bucket), np.int64)
         tokens, speakers, keys, starts, ends = table
         tokens[:] = -1
         keys[:] = starts[:] = np.arange(bucket)
         ends[:] = starts + 1  # padding attends to itself
-        spans = end_to_end([len(segment.tokens) for segment in inputs], self._gap)
-        for span, segment in zip(spans, inputs, strict=True):
+        spans = end_to_end([len(segment.tokens) for segment in segments], self._gap)
+        for span, segment in zip(spans, segments, strict=True):
             tokens[span], speakers[span] = segment.tokens, segment.speaker
             starts[span], ends[span] = span.start, span.stop
             keys[span] += -segment.seed - MAX_TOKENS - span.start  # frames count up from +seed, well apart
@@ -71,14 +73,15 @@ class TextStage(Stage[Segment, Encoded]):
     def _run(self, size: int) -> None:
         tokens, speakers, keys, starts, ends = self._table[: 5 * size].view(5, size)
         mask = (tokens >= 0).float()[:, None]
-        hidden = self._encoder(tokens, starts, ends, mask)
-        self._priors[:size] = self._encoder.prior(hidden)
-        first, second = (self._noise(keys) * self._noise_scale).T.contiguous()[..., None]
-        self._frames[:size] = self._durations(hidden, speakers, (first, second), mask)
+        encoder, durations, noise_scale = self._network
+        hidden = encoder(tokens, starts, ends, mask)
+        self._priors[:size] = encoder.prior(hidden)
+        first, second = (self._noise(keys) * noise_scale).T.contiguous()[..., None]
+        self._frames[:size] = durations(hidden, speakers, (first, second), mask)
 
-    def example(self, size: int) -> list[Segment]:
+    def example(self, size: int) -> list[Text]:
         count = max(size // 200, 1)
-        return [Segment(0, "", [1] * max(size // count - self._gap, 0))] * count
+        return [Text(lambda: self._network, Segment(0, "", [1] * max(size // count - self._gap, 0)))] * count
 
 
 def _duration_noise(keys: Tensor) -> Tensor:

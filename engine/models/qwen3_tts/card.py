@@ -10,6 +10,7 @@ from evenvox.engine.models.card import Narrator, Phrase
 from evenvox.engine.models.common.checkpoints import printable
 from evenvox.engine.models.common.narrating import check_length_limits
 from evenvox.engine.models.common.polyglot import PolyglotCard
+from evenvox.engine.models.common.voice_folder import VoiceFolder
 from evenvox.engine.models.qwen3_tts.checkpoint import open_checkpoint
 from evenvox.engine.models.qwen3_tts.details import FRAME_SECONDS, SAMPLE_RATE
 from evenvox.engine.models.qwen3_tts.layout import shapes
@@ -60,7 +61,7 @@ class Qwen3TtsCard(PolyglotCard):
         )
         self.own_options: type[Qwen3TtsOptions] = InstructedOptions if is_instructed else Qwen3TtsOptions
         if self._kind == "base":
-            voices = cloned_voices(source, checkpoint, tokenizer)
+            voices = cloned_voices(source, VoiceFolder.of(source), tokenizer) or checkpoint.spare_voices()
         elif self._kind == "voice_design":
             voices = {"default": Voice()}
         else:  # with an English one first, as the default

@@ -12,7 +12,6 @@ from evenvox.engine.models.common.checkpoints import printable
 from evenvox.engine.models.qwen3_tts.checkpoint import Folder, open_checkpoint
 from evenvox.engine.models.qwen3_tts.layout import CODEC_FILE, FILES, MODEL_FILE
 from evenvox.engine.models.qwen3_tts.published import DEFAULT_REPOSITORY, REPOSITORIES
-from evenvox.engine.models.qwen3_tts.voice_files import cloned_voices, recorded_voices
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +24,9 @@ def prepare(source: Source) -> Source:
         checkpoint.check(CODEC_FILE)
     else:
         log.warning("SEEDED WEIGHTS: Qwen3-TTS runs on random numbers. ITS OUTPUT IS NOISE, fit only for benchmarks.")
-    tokenizer = checkpoint.tokenizer()
-    if checkpoint.config.kind == "base":
-        cloned_voices(source, checkpoint, tokenizer)
-    elif recorded_voices(source):
-        log.warning("%s does not use the recordings in --voices: only Base checkpoints clone", printable(source.title))
+    checkpoint.tokenizer()
+    if checkpoint.config.kind == "base" and not (source.voices or checkpoint.spare_voices()):
+        raise SetupError("a Base checkpoint of Qwen3-TTS has no voices of its own: put a recording in --voices FOLDER")
     return source
 
 

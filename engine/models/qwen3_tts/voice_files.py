@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
-from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source
 from evenvox.engine.models.common import cache, recordings
-from evenvox.engine.models.common.recordings import RECORDINGS, TEXT, blaming_voice, is_kind
-from evenvox.engine.models.qwen3_tts.checkpoint import Checkpoint
+from evenvox.engine.models.common.recordings import RECORDINGS, TEXT
+from evenvox.engine.models.common.voice_folder import VoiceFolder, blaming_voice, is_kind, same_name
+from evenvox.engine.models.qwen3_tts.checkpoint import Checkpoint, open_checkpoint
 from evenvox.engine.models.qwen3_tts.details import SAMPLE_RATE
 from evenvox.engine.models.qwen3_tts.tokenizer import Tokenizer
 from evenvox.engine.models.qwen3_tts.voice import (
@@ -28,21 +28,18 @@ from evenvox.engine.text.characters import has_speech
 Encoder = Callable[[NDArray[np.float32], Checkpoint], NDArray[Any]]
 
 
-def recorded_voices(source: Source) -> dict[str, list[Path]]:
-    """Each one's files, with the recording first. A text file alone belongs to another model."""
-    by_name: dict[str, list[Path]] = {}
-    for name, path in recordings.voice_files(source.voices, (TEXT, *RECORDINGS)) if source.voices else ():
-        by_name.setdefault(name, []).insert(1 if is_kind(path, TEXT) else 0, path)
-    return {name: files for name, files in by_name.items() if is_kind(files[0], *RECORDINGS)}
+def cloned_voices(source: Source, folder: VoiceFolder, tokenizer: Tokenizer | None = None) -> dict[str, Voice]:
+    """Only Base checkpoints clone. A text file alone belongs to another model."""
+    if (checkpoint := open_checkpoint(source)).config.kind != "base":
+        return {}
+    tokenizer = tokenizer or checkpoint.tokenizer()
 
+    def read(_: str, files: list[Path]) -> Voice | None:
+        ordered = sorted(files, key=lambda path: is_kind(path, TEXT))
+        return _voice(ordered, checkpoint, tokenizer) if is_kind(ordered[0], *RECORDINGS) else None
 
-def cloned_voices(source: Source, checkpoint: Checkpoint, tokenizer: Tokenizer) -> dict[str, Voice]:
-    """Only the first process to ask encodes them, which takes torch."""
-    recorded = recorded_voices(source)
-    names = sorted(recorded, key=lambda name: name != "default")
-    if voices := {name: _voice(recorded[name], checkpoint, tokenizer) for name in names} or checkpoint.spare_voices():
-        return voices
-    raise SetupError("a Base checkpoint of Qwen3-TTS has no voices of its own: put a recording in --voices FOLDER")
+    voices = folder.read((TEXT, *RECORDINGS), read)
+    return dict(sorted(voices.items(), key=lambda item: item[0] != "default"))
 
 
 def _voice(files: list[Path], checkpoint: Checkpoint, tokenizer: Tokenizer) -> Voice:
@@ -55,7 +52,7 @@ def _voice(files: list[Path], checkpoint: Checkpoint, tokenizer: Tokenizer) -> V
                 recordings.check_transcript(has_speech(text), len(tokens), MAX_TRANSCRIPT_TOKENS)
             vector, codes = (_encoded(recording, encoder, checkpoint) for encoder in (_vector, _codes))
             return Voice(vector=vector, transcript=tokens, codes=codes)
-    raise recordings.same_name(files)
+    raise same_name(files)
 
 
 def _encoded(recording: Path, encoder: Encoder, checkpoint: Checkpoint) -> bytes:

@@ -25,6 +25,7 @@ from evenvox.engine.models.kokoro.store import MODEL_FILE
 from evenvox.engine.models.qwen3_tts.layout import FILES as QWEN_FILES
 from support.chattts import checkpoint
 from support.hub import serving
+from support.shelves import the_problem
 
 PIPER_FILE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 TENSORS = save({"weight": np.arange(1000.0)})
@@ -190,7 +191,7 @@ def test_no_model_or_voice_file_runs_its_pickle(home, form):
 
     for suffix in ("pt", "npy", "npz", "bin"):
         voice = planted(suffix, f"mine.{suffix}")
-        assert refusal("kokoro", voices=str(voice.parent), seeded=True).startswith(str(voice))
+        assert the_problem("kokoro", voice.parent, seeded=True).startswith(str(voice))
     with pytest.raises(SetupError, match="is not a Piper voice"):
         open_card(prepare(f"piper:{planted('piper', 'mine.safetensors')}"))
     for number, name in enumerate((STATISTICS_FILE, "asset/Vocos.safetensors")):

@@ -181,7 +181,7 @@ def test_a_stage_that_was_timed_on_a_busy_device_gets_its_large_batches_back_whi
     slowdown = 4
     toy.buckets = toy.measure(max_seconds=0.004, at_least=1)
     toy.batcher.adopt_buckets()
-    retiming, largest = Retiming([toy], now=0), []
+    retiming, largest = Retiming(toy.batcher.models, now=0), []
     for now, slowdown in ((5, 1), (11, 8), (20, 1), (40, 1), (100, 8)):  # noqa: B007
         while retiming.is_due(now):
             if retiming.advance(now):

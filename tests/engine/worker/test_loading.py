@@ -4,7 +4,7 @@ import torch
 
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.worker.loop import _loaded
+from evenvox.engine.worker.loading import load_models
 
 
 def test_models_with_a_cache_load_last_and_get_even_shares_of_what_all_the_weights_leave(monkeypatch):
@@ -19,7 +19,7 @@ def test_models_with_a_cache_load_last_and_get_even_shares_of_what_all_the_weigh
             taken.append(runtime.share_of_spare_bytes(headroom=50) if has_cache else 0)
             return taken[-1]
 
-        return SimpleNamespace(id=name, bytes_before_cache=weights * has_cache, load=load)
+        return SimpleNamespace(architecture=name, bytes_before_cache=weights * has_cache, load=load)
 
     cards = [card("small", 50), card("large", 300), card("plain", 100, has_cache=False), card("middle", 200)]
-    assert list(_loaded(cards, runtime)) == [("plain", 0), ("large", 100), ("middle", 100), ("small", 100)]
+    assert list(load_models(cards, runtime).items()) == [("plain", 0), ("large", 100), ("middle", 100), ("small", 100)]

@@ -18,6 +18,7 @@ from evenvox.engine.models.chattts.speakers import torch_normal
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 from support.chattts import checkpoint, oracle
+from support.shelves import card_among, the_problem
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -202,14 +203,13 @@ def test_a_bad_file_is_one_line_that_names_it_and_the_cause(tmp_path, files, bla
             record(tmp_path / name, content, transcript=None)
         else:
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    with pytest.raises(SetupError, match=rf"^{re.escape(str(tmp_path / blamed))}.*{cause}.*\Z"):
-        card_with(tmp_path)
+    assert re.match(f"{re.escape(str(tmp_path / blamed))}.*{cause}", the_problem(f"chattts:{checkpoint()}", tmp_path))
 
 
 def forge_folder(folder, names):
     for number, (file, name) in enumerate(names.items()):
         (folder / f"{file}.spkv1.json").write_text(forge_file(np.eye(768)[number], name=name))
-    return open_card(prepare("chattts", voices=str(folder), seeded=True))
+    return card_among("chattts", folder, seeded=True)
 
 
 def test_a_forge_speaker_is_found_by_its_own_name_unless_that_is_taken(tmp_path, caplog):

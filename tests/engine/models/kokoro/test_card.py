@@ -21,6 +21,7 @@ from evenvox.engine.models.kokoro.phonemes import AMERICAN, BRITISH, LANGUAGES, 
 from evenvox.engine.models.kokoro.published import LEVELS_DB, REPOSITORY
 from evenvox.engine.options import Options
 from support.kokoro import card, published, segment, voices_folder
+from support.shelves import the_problem
 
 SYMBOLS = {number: symbol for symbol, (number,) in TOKEN_IDS.items()}
 LONG = "Once the rain had stopped, the young architect repaired an old telescope, and told us all about it at supper."
@@ -187,9 +188,9 @@ def test_own_voices_load_singly_or_from_a_pack_among_other_files(tmp_path):
     ],
     ids=["empty", "web page", "pointer", "not finite", "empty array"],
 )
-def test_a_bad_voice_file_stops_the_start_with_its_name(name, content, tmp_path):
+def test_a_bad_voice_file_is_one_line_with_its_name(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
-    assert refusal(f"kokoro:{published().name}", tmp_path).startswith(str(tmp_path / name))
+    assert the_problem("kokoro", tmp_path, seeded=True).startswith(str(tmp_path / name))
 
 
 def test_a_local_copy_brings_its_voices_or_says_where_to_put_them(tmp_path):

@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 import torch
+from msgspec.structs import replace
 
-from evenvox.engine.messages import Segment
 from evenvox.engine.models.piper.config import MAX_TOKENS
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
@@ -48,7 +48,9 @@ def test_nothing_compiles_or_captures_after_warm_up_whatever_the_input():
     for count in (1, 2, 7, 300):
         lengths = [3, MAX_TOKENS, *(chance.randint(3, MAX_TOKENS) for _ in range(count))][-count:]
         tokens = [chance.choices(range(150), k=length) for length in lengths]
-        spoken_together(model, [Segment(0, MEDIUM, each, speed=chance.uniform(0.5, 1.25)) for each in tokens])
+        spoken_together(
+            model, [replace(segment(MEDIUM, "", speed=chance.uniform(0.5, 1.25)), tokens=each) for each in tokens]
+        )
     assert compilations() == before > 0
 
 

@@ -87,7 +87,11 @@ def test_a_seeded_request_is_the_same_alone_and_in_any_batch(name, texts):
 @pytest.mark.parametrize("name", [MEDIUM, HIGH])
 def test_decoding_only_some_frames_gives_the_samples_of_decoding_all_as_a_gpu_does(name, monkeypatch):
     monkeypatch.setattr(decoder, "BLOCK_FRAMES", 6)
-    network, mask, wanted = unhurried(name).audio._decoder, torch.arange(30) < 26, torch.tensor(np.r_[:3, 12:26])
+    network, mask, wanted = (
+        unhurried(name).audio._network.decoder,
+        torch.arange(30) < 26,
+        torch.tensor(np.r_[:3, 12:26]),
+    )
     latents = torch.randn(30, 192, generator=torch.Generator().manual_seed(0)) * mask[:, None]
     inputs = latents, torch.zeros(30, dtype=torch.int64), mask
     assert snr_db(network.only(wanted, *inputs), network(*inputs)[wanted]) > 100

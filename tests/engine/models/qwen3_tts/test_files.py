@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,15 +12,17 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from evenvox.engine.errors import SetupError
+from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.qwen3_tts import speaker_encoder
 from evenvox.engine.models.qwen3_tts.checkpoint import open_checkpoint
 from evenvox.engine.models.qwen3_tts.layout import FILES, PART_FILES, shapes
 from evenvox.engine.models.qwen3_tts.published import REPOSITORIES
+from evenvox.engine.options import Options
 from support.hub import serving
 from support.qwen3_tts import checkpoint, seeded_source, source, write_recording
+from support.shelves import card_among, the_problem
 
 
 @pytest.fixture(autouse=True)
@@ -174,7 +177,6 @@ def test_a_recording_is_encoded_again_only_when_it_or_the_weights_change(copy, v
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda folder: (folder / "ada.wav").unlink(), "no voices of its own: put a recording in --voices"),
         (lambda folder: write_recording(folder / "ada.wav", 31), "ada.wav cannot be used .*1 to 30 seconds"),
         (lambda folder: write_recording(folder / "ada.flac"), "would be voices of the same name"),
         (content("ada.wav", b"RIFF"), "ada.wav cannot be used .*not WAV"),
@@ -183,12 +185,18 @@ def test_a_recording_is_encoded_again_only_when_it_or_the_weights_change(copy, v
         (content("ada.txt", "Hello".encode("utf-16")), "ada.txt cannot be used .*UTF-8"),
     ],
 )
-def test_a_bad_voice_stops_the_start_with_its_name(voices, damage, message):
+def test_a_bad_voice_is_one_line_with_its_name(voices, damage, message):
     damage(voices)
-    with pytest.raises(SetupError, match=message):
-        prepare(f"qwen3-tts:{checkpoint('base')}", str(voices))
+    assert re.search(message, the_problem(f"qwen3-tts:{checkpoint('base')}", voices))
+
+
+def test_a_base_checkpoint_needs_a_folder_of_voices_which_may_still_be_empty(tmp_path):
+    with pytest.raises(SetupError, match="no voices of its own: put a recording in --voices"):
+        prepare(f"qwen3-tts:{checkpoint('base')}")
+    with pytest.raises(SpeechError, match="has no voice yet"):
+        Catalog([card_among(f"qwen3-tts:{checkpoint('base')}", tmp_path)]).choose(Options())
 
 
 def test_a_checkpoint_that_cannot_clone_says_that_it_leaves_recordings_out(voices, caplog):
-    assert "ada" not in open_card(prepare(f"qwen3-tts:{checkpoint()}", str(voices))).voices
-    assert "only Base checkpoints clone" in caplog.text
+    assert "ada" not in card_among(f"qwen3-tts:{checkpoint()}", voices).voices
+    assert "ada.wav is not a voice that a served model can use" in caplog.text

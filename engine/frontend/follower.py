@@ -1,0 +1,83 @@
+"""Keeps a front end's catalog in step with the server's shelf, and asks for the voices that must be fetched."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from evenvox.engine.errors import SetupError, SpeechError
+from evenvox.engine.models import Source, open_card
+from evenvox.engine.models.card import Card
+from evenvox.engine.models.piper.offered import OfferedCard
+from evenvox.engine.text import load_language
+from evenvox.engine.voices.noticeboard import Noticeboard
+from evenvox.engine.voices.shelf import Shelf
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.2
+FETCH_SECONDS = 600
+
+
+class Follower:
+    def __init__(self, shelf: Shelf) -> None:
+        self.shelf = shelf
+        self._opened = {source: open_card(source) for source in shelf.sources}
+        self._offered = {offer.key: OfferedCard(offer) for offer in shelf.offers}
+        self._changed = asyncio.Condition()
+
+    @property
+    def cards(self) -> list[Card]:
+        """The installed ones first."""
+        names = {card.id for card in self._opened.values()}
+        return [*self._opened.values(), *(card for name, card in self._offered.items() if name not in names)]
+
+    async def follow(self, noticeboard: Noticeboard, on_change: Callable[[], None]) -> None:
+        self._wishes, edition = noticeboard.wishes.map(), b""
+        while True:
+            if noticeboard.edition() != edition:
+                edition, shelf = noticeboard.read()
+                self._opened, self.shelf = await asyncio.to_thread(self._open, shelf), shelf
+                on_change()
+                async with self._changed:
+                    self._changed.notify_all()
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def until(self, condition: Callable[[], object]) -> None:
+        """It is tried at each change of the shelf."""
+        async with self._changed:
+            await self._changed.wait_for(condition)
+
+    async def fetched(self, name: str) -> None:
+        """Returns once an offered voice is among the installed `cards`."""
+        index = list(self._offered).index(name)
+        self._wishes[index] = wish = int(self._wishes[index]) + 1
+
+        def is_settled() -> bool:
+            if any(card.id == name for card in self._opened.values()):
+                return True
+            if self.shelf.failures.get(name, 0) >= wish:
+                raise SpeechError(
+                    "internal", f"voice {name!r} could not be fetched; the server's log says why", "voice"
+                )
+            return False
+
+        try:
+            await asyncio.wait_for(self.until(is_settled), FETCH_SECONDS)
+        except TimeoutError:
+            raise SpeechError("overloaded", f"voice {name!r} is still being fetched; try again", "voice") from None
+
+    def _open(self, shelf: Shelf) -> dict[Source, Card]:
+        opened = {}
+        for source in shelf.sources:
+            try:
+                opened[source] = self._opened.get(source) or _opened_with_languages(source)
+            except SetupError as error:  # its file has gone since, so the next shelf will not have it
+                log.warning("%s", error)
+        return opened
+
+
+def _opened_with_languages(source: Source) -> Card:
+    card = open_card(source)
+    for language in set(map(card.language_of, card.voices)):
+        load_language(language)
+    return card

@@ -1,0 +1,35 @@
+"""The card of a published voice that has yet to be fetched."""
+
+from typing import NoReturn
+
+from evenvox.engine.errors import SpeechError
+from evenvox.engine.models.card import Card, Narrator, Phrase
+from evenvox.engine.models.piper.catalogue import Offer
+from evenvox.engine.options import Options
+
+
+class OfferedCard(Card):
+    """Stands for the voice in listings and in a request's choice. The real card replaces it before any speech."""
+
+    is_installed = False
+    max_chars = 280
+
+    def __init__(self, offer: Offer) -> None:
+        self.id, self.language = offer.key, offer.language.code.lower().replace("_", "-")
+        self.sample_rate = 16000 if offer.quality.endswith("low") else 22050  # the rare other one is resampled
+        self.voices, self._speakers = [self.id], offer.speaker_id_map
+
+    def has_voice(self, name: str) -> bool:
+        return name.startswith(self.id) and (name == self.id or name.removeprefix(f"{self.id}:") in self._speakers)
+
+    def usual_seconds(self, phrase: Phrase) -> float:
+        raise self._absence()
+
+    def narrator(self, voice: str, options: Options) -> Narrator:
+        raise self._absence()
+
+    def load(self, runtime: object) -> NoReturn:
+        raise self._absence()
+
+    def _absence(self) -> SpeechError:
+        return SpeechError("unknown_voice", f"voice {self.id!r} has not been fetched yet: have it speak first", "voice")

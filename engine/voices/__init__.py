@@ -1,0 +1,1 @@
+"""Which voices are served, as they come and go. The supervisor's `Librarian` decides, and front ends follow."""

@@ -1,0 +1,143 @@
+"""Makes a shelf of the files that there are now. It converts and encodes, so a running server does it in a child."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from pkgutil import resolve_name
+
+import msgspec
+
+from evenvox.engine.errors import SetupError
+from evenvox.engine.models import Source, Stamp, family_of, open_card
+from evenvox.engine.models.common import cache
+from evenvox.engine.models.common.checkpoints import printable
+from evenvox.engine.models.common.voice_folder import VoiceFolder, blaming_voice, stamps_in
+from evenvox.engine.models.piper import store
+from evenvox.engine.processes.companion import run_briefed
+from evenvox.engine.voices.shelf import SPARE_ARCHITECTURES, Shelf
+
+log = logging.getLogger(__name__)
+
+
+def first_shelf(models: Sequence[Source], folder: str | None = None, fetching: bool = False) -> Shelf:
+    """Raises a `SetupError` for a model or a folder that cannot be used, and logs a line for such a voice."""
+    if folder is not None and not Path(folder).expanduser().is_dir():
+        raise SetupError(printable(f"--voices {folder} is not a folder"))
+    empty = Shelf(models=list(models), folder=folder, offers=store.read_catalogue() if fetching else [])
+    with blaming_voice(Path(folder or "")):
+        shelf = restocked(msgspec.structs.replace(empty, seen=look(empty)))
+    log_changes(empty, shelf)
+    return msgspec.structs.replace(shelf, most_architectures=len(shelf.architectures) + SPARE_ARCHITECTURES)
+
+
+def look(shelf: Shelf) -> list[Stamp]:
+    """The files that its voices may come from."""
+    stamps = stamps_in(shelf.folder) if shelf.folder else []
+    if shelf.offers:
+        with suppress(FileNotFoundError):
+            stamps += [stamp for stamp in stamps_in(store.fetched_folder()) if stamp.path.suffix == store.CONVERTED]
+    return stamps
+
+
+def restocked(old: Shelf) -> Shelf:
+    """Brought up to date with its `seen`."""
+    fetched_folder = store.fetched_folder()
+    in_cache = {stamp.path.stem: stamp for stamp in old.seen if stamp.path.parent == fetched_folder}
+    in_folder = [stamp for stamp in old.seen if stamp.path.parent != fetched_folder]
+    stock, models = _Stock(old, in_folder), []
+    for source in old.models:
+        if reader := family_of(source.family).voices:
+            resolve_name(reader)(source, folder := stock.open_folder())
+            source = replace(source, files=tuple(folder.used))
+        models.append(stock.add_model(source))
+    given = (folder := stock.open_folder()).read(store.KINDS, lambda name, paths: stock.add_given(name, paths, folder))
+    fetched = {}
+    for name in (offer.key for offer in old.offers if offer.key in in_cache):
+        source = Source("piper", str(in_cache[name].path), files=(in_cache[name],))
+        if source == old.fetched.get(name) or cache.is_whole(in_cache[name].path):  # or it is offered again
+            with suppress(SetupError):  # a model or a given voice has its name
+                fetched[name] = stock.add(source)
+    architectures, problems = stock.architectures, stock.problems()
+    return msgspec.structs.replace(
+        old, models=models, given=given, fetched=fetched, architectures=architectures, problems=problems
+    )
+
+
+class _Stock:
+    def __init__(self, old: Shelf, stamps: list[Stamp]) -> None:
+        self.architectures = list(old.architectures)
+        self._old, self._stamps = old, stamps
+        self._folders: list[VoiceFolder] = []
+        self._names: dict[str, str] = {}
+        """The file of each card, by its id."""
+
+    def open_folder(self) -> VoiceFolder:
+        self._folders.append(VoiceFolder(self._stamps))
+        return self._folders[-1]
+
+    def add_model(self, source: Source) -> Source:
+        card = open_card(source)
+        if card.id in self._names:
+            raise SetupError(f"two models are named {card.id}: rename one file, or give it once")
+        self._note(card.id, card.architecture, source)
+        return source
+
+    def add_given(self, name: str, paths: list[Path], folder: VoiceFolder) -> Source | None:
+        stamps, earlier = folder.stamps_of(paths), self._old.given.get(name)
+        if earlier and earlier.files == stamps:
+            return self.add(earlier)
+        try:
+            path = store.converted_from(name, paths)
+        except SetupError as error:
+            if not earlier:
+                raise
+            folder.problems |= dict.fromkeys(paths, str(error))  # and a bad copy over a voice leaves it as it was
+            return self.add(earlier)
+        if self._names.get(name) in [str(each) for each in (path, *paths)]:  # `--model` names the same file
+            folder.used += stamps
+            return None
+        return self.add(Source("piper", str(path), files=stamps))
+
+    def add(self, source: Source) -> Source:
+        card, most = open_card(source), self._old.most_architectures
+        if card.id in self._names:
+            raise SetupError(f"the voice {card.id} in --voices has the name of a served model: rename it")
+        if card.architecture not in self.architectures and len(self.architectures) == most:
+            raise SetupError(f"the voice {card.id} needs a restart: {most} architectures are served already")
+        self._note(card.id, card.architecture, source)
+        return source
+
+    def problems(self) -> dict[str, str]:
+        used = {stamp for folder in self._folders for stamp in folder.used}
+        unused = (stamp.path for stamp in self._stamps if stamp not in used)
+        problems = {path: printable(f"{path} is not a voice that a served model can use") for path in unused}
+        for folder in self._folders:
+            problems |= folder.problems
+        return {printable(path.name): problem for path, problem in problems.items()}
+
+    def _note(self, name: str, architecture: str, source: Source) -> None:
+        self._names[name] = source.name
+        if architecture not in self.architectures:
+            self.architectures.append(architecture)
+
+
+def log_changes(old: Shelf, new: Shelf) -> None:
+    for problem in dict.fromkeys(new.problems.values()):
+        if problem not in old.problems.values():
+            log.warning("%s", problem)
+    if old.most_architectures:
+        before, after = _served_files(old.sources), _served_files(new.sources)
+        for path in sorted({stamp.path for stamp in after - before}):
+            log.info("Now serving %s", printable(str(path)))
+        for path in sorted({stamp.path for stamp in before} - {stamp.path for stamp in after}):
+            log.info("No longer serving %s", printable(str(path)))
+
+
+def _served_files(sources: Iterable[Source]) -> set[Stamp]:
+    return {stamp for source in sources for stamp in source.files or ()}
+
+
+if __name__ == "__main__":
+    run_briefed(Shelf, restocked)
