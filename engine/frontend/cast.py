@@ -1,6 +1,6 @@
 """The voices that speak in one utterance: the request's own, and those that its text calls for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evenvox.engine.errors import SpeechError
@@ -44,6 +44,14 @@ class Cast:
             except SpeechError as error:
                 raise SpeechError(error.code, f"in the text, {error.message}", "text") from None
         return role
+
+    def recast(self, absent: Role) -> Role:
+        """Once its voice has been fetched."""
+        card, narrator = self._catalog.choose(absent.options)
+        present = replace(absent, card=card, narrator=narrator)
+        self.roles |= {key: present for key, role in self.roles.items() if role is absent}
+        self._by_meaning.update({key: present for key, role in self._by_meaning.items() if role is absent})
+        return present
 
     @cached_property
     def _lead_voice(self) -> str:

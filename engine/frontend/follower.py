@@ -22,7 +22,8 @@ class Follower:
     def __init__(self, shelf: Shelf) -> None:
         self.shelf = shelf
         self._opened = {source: open_card(source) for source in shelf.sources}
-        self._offered = {offer.key: OfferedCard(offer) for offer in shelf.offers}
+        self._offered = {offer.key: OfferedCard(offer, shelf.architectures[0]) for offer in shelf.offers}
+        self._fetches: dict[str, asyncio.Task[None]] = {}
         self._changed = asyncio.Condition()
 
     @property
@@ -47,8 +48,16 @@ class Follower:
         async with self._changed:
             await self._changed.wait_for(condition)
 
-    async def fetched(self, name: str) -> None:
-        """Returns once an offered voice is among the installed `cards`."""
+    def fetch(self, name: str) -> asyncio.Task[None]:
+        """It ends once an offered voice is among the installed `cards`. All who wait for that voice share it."""
+        if name not in self._fetches or self._fetches[name].done():
+            self._fetches[name] = asyncio.create_task(self._fetched(name))
+            self._fetches[name].add_done_callback(
+                lambda task: task.cancelled() or task.exception()
+            )  # all may have left
+        return self._fetches[name]
+
+    async def _fetched(self, name: str) -> None:
         index = list(self._offered).index(name)
         self._wishes[index] = wish = int(self._wishes[index]) + 1
 

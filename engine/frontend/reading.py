@@ -1,5 +1,6 @@
 """An utterance's text as phrases, a sentence at a time."""
 
+import asyncio
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,9 +9,9 @@ from itertools import islice
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.cast import Cast, Role
-from evenvox.engine.frontend.catalog import Catalog, next_sentence
+from evenvox.engine.frontend.catalog import next_sentence
+from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.frontend.scribe import Dictation
-from evenvox.engine.frontend.scribes import Scribes
 from evenvox.engine.models.card import Narrator, Phrase
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
@@ -31,9 +32,11 @@ class _Ahead:
 class Reading:
     """While much of a whole file is left, scribes make its phrases ahead. They are the same whoever makes them."""
 
-    def __init__(self, catalog: Catalog, scribes: Scribes, options: Options) -> None:
-        self.cast, self.text = Cast.open(catalog, options)
-        self._catalog, self._scribes, self._options = catalog, scribes, options
+    def __init__(self, front_end: FrontEnd, options: Options) -> None:
+        self.cast, self.text = Cast.open(front_end.catalog, options)
+        self._catalog, self._scribes, self._follower = front_end.catalog, front_end.scribes, front_end.follower
+        self._options = options
+        self._fetch: asyncio.Task[None] | None = None
         self._ahead: deque[_Ahead] = deque()
         self._settled: dict[Role, tuple[str, str]] = {}
 
@@ -62,7 +65,7 @@ class Reading:
         if self._scribes.ready and self._wants_help:
             self._delegate(wake)
         self.look_ahead()
-        if not self._ahead or self._ahead[0].is_with_scribe:
+        if not self._ahead or self._ahead[0].is_with_scribe or not self._has_voice(self._ahead[0].role, wake):
             return None
         ahead = self._ahead.popleft()
         phrases = ahead.role.narrator.phrases(ahead.sentence) if ahead.phrases is None else ahead.phrases
@@ -72,10 +75,31 @@ class Reading:
         if self._wants_help:
             self._scribes.start()
 
+    def _has_voice(self, role: Role, wake: Callable[[], None]) -> bool:
+        """Has it fetched, if it is only offered."""
+        if role.card.is_installed:
+            return True
+        if not self._fetch:
+            self._fetch = self._follower.fetch(role.card.id)
+            self._fetch.add_done_callback(lambda _: wake())
+        if not self._fetch.done():
+            return False
+        fetch, self._fetch = self._fetch, None
+        fetch.result()
+        present = self.cast.recast(role)
+        for ahead in self._ahead:
+            ahead.role = present if ahead.role is role else ahead.role
+        return True
+
+    def _may_delegate(self, role: Role) -> bool:
+        """Scribes know only the voices of the moment, and a narrator that remembers depends on the speech so far."""
+        is_current = role.card.is_installed and self._catalog.cards.get(role.card.id) is role.card
+        return is_current and type(role.narrator).remember is Narrator.remember
+
     @property
     def _wants_help(self) -> bool:
         is_long_file = not self._options.stream and self.text.pending_chars > LONG_TEXT_CHARS
-        return is_long_file and any(map(_may_delegate, self.cast.roles.values()))
+        return is_long_file and any(map(self._may_delegate, self.cast.roles.values()))
 
     def _delegate(self, wake: Callable[[], None]) -> None:
         if len(self._ahead) >= DICTATED_SENTENCES * DICTATIONS_AHEAD * len(self._scribes.ready):
@@ -83,7 +107,7 @@ class Reading:
         by_role: dict[Role, list[_Ahead]] = {}
         for sentence in islice(iter(partial(next_sentence, self.text), None), DICTATED_SENTENCES):
             role = self.cast.role(sentence.direction)
-            self._ahead.append(ahead := _Ahead(sentence, role, is_with_scribe=_may_delegate(role)))
+            self._ahead.append(ahead := _Ahead(sentence, role, is_with_scribe=self._may_delegate(role)))
             if ahead.is_with_scribe:
                 by_role.setdefault(role, []).append(ahead)
         for role, dictated in by_role.items():
@@ -96,11 +120,6 @@ class Reading:
         sentences, timed = (ahead.sentence for ahead in dictated), self._options.timestamps
         texts = [(each.text, list(each.words) if timed else [], list(each.pronunciations)) for each in sentences]
         return Dictation(role.card.id, *self._settled[role], texts)
-
-
-def _may_delegate(role: Role) -> bool:
-    """The phrases of a narrator that remembers depend on the speech so far."""
-    return type(role.narrator).remember is Narrator.remember
 
 
 def _fill(dictated: list[_Ahead], wake: Callable[[], None], answer: list[list[Phrase] | None] | None) -> None:

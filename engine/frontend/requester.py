@@ -146,7 +146,7 @@ class Requester(ABC):
         seed = hashlib.blake2b(f"{self._seed} {self._segments}".encode(), digest_size=8).digest()
         segment = Segment(
             id=0,
-            model=card.id,
+            model=card.architecture,
             tokens=part.phrase.tokens,
             speaker=narrator.speaker,
             speed=part.manner.speed,
@@ -156,6 +156,7 @@ class Requester(ABC):
             timed=self._options.timestamps,
             details=narrator.details(part.phrase),
             turn_seconds=turn_seconds,
+            weights=card.weights,
         )
         part.segment_id = self._front_end.pool.submit(segment, part.seconds, partial(self._on_event, part))
         self._segments += 1

@@ -79,7 +79,7 @@ class Script:
         if not (taken := self.reading.take(wake)):
             return False
         sentence, role, phrases = taken
-        if phrases and sentence.direction is not self._direction:
+        if phrases and (sentence.direction is not self._direction or role is not self.manner.role):
             self._direction, self.manner = sentence.direction, self._manner_of(role, sentence.direction)
         manner = self.manner
         parts = [Part(manner, phrase=each, seconds=role.card.usual_seconds(each) / manner.speed) for each in phrases]

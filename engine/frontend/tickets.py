@@ -1,4 +1,4 @@
-"""An utterance's entries in the ledger, one for each model that it has used."""
+"""An utterance's entries in the ledger, one for each architecture that it has used."""
 
 from evenvox.engine.frontend.ledger import Account, Ledger, Ticket
 from evenvox.engine.models.card import Card
@@ -9,6 +9,6 @@ class Tickets(dict[str, Ticket]):
         self._ledger, self._account = ledger, account
 
     def of(self, card: Card) -> Ticket:
-        if (model := card.id) not in self:
+        if (model := card.architecture) not in self:
             self[model] = Ticket(self._ledger, model, self._account)
         return self[model]

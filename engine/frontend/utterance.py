@@ -55,7 +55,7 @@ class Utterance:
         front_end.admission.check(tickets.of(card), "short" if options.stream else "file")
 
         volume = front_end.volume if options.volume is None else options.volume
-        self._script = Script(Reading(front_end.catalog, front_end.scribes, options), options.speed, volume)
+        self._script = Script(Reading(front_end, options), options.speed, volume)
         kind = LiveRequester if options.stream else FileRequester
         self.sample_rate = choose_rate(options.sample_rate, card.sample_rate)
         self._requester = kind(front_end, self._script, tickets, options, self.fail)

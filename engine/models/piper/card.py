@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, cast
 from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.speed import CLEAR_SPEEDS
-from evenvox.engine.models.piper.config import architecture_of, read_config
+from evenvox.engine.models.piper.config import MAX_CHARS, architecture_of, read_config
 from evenvox.engine.models.piper.narrator import PiperNarrator, Tokenizer
 from evenvox.engine.options import Options
 
@@ -21,7 +21,7 @@ _LOCALE = re.compile(r"([a-z]+)_([A-Z]{2})-")
 
 
 class PiperCard(Card):
-    max_chars = 280
+    max_chars = MAX_CHARS
     speeds = CLEAR_SPEEDS
     takes_phonemes = True
 

@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from evenvox.engine.errors import SetupError
 
 FORMAT = "evenvox-piper-1"
+MAX_CHARS = 280
 MAX_TOKENS = 759  # in a phrase: about 20 seconds of speech
 
 

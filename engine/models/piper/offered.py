@@ -5,16 +5,20 @@ from typing import NoReturn
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.piper.catalogue import Offer
+from evenvox.engine.models.piper.config import MAX_CHARS
 from evenvox.engine.options import Options
+from evenvox.engine.text import Sentence
 
 
-class OfferedCard(Card):
+class OfferedCard(Card, Narrator):
     """Stands for the voice in listings and in a request's choice. The real card replaces it before any speech."""
 
     is_installed = False
-    max_chars = 280
+    max_chars, takes_phonemes = MAX_CHARS, True
 
-    def __init__(self, offer: Offer) -> None:
+    def __init__(self, offer: Offer, architecture: str) -> None:
+        """Until its own is known, admission counts it under any served `architecture`."""
+        self.architecture = architecture
         self.id, self.language = offer.key, offer.language.code.lower().replace("_", "-")
         self.sample_rate = 16000 if offer.quality.endswith("low") else 22050  # the rare other one is resampled
         self.voices, self._speakers = [self.id], offer.speaker_id_map
@@ -26,6 +30,9 @@ class OfferedCard(Card):
         raise self._absence()
 
     def narrator(self, voice: str, options: Options) -> Narrator:
+        return self
+
+    def phrases(self, sentence: Sentence) -> list[Phrase]:
         raise self._absence()
 
     def load(self, runtime: object) -> NoReturn:
