@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -28,7 +29,8 @@ def running_scribes():
 
 async def read(catalog, helpers, options, after_each=lambda: None):
     """Each sentence's pause and phrases, and how many sentences this process phonemized."""
-    reading, woken, own, taken = Reading(catalog, helpers, options), asyncio.Event(), [], []
+    front_end = SimpleNamespace(catalog=catalog, scribes=helpers, follower=None)
+    reading, woken, own, taken = Reading(front_end, options), asyncio.Event(), [], []
     phrases = reading.cast.lead.narrator.phrases
     reading.cast.lead.narrator.phrases = lambda sentence: (own.append(sentence), phrases(sentence))[1]
     reading.text.push(DIALOGUE)
