@@ -51,10 +51,11 @@ def everywhere(home, condition):
     wait_until(lambda: all(condition(listed(home.server)) for _ in range(12)))
 
 
-def speech(server, voice):
-    reply = post_speech(server, TEXT, voice=voice, seed=3)
-    assert reply.status_code == 200, reply.text
-    return reply.content
+def speech(server, voice, **options):
+    with Socket(server) as socket:
+        heard = socket.say(TEXT, voice=voice, seed=3, **options)
+    assert heard.last["type"] == "done", heard.last
+    return heard.pcm
 
 
 def lines_about(home, text):
@@ -114,12 +115,11 @@ def test_a_voice_of_the_catalogue_is_listed_and_fetched_at_first_use(home):
     assert post_speech(home.server, TEXT, voice="de_DE-other-low").status_code == 404
     assert home.remote.requests == asked
 
-    first = post_speech(home.server, TEXT, voice=OFFERED, seed=3)
+    first = speech(home.server, OFFERED)
     everywhere(home, lambda voices: voices[OFFERED]["installed"])
     # It is listed with the usual rate of its quality until it is here, and its first audio keeps that promise.
-    again = post_speech(home.server, TEXT, voice=OFFERED, seed=3, sample_rate=16000)
-    assert (first.headers["X-Sample-Rate"], listed(home.server)[OFFERED]["sample_rate"]) == ("16000", 22050)
-    assert sound_alike(first.content, again.content)
+    assert (voices[OFFERED]["sample_rate"], listed(home.server)[OFFERED]["sample_rate"]) == (16000, 22050)
+    assert sound_alike(first, speech(home.server, OFFERED, sample_rate=16000))
     assert [
         path.name
         for path in home.root.rglob("*")
