@@ -106,7 +106,8 @@ class Amounts(Grammar):
         key = f"+{sign}" if whole and sign == "½" else sign
         part = words.fractions.get(key + "f" * feminine, words.fractions[key])
         if self.is_german:
-            part = german.half(match, noun, feminine=feminine) if key == "½" and noun else german.part(match, part)
+            part = german.half(match, noun, feminine=feminine) if key == "½" and noun else part
+            part = part if sign == "½" or whole or noun else german.part(match, part)
         elif noun and sign != "½" and not _IS_PARTICIPLE(noun):
             word = self.of(word)
         elif words.code == "nl" and sign == "½":

@@ -2,11 +2,12 @@
 
 import re
 
-from ..rewriting import Match, Rule, one_of, preceded_by
+from ..rewriting import Match, Rule, followed_by, one_of, preceded_by
 from .grammar import END, SLASHED, START, Grammar, after
 
 _DAY, _MONTH = "(?P<day>0?[1-9]|[12][0-9]|3[01])", "(?P<month>0?[1-9]|1[0-2])"
 _OPENING_HOURS = r":\s[0-9]+(?:[:.][0-9]|\s?[-–h])"
+_before_year = followed_by(r"\s[12][0-9]{3}\b")
 _after_expiry = preceded_by(
     r"\b(?:g[üe]l[td]ig|läuft|ablauf|caduc|venc|expir|v[aá]lid|valable|scad|verl|verval)[^0-9]*"
 )
@@ -62,4 +63,5 @@ class Dates(Grammar):
         if is_tennis:
             return None
         month = next(name for short, name in self.words.short_months.items() if short.lower() == match[3].lower())
-        return "|".join([match[1], *["de"] * ("de" in self.table.date), month])
+        of = ["de"] * ("de" in self.table.date)
+        return "|".join([match[1], *of, " ".join([month, *of]) if _before_year(match) else month])

@@ -67,7 +67,9 @@ def half(match: Match, noun: str, *, feminine: bool) -> str:
 
 
 def part(match: Match, words: str) -> str:
-    return re.sub("^ein (?=[A-Z])", "einem ", words) if _after_dative(match) else words
+    if not _after_dative(match):
+        return words
+    return words.replace("ein ", "einem ") if words.startswith("ein ") else words + "n"
 
 
 def plural(match: Match, noun: str) -> str:

@@ -6,7 +6,7 @@ from ..rewriting import Match, Rule, preceded_by
 from . import german
 from .grammar import START, Grammar, after, kept_stop
 
-_after_day_cue = after("am|zum|vom|de[nmr]")
+_after_ordinal_cue = preceded_by(r"\b(?:am|zum|vom|de[nmr])\s|\b(?:tabellen|gruppen|weltranglisten)-")
 
 
 class Numbers(Grammar):
@@ -27,7 +27,7 @@ class Numbers(Grammar):
     def _german_ordinal(self, match: Match) -> str | None:
         following = match.string[match.end() :].lstrip()
         is_day = following.startswith(tuple(self.words.months.values()))
-        if not following.strip('")') and not _after_day_cue(match):
+        if not following.strip('")') and not _after_ordinal_cue(match):
             return None  # the sentence's full stop
         ordinal = self.words.ordinal(int(match[1]))
         if not match.start() and not (is_day or self._is_ranked(following)):

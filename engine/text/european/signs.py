@@ -33,7 +33,7 @@ class Signs(Grammar):
         signs = self.words.signs
         return [
             Rule(rf"(?<={LETTER}) (?:>|→|->) (?=[A-ZÀ-Ü])|(?<=\S) / ", ",||", needs="[>→/]"),  # a path through menus
-            Rule(rf"(?<={LETTER})/(?={LETTER})", " ", needs="/"),
+            Rule(rf"(?<={LETTER})-?/(?={LETTER})", " ", needs="/"),
             Rule(one_of(signs), lambda sign: f" {signs[sign[0]]} "),
         ]
 

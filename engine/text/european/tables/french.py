@@ -25,9 +25,10 @@ FRENCH = Table(
         c. à c./c. à café/càc=cuillère à café:cuillères à café, bpm=battement par minute:battements par minute
         ct/cts=centime:centimes, tr=tour:tours""",
     leading="""M.=Monsieur, MM.=Messieurs, Mme=Madame, Mlle=Mademoiselle, Dr/Dr.=Docteur, Pr=Professeur, av.=avenue
-        bd/bd.=boulevard, p. ex./par ex.=par exemple, ex.:=exemple:, c.-à-d.=c'est-à-dire, n°/nº=numéro, tél.=téléphone
-        env.=environ, St=Saint, Ste=Sainte, RDV/rdv=rendez-vous, appt/appt./apt.=appartement, bât.=bâtiment
-        réf.=référence, temp.=température, vs/vs.=contre, c. à s.=cuillère à soupe, c. à c.=cuillère à café""",
+        bd/bd.=boulevard, p. ex./par ex.=par exemple, ex.:=exemple:, c.-à-d.=c'est-à-dire, n°/nº=numéro
+        tél.=téléphone, env.=environ, th.=thermostat, St=Saint, Ste=Sainte, RDV/rdv=rendez-vous
+        appt/appt./apt.=appartement, bât.=bâtiment, réf.=référence, temp.=température, vs/vs.=contre
+        c. à s.=cuillère à soupe, c. à c.=cuillère à café""",
     trailing="""etc.=et cetera, svp/SVP/s.v.p.=s'il vous plaît, av. J.-C.=avant Jésus-Christ, HT=hors taxes
         apr. J.-C.=après Jésus-Christ, max.=maximum, min.=minimum, RDC=rez-de-chaussée, arr.=arrondissement""",
     function_words="de du des d à au aux en et ou par pour avec sans sur dans est sont a ont le la les l qui que plus",

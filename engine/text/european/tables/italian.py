@@ -24,7 +24,8 @@ ITALIAN = Table(
         Gent.le=gentile, Egr.=egregio, int.=interno, rif.=riferimento, cod.=codice, temp.=temperatura, vs/vs.=contro""",
     trailing="""ecc./etc.=eccetera, a. C.=avanti Cristo, d. C.=dopo Cristo, q. b.=quanto basta, incl.=inclusa
         S.p.A.=spa, S.r.l.=esse erre elle""",
-    function_words="""di del della dell a al alla all in nel nella e ed o per con su sul da dal è sono ha il lo la le i
+    function_words="""di del dei degli delle della dell
+        a al alla all in nel nella e ed o per con su sul da dal è sono ha il lo la le i
         gli che non più tra fra oggi domani""",
     feminine=r"(?!(?:problema|programma|sistema|tema|promemoria|clima)$)"
     r"(?:.*(?:a|ione|tà|trice)|luce|notte|chiave|classe|e?-?mail|foto|auto|ore|parte|canzone|rete|serie"
