@@ -6,16 +6,17 @@ from ..rewriting import Match, followed_by, preceded_by
 
 _DATIVE = "in|mit|nach|seit|von|vor|bei|zu|aus|ab"
 _ROUGHLY = r"(?:(?:minus|circa|etwa|ungefähr|rund|knapp|genau|nur|weniger\sals|mehr\sals)\s)?"
+_LONGER_SPAN = r"(?:\w+\s(?:Jahr|Monat|Woche|Tag|Stunde|Minute)e?n?(?:\sund|,)?\s)*"  # in 3 Wochen und 1 Tag
 _NEUTER = re.compile(
     r".*(?:jahr|mal|hundert|geschoss|kapitel|spiel|gerät|fenster|licht|paket|kind|zimmer|stück|ei|quartal|chen|gramm"
-    r"|prozent|grad|watt|volt|byte|pfund|glas|ticket|semester|ereignis|update|lied|foto|auto|bett|buch"
+    r"|prozent|grad|watt|volt|byte|bit|hertz|ampere|kelvin|lumen|dezibel|pascal|pfund|glas|ticket|semester|ereignis|update|lied|foto|auto|bett|buch"
     r"|ergebnis|tor|problem|rezept|produkt|angebot|konto|bad|brot|element|schloss|thermostat|dokument|meeting|event|ziel)",
     re.IGNORECASE,
 ).fullmatch
 _DETERMINER = r"d(?:er|ie|as|e[nms])|[aiu]m|[vz][ou]m|zur|beim|ins|(?:[mdsk]?ein|ihr|unser|jed|dies)(?:e[nmrs]?)?"
 ORDINAL_CUE = re.compile(rf"\b(?!um)(?:{_DETERMINER}) \Z", re.IGNORECASE).search
 
-_after_dative = preceded_by(rf"\b(?:{_DATIVE})\s{_ROUGHLY}")
+_after_dative = preceded_by(rf"\b(?:{_DATIVE})\s{_ROUGHLY}{_LONGER_SPAN}")
 _after_accusative = preceded_by(
     r"\b(?:für|um|auf|über|ohne|gegen|ha(?:st|be|ben|t)|gibt|dauert|nimm|gib|füge|\w*brauch\w+|erh[aä]lt\w*|kostet|enthält)"
     r"(?:\s(?:Sie|(?-i:(?!ist|sind|von|mit)[a-zäöü]+))){0,3}\s"

@@ -32,7 +32,8 @@ GERMAN = Table(
     trailing="""usw.=und so weiter, etc.=et cetera, Str.=Straße, MwSt./MwSt=Mehrwertsteuer, Hbf./Hbf=Hauptbahnhof
         v. Chr.=vor Christus, n. Chr.=nach Christus, o. Ä.=oder Ähnliches, Mio.=Millionen, Mrd.=Milliarden
         mtl.=monatlich, p. P.=pro Person, p. a.=pro Jahr, OG=Obergeschoss, EG=Erdgeschoss, UG=Untergeschoss
-        u. v. m.=und vieles mehr, Bhf.=Bahnhof, Jh.=Jahrhundert, e. V.=E V""",
+        u. v. m.=und vieles mehr, Bhf.=Bahnhof, Jh.=Jahrhundert, n. V.=nach Verlängerung, i. E.=im Elfmeterschießen
+        e. V.=E V""",
     function_words="""der die das den dem des ein eine einen er sie es wir ich du ihr ihre dein deine mein
         meine unser unsere
         und oder aber dann danach dort da bitte am im um in an auf mit für von vom zum zur bis bei nach ist sind was wie
