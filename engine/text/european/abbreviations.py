@@ -17,7 +17,7 @@ _RULERS = """
     |Lodewijk|Louis|Ludwig|Lui[sg]i?|Manuel|Napol\\w+|Otto|Pa[bou]+l\\w*|Pedro|Philippe?|Pi[oe]|Umberto|Wilhelm|Willem
 """
 _after_ruler = after(f"(?-i:{''.join(_RULERS.split())})")
-_after_number = preceded_by(r"[0-9¼-¾]\s?")
+_after_number = preceded_by(r"[0-9¼-¾]\s?(?:[^\s/]+/)?")
 _after_wind = preceded_by(r"(?:wind|\bvientos?\b|\bvent[ios]*\b|böen|rafale|raffich|racha|rajada)[^.]*")
 _before_name = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 

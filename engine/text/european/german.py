@@ -25,7 +25,7 @@ _after_oblique = preceded_by(
     rf"\b(?:[ai]m|vom|zu[mr]|beim|de[nms]|(?:[mdsk]?ein|ihr|unser|jed|dies)e[nmr]|bis|und|oder"
     rf"|(?:{_DATIVE}|an|auf)\sder)\s"
 )
-_after_article = preceded_by(r"\b(?:der|die|das|ins|jede[rs]?|diese[rs]?)\s")
+_after_article = preceded_by(r"\b(?:der|die|das|ins|[mdsk]?eine|ihre|unsere|jede[rs]?|diese[rs]?)\s")
 _after_at = preceded_by(r"\ban\s")
 _after_to = preceded_by(r"\bzu\s")
 _after_weekday = preceded_by(r"\b(?:am|vom|zum|ab|für|auf|bis)\s\w+(?:tag|woch),?\s")

@@ -41,7 +41,8 @@ GERMAN = Table(
         alle alles diese dieser dieses kann willst viel vielen danke gute guten hier so nimm gib lass wurde werden""",
     feminine=r".*(?:(?<!e|g)(?<!nam|käs|end|byt|cod|dat|vic|hon)(?<!kund|bäud|lleg|jung)e|sekunde|urkunde|eige|ung|heit"
     r"|keit|ion|tät|schaft|nachricht|mail|tür|person"
-    r"|zahl|frau|nacht|lage|etage|frage|garage|kamera|pizza|zwiebel|kartoffel|fahrt|app|datei|sms|notiz|playlist)",
+    r"|zahl|frau|nacht|lage|etage|frage|garage|kamera|pizza|zwiebel|kartoffel|fahrt|app|datei|sms|notiz"
+    r"|playlist|saison)",
     date_cue=NEVER,
     code_cue=r"\w*code|pin|tan|\w+nummer|telefon|postleitzahl|endung|endziffern?|endet\s(?:auf|mit)"
     r"|bestellung|auftrag|ticket",
