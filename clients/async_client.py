@@ -5,14 +5,14 @@ import contextlib
 import itertools
 import os
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Iterable
-from typing import Self, Unpack
+from typing import Any, Self, Unpack
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
 from evenvox.clients.audio import Chunk, Speech
-from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, voice_ids
+from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, Recording, voice_id, voice_ids
 from evenvox.clients.options import Options
 from evenvox.clients.pool import Pool
 from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Exchange, text_frame
@@ -60,9 +60,21 @@ class AsyncClient:
         await asyncio.gather(*(socket.close() for socket in pool.take_all()))
 
     async def voices(self) -> list[str]:
+        return voice_ids(
+            await self._request(method="GET", url=self._endpoint.voices_url, headers=self._endpoint.headers)
+        )
+
+    async def add_voice(self, name: str, recording: Recording, transcript: str | None = None) -> str:
+        """Uploads a file, or its bytes, for the models that clone. Returns the voice's id once it can speak."""
+        return voice_id(await self._request(**self._endpoint.upload(name, recording, transcript)))
+
+    async def delete_voice(self, voice: str) -> None:
+        voice_id(await self._request(**self._endpoint.deletion(voice)))
+
+    async def _request(self, **arguments: Any) -> httpx.Response:
         with self._endpoint.connecting():
-            async with httpx.AsyncClient(headers=self._endpoint.headers) as http:
-                return voice_ids(await http.get(self._endpoint.voices_url))
+            async with httpx.AsyncClient() as http:
+                return await http.request(**arguments)
 
     async def speak(self, text: Text, **options: Unpack[Options]) -> Speech:
         """All the audio for `text`, or an `EvenvoxError`."""

@@ -3,8 +3,10 @@
 import contextlib
 import json
 from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import httpx
 from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
@@ -15,6 +17,9 @@ from evenvox.clients.errors import EvenvoxError
 DEFAULT_URL = "http://127.0.0.1:8000"
 CANCEL_SECONDS = 2.0
 """How long to wait for the server to confirm a cancellation before giving up the socket instead."""
+CHANGE_SECONDS = 400.0  # the server encodes a recording before it answers
+
+Recording = bytes | str | PathLike[str]
 
 
 class Endpoint:
@@ -35,6 +40,16 @@ class Endpoint:
             "ping_timeout": None,
             "close_timeout": 1.0,
         }
+
+    def upload(self, name: str, recording: Recording, transcript: str | None) -> dict[str, Any]:
+        """The arguments of the request that adds a voice."""
+        audio = recording if isinstance(recording, bytes) else Path(recording).read_bytes()
+        form = {"data": {"name": name, "transcript": transcript or ""}, "files": {"audio_sample": ("sample", audio)}}
+        return {"method": "POST", "url": self.voices_url, "headers": self.headers, "timeout": CHANGE_SECONDS, **form}
+
+    def deletion(self, voice: str) -> dict[str, Any]:
+        url = f"{self.voices_url}/{quote(voice, safe='').replace('.', '%2E')}"
+        return {"method": "DELETE", "url": url, "headers": self.headers, "timeout": CHANGE_SECONDS}
 
     @contextlib.contextmanager
     def connecting(self) -> Iterator[None]:
@@ -57,12 +72,23 @@ class Endpoint:
 
 
 def voice_ids(response: httpx.Response) -> list[str]:
+    with _reading(response, "a list of voices"):
+        return [voice["id"] for voice in response.json()["voices"]]
+
+
+def voice_id(response: httpx.Response) -> str:
+    with _reading(response, "a voice"):
+        return str(response.json()["id"])
+
+
+@contextlib.contextmanager
+def _reading(response: httpx.Response, expected: str) -> Iterator[None]:
     if not response.is_success:
         raise _refusal(response.status_code, response.headers.get_list("Retry-After"), response.content)
     try:
-        return [voice["id"] for voice in response.json()["voices"]]
+        yield
     except (ValueError, LookupError, TypeError):
-        raise EvenvoxError("bad_response", f"{response.url} is not a list of voices") from None
+        raise EvenvoxError("bad_response", f"{response.url} is not {expected}") from None
 
 
 def _refusal(status: int, retry_headers: list[str], body: bytes) -> EvenvoxError:

@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
 from evenvox.clients.audio import Chunk, Speech
-from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, voice_ids
+from evenvox.clients.endpoint import CANCEL_SECONDS, DEFAULT_URL, Endpoint, Recording, voice_id, voice_ids
 from evenvox.clients.options import Options
 from evenvox.clients.pool import Pool
 from evenvox.clients.protocol import CANCEL_FRAME, END_FRAME, Exchange, text_frame
@@ -44,6 +44,16 @@ class Client:
     def voices(self) -> list[str]:
         with self._endpoint.connecting():
             return voice_ids(httpx.get(self._endpoint.voices_url, headers=self._endpoint.headers))
+
+    def add_voice(self, name: str, recording: Recording, transcript: str | None = None) -> str:
+        """Uploads a file, or its bytes, for the models that clone. Returns the voice's id once it can speak."""
+        upload = self._endpoint.upload(name, recording, transcript)
+        with self._endpoint.connecting():
+            return voice_id(httpx.request(**upload))
+
+    def delete_voice(self, voice: str) -> None:
+        with self._endpoint.connecting():
+            voice_id(httpx.request(**self._endpoint.deletion(voice)))
 
     def speak(self, text: str | Iterable[str], **options: Unpack[Options]) -> Speech:
         """All the audio for `text`, or an `EvenvoxError`."""

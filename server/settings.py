@@ -29,6 +29,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     shelf: Shelf
     """What is served at first, already fetched and converted."""
     max_fetched_bytes: int
+    allows_uploads: bool = False
     lexicon: dict[str, str] = {}
     volume: float = 1.0
     workers: list[Tuning]

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 
 from evenvox.engine.errors import SetupError, SpeechError
@@ -15,7 +16,7 @@ from evenvox.engine.voices.shelf import Shelf
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
-FETCH_SECONDS = 600
+FETCH_SECONDS, CATCHING_UP_SECONDS = 600, 10
 
 
 class Follower:
@@ -32,18 +33,26 @@ class Follower:
         names = {card.id for card in self._opened.values()}
         return [*self._opened.values(), *(card for name, card in self._offered.items() if name not in names)]
 
-    async def follow(self, noticeboard: Noticeboard, on_change: Callable[[], None]) -> None:
-        self._wishes, edition = noticeboard.wishes.map(), b""
+    async def follow(self, noticeboard: Noticeboard, row: int, on_change: Callable[[], None]) -> None:
+        self._wishes, self._followed, edition = noticeboard.wishes.map(), noticeboard.followed.map(), b""
         while True:
             if noticeboard.edition() != edition:
                 edition, shelf = noticeboard.read()
                 self._opened, self.shelf = await asyncio.to_thread(self._open, shelf), shelf
                 on_change()
+                self._followed[row] = shelf.number
                 async with self._changed:
                     self._changed.notify_all()
             await asyncio.sleep(POLL_SECONDS)
 
-    async def until(self, condition: Callable[[], object]) -> None:
+    async def everywhere(self, condition: Callable[[], object]) -> None:
+        """Until it holds, and the other front ends have caught up. One that is down is not awaited for long."""
+        await self._until(condition)
+        number, give_up_at = self.shelf.number, time.monotonic() + CATCHING_UP_SECONDS
+        while self._followed.min() < number and time.monotonic() < give_up_at:
+            await asyncio.sleep(POLL_SECONDS / 4)
+
+    async def _until(self, condition: Callable[[], object]) -> None:
         """It is tried at each change of the shelf."""
         async with self._changed:
             await self._changed.wait_for(condition)
@@ -71,7 +80,7 @@ class Follower:
             return False
 
         try:
-            await asyncio.wait_for(self.until(is_settled), FETCH_SECONDS)
+            await asyncio.wait_for(self._until(is_settled), FETCH_SECONDS)
         except TimeoutError:
             raise SpeechError("overloaded", f"voice {name!r} is still being fetched; try again", "voice") from None
 

@@ -47,9 +47,9 @@ class FrontEnd:
         self.admission = Admission(refusing)
         self.pool = WorkerPool(addresses, self.ledger, Columns.of(board[:, :workers], row), link)
 
-    async def follow(self, noticeboard: Noticeboard) -> None:
+    async def follow(self, noticeboard: Noticeboard, row: int) -> None:
         """Serves whatever is posted there, for as long as this runs."""
-        await self.follower.follow(noticeboard, self._adopt_shelf)
+        await self.follower.follow(noticeboard, row, self._adopt_shelf)
 
     def load(self) -> Mapping[str, float]:
         """Admitted work, as a share of each limit."""

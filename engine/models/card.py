@@ -68,6 +68,8 @@ class Card(ABC):
     """If it sizes a cache from what is left of the GPU: roughly its weights and graphs. Such models load last."""
     voices: Collection[str]
     """The voices to list. The first is the default."""
+    clones = False
+    """Whether a recording in `--voices` becomes one of its voices."""
     is_installed = True
     weights = ""
     """If it shares its `architecture`: the file that a worker loads for it, which is its `Source.name`."""

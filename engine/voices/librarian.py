@@ -93,8 +93,8 @@ class Librarian:
             self._post(replace(self.shelf, failures=self.shelf.failures | {name: wishes}))
 
     def _post(self, shelf: Shelf) -> None:
-        self.shelf = shelf
-        self._noticeboard.post(shelf)
+        self.shelf = replace(shelf, number=self.shelf.number + 1)
+        self._noticeboard.post(self.shelf)
 
 
 def _started(module: str, briefing: Any) -> Companion:

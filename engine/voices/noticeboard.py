@@ -18,16 +18,19 @@ class Noticeboard(msgspec.Struct, frozen=True):
     descriptor: int
     wishes: Table
     """How often each of the shelf's offers has been asked for."""
+    followed: Table
+    """The number of the shelf that each front end serves."""
 
     @classmethod
-    def create(cls, shelf: Shelf) -> Self:
-        board = cls(os.memfd_create("shelf"), Table.create("wishes", (len(shelf.offers) + 1,)))
+    def create(cls, shelf: Shelf, front_ends: int) -> Self:
+        tables = Table.create("wishes", (len(shelf.offers) + 1,)), Table.create("followed", (front_ends,))
+        board = cls(os.memfd_create("shelf"), *tables)
         board.post(shelf)
         return board
 
     @property
     def descriptors(self) -> tuple[int, ...]:
-        return self.descriptor, self.wishes.descriptor
+        return self.descriptor, self.wishes.descriptor, self.followed.descriptor
 
     def post(self, shelf: Shelf) -> None:
         body = msgspec.msgpack.encode(shelf)

@@ -9,6 +9,8 @@ SPARE_ARCHITECTURES = 16  # Piper's whole catalogue has about ten
 
 
 class Shelf(msgspec.Struct, frozen=True, kw_only=True):
+    number: int = 0
+    """Counts the changes."""
     models: list[Source]
     """Those of `--model`, each with the files in `folder` that it uses."""
     folder: str | None = None

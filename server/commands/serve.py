@@ -1,12 +1,13 @@
 import os
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC, families, family_of, prepare
+from evenvox.engine.models import DEFAULT_SPEC, families, family_of, open_card, prepare
 from evenvox.engine.options import MAX_VOLUME
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
@@ -32,6 +33,12 @@ def read_settings(
     fetch_limit: Annotated[
         str, typer.Option(envvar="EVENVOX_FETCH_LIMIT", help="The most disk space for fetched voices.")
     ] = "4GB",
+    allow_voice_uploads: Annotated[
+        bool,
+        typer.Option(
+            "--allow-voice-uploads", envvar="EVENVOX_ALLOW_VOICE_UPLOADS", help="Let clients add and delete recordings."
+        ),
+    ] = False,
     host: Annotated[str, typer.Option(envvar="EVENVOX_HOST")] = "127.0.0.1",
     port: Annotated[int, typer.Option(envvar="EVENVOX_PORT", min=0, max=65535)] = 8000,
     wyoming_port: Annotated[
@@ -141,8 +148,14 @@ def read_settings(
     )
     max_fetched_bytes = parse_size("--fetch-limit", fetch_limit)
     entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
+    if allow_voice_uploads and not (voices and os.access(Path(voices).expanduser(), os.W_OK)):
+        raise SetupError("--allow-voice-uploads needs a folder that it can write to: name one with --voices")
+    shelf = first_shelf([prepare(spec, voices, seeded_weights) for spec in model], voices, fetch_voices)
+    if allow_voice_uploads and not any(open_card(source).clones for source in shelf.models):
+        raise SetupError("--allow-voice-uploads needs a model that clones: chattts, or a Base checkpoint of qwen3-tts")
     return Settings(
-        shelf=first_shelf([prepare(spec, voices, seeded_weights) for spec in model], voices, fetch_voices),
+        shelf=shelf,
+        allows_uploads=allow_voice_uploads,
         max_fetched_bytes=max_fetched_bytes,
         lexicon=entries,
         volume=volume,

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from evenvox.engine.frontend.pool import Status
 from evenvox.engine.metrics import LOAD
+from evenvox.server.routes.uploads import recordings_on
 from evenvox.server.web.connections.service import Service
 
 router = APIRouter()
@@ -41,10 +42,12 @@ class Voice(BaseModel):
     language: str
     sample_rate: int
     installed: bool = Field(description="false for one that is fetched when it is first asked to speak")
+    removable: bool = Field(description="whether DELETE takes it")
 
 
 class Voices(BaseModel):
     voices: list[Voice]
+    uploads: bool = Field(description="whether POST adds one")
 
 
 @router.get("/health", response_model=Health, responses={503: {"model": Health, "description": "Cannot speak"}})
@@ -77,6 +80,8 @@ async def audio_models(request: Request) -> AudioModels:
 @router.get("/v1/audio/voices")
 async def voices(request: Request) -> Voices:
     """Every model's voices. The first is the default."""
+    service = Service.of(request)
+    recordings = recordings_on(service.front_end.follower.shelf) if service.allows_uploads else {}
     listed = [
         Voice(
             id=voice,
@@ -85,7 +90,8 @@ async def voices(request: Request) -> Voices:
             language=card.language_of(voice),
             sample_rate=card.sample_rate,
             installed=card.is_installed,
+            removable=card.clones and voice in recordings,
         )
-        for voice, card in Service.of(request).front_end.catalog.voices()
+        for voice, card in service.front_end.catalog.voices()
     ]
-    return Voices(voices=listed)
+    return Voices(voices=listed, uploads=service.allows_uploads)

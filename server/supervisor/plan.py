@@ -38,7 +38,7 @@ class Plan(msgspec.Struct, frozen=True):
         workers = len(settings.workers)
         doors = [Door.create() for _ in range(workers)]
         board = Table.create("board", board_shape(front_ends, settings.shelf.most_architectures, workers))
-        noticeboard = Noticeboard.create(settings.shelf)
+        noticeboard = Noticeboard.create(settings.shelf, front_ends)
         return cls(settings, posts("worker", workers), doors, posts("front-end", front_ends), board, noticeboard)
 
     @property

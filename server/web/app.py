@@ -19,6 +19,7 @@ from evenvox.server.routes import (
     status,
     stream,
     text,
+    uploads,
 )
 from evenvox.server.settings import Settings
 from evenvox.server.web.connections import errors
@@ -31,7 +32,7 @@ def create_app(settings: Settings, lifespan: Callable[[FastAPI], AbstractAsyncCo
     """`lifespan` yields the state that `connected` makes."""
     app = FastAPI(title="Evenvox", openapi_url=None, lifespan=lifespan)  # routes/reference.py has its own pages
     protocols = (stream, openai, realtime, cartesia, elevenlabs, deepgram, forge)
-    for routes in (*protocols, text, status, reference, playground):
+    for routes in (*protocols, text, status, uploads, reference, playground):
         app.include_router(routes.router)
     errors.install(app)
     app.add_middleware(Guard, access=settings.access, routes=app.routes)

@@ -30,7 +30,7 @@ async def connected(plan: Plan, index: int = 0) -> AsyncIterator[dict[str, Any]]
     front_end = FrontEnd(plan.noticeboard.read()[1], plan.settings.lexicon, plan.settings.volume)
     front_end.connect([door.address for door in plan.doors], plan.board.map(), index, refusing=plan.settings.admission)
     service = Service(front_end, plan.settings)
-    with service.running(), vital_tasks(_collect_garbage(service), front_end.follow(plan.noticeboard)):
+    with service.running(), vital_tasks(_collect_garbage(service), front_end.follow(plan.noticeboard, index)):
         # So that the connections that waited for a replacement are not refused by it.
         if any(post.beats.map()[0] for post in plan.workers):
             with suppress(TimeoutError):

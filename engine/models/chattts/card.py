@@ -36,6 +36,7 @@ class ChatTtsCard(Card):
     language = "en"
     max_chars = 200  # about 13 seconds of English; the narrator divides Chinese further
     tags = PROSODY_TAGS
+    clones = True
     bytes_before_cache = 3 * 2**29
 
     def __init__(self, source: Source) -> None:

@@ -53,7 +53,7 @@ class Qwen3TtsCard(PolyglotCard):
         self.id = source.family if title == Path(DEFAULT_REPOSITORY).name.lower() else printable(title)
         config, tokenizer = checkpoint.config, checkpoint.tokenizer()
         self._reader = Reader(tokenizer, Prompter(config, tokenizer), config.generation, checkpoint.ends_speech)
-        self._kind = config.kind
+        self._kind, self.clones = config.kind, config.kind == "base"
         self.bytes_before_cache = 2 * sum(map(math.prod, shapes("talker", config).values())) + CODEC_AND_GRAPHS_BYTES
         self._languages = {code: name for code, name in LANGUAGES.items() if name in config.talker.codec_language_id}
         is_instructed = self._kind == "voice_design" or (
@@ -93,7 +93,9 @@ class Qwen3TtsCard(PolyglotCard):
 
     def _listed(self, voice: str) -> str:
         """The makers write their presets with capitals."""
-        return voice.lower() if self._kind == "custom_voice" and voice not in self._named else voice
+        if self._kind != "custom_voice" or voice in self._named:
+            return voice
+        return next((name for name in self._named if name.lower() == voice.lower()), voice)
 
     def _language_name(self, tag: str) -> str | None:
         if (code := find_language(tag).code) != AUTO and code not in self._languages:

@@ -47,6 +47,10 @@ def parse_object(message: bytearray | str) -> dict[str, Any]:
 
 
 async def read_object(request: Request) -> dict[str, Any]:
+    return parse_object(await read_body(request))
+
+
+async def read_body(request: Request) -> bytearray:
     _check_size(int(request.headers.get("content-length", 0)))
     body, seconds = bytearray(), min(BODY_SECONDS, Caller.of(request).limits.idle_seconds)
     try:
@@ -56,7 +60,7 @@ async def read_object(request: Request) -> dict[str, Any]:
                 _check_size(len(body))
     except TimeoutError:
         raise Refusal("slow_body", f"a request's body must arrive within {seconds:g} seconds") from None
-    return parse_object(body)
+    return body
 
 
 def _check_size(body_bytes: int) -> None:
