@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evenvox.engine.options import MAX_TEXT_CHARS
 from evenvox.engine.text.pauses import LINE, PARAGRAPH, SENTENCE_SECONDS
-from evenvox.server.commands.say.unspoken import FENCE, masked
+from evenvox.server.commands.say.unspoken import FENCE, blank_tag, masked
 
 # Code and comments are skipped only by a request that sees both of their ends.
 _SILENT = re.compile(
@@ -27,13 +27,18 @@ _PLACES = [
         (r"\s", 0.0),
     )
 ]
-# Where a block may end though it need not. A pause that was asked for replaces the usual one, so not beside a tag.
-_BESIDE_NO_TAG = r"(?<![\s>\]])(?:{})(?!\s|<|\[(?i:pause|break))"
+# Where a block may end though it need not. A pause that was asked for replaces the usual one, so not beside one,
+# nor beside anything masked, behind which there may be one.
+_BESIDE_NO_PAUSE = r"(?<!\s)(?<!\0>)(?:{})(?!\s|<\0)"
+_INDIVISIBLE = re.compile(
+    r"<break\b[^<>]{0,80}>|\[(?:pause|break)[^\[\]]{0,30}\]|<(sub|say-as|phoneme|spell|desc|metadata)\b.{0,3000}?</\1>",
+    re.DOTALL | re.IGNORECASE,
+)
 _LOOKAHEAD_CHARS = 10
 _GOOD_PLACES = [
-    (re.compile(_BESIDE_NO_TAG.format(place)), pause_seconds)
+    (re.compile(_BESIDE_NO_PAUSE.format(place)), pause_seconds)
     for place, pause_seconds in (
-        (r"[ \t\r]*+\n[ \t\r]*+\n\s*+", PARAGRAPH.seconds),
+        (r"[ \t\r]*+\n[ \t\r]*+\n\s*+|</p>\s*+", PARAGRAPH.seconds),
         (r"(?:(?<=\w{4}[.!?])|(?<=\w{4}[.!?][\"”’])|(?<=[。！？」]))[ \t\r]*+\n\s*+", PARAGRAPH.seconds),
         (r"(?<=[a-z]{6}[.!?]) (?=[A-Z])|(?<=[。！？])(?=\w)", SENTENCE_SECONDS),
     )
@@ -56,7 +61,7 @@ def blocks(text: str, max_chars: int = MAX_TEXT_CHARS, *, about_chars: int = MAX
 
 def _divided(block: Block, about_chars: int) -> Iterator[Block]:
     text, start, reach = block.text, 0, about_chars
-    prose = masked(text) if len(text) > about_chars else text
+    prose = text if len(text) <= about_chars else _INDIVISIBLE.sub(lambda found: blank_tag(found[0]), masked(text))
     while len(text) - reach > about_chars // 4:
         limit = min(reach + about_chars, len(text))
         for place, pause_seconds in _GOOD_PLACES:

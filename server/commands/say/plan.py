@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evenvox.engine.text.characters import has_speech
+from evenvox.engine.options import MAX_TEXT_CHARS
 from evenvox.server.commands.say.blocks import Block, blocks
-from evenvox.server.commands.say.books.book import Book, as_title
+from evenvox.server.commands.say.books.book import Book, Chapter, as_title
+from evenvox.server.commands.say.directions import Directions, says_something
 
 SCENE_SECONDS, CHAPTER_SECONDS = 1.5, 2.5
+_MAX_BLOCK_CHARS = MAX_TEXT_CHARS * 9 // 10  # which leaves room for the tags that carry over
 
 
 class Track(NamedTuple):
@@ -17,25 +19,39 @@ class Track(NamedTuple):
     blocks: list[Block]
 
 
+class Plan(NamedTuple):
+    tracks: list[Track]
+    voice_tags: list[str]
+    """One for each voice that the text asks for."""
+
+
 def titles(books: Sequence[Book]) -> list[str]:
-    return [title for book in books for title, _ in _chapters(book)]
+    """Without the chapters that have nothing to say, such as a cover."""
+    return [title for book in books for title in _titles(book)]
 
 
-def plan(books: Sequence[Book], block_chars: int) -> list[Track]:
-    """Each file is read alone, so that a comment or code fence left open in one cannot silence the next."""
-    return [Track(title, _blocks(scenes, block_chars)) for book in books for title, scenes in _chapters(book)]
+def plan(books: Sequence[Book], block_chars: int, *, normalize: bool = True) -> Plan:
+    """Each file is read alone, so that a tag, comment or code fence left open in one cannot reach into the next."""
+    chapters: list[list[Block]] = []
+    voice_tags: list[str] = []
+    for book in books:
+        directions = Directions(normalize=normalize)
+        chapters += filter(None, (_blocks(chapter, block_chars, directions) for chapter in book.chapters))
+        voice_tags += directions.voice_tags
+    return Plan([Track(*each) for each in zip(titles(books), chapters, strict=True)], voice_tags)
 
 
-def _chapters(book: Book) -> Iterator[tuple[str, list[str]]]:
-    """Without those that have nothing to say, such as a cover."""
-    spoken = [chapter for chapter in book.chapters if any(map(has_speech, chapter.scenes))]
-    for number, (title, scenes) in enumerate(spoken):
-        yield title or (f"Section {number + 1}" if number else book.title or as_title(book.name)), scenes
+def _titles(book: Book) -> Iterator[str]:
+    spoken = (chapter for chapter in book.chapters if any(map(says_something, chapter.scenes)))
+    for number, chapter in enumerate(spoken):
+        yield chapter.title or (f"Section {number + 1}" if number else book.title or as_title(book.name))
 
 
-def _blocks(scenes: Sequence[str], block_chars: int) -> list[Block]:
+def _blocks(chapter: Chapter, block_chars: int, directions: Directions) -> list[Block]:
     found: list[Block] = []
-    for scene in filter(has_speech, scenes):
-        *others, last = blocks(scene, about_chars=block_chars)
-        found += [*others, Block(last.text, SCENE_SECONDS)]
-    return [*found[:-1], Block(found[-1].text, CHAPTER_SECONDS)]
+    for scene in chapter.scenes:
+        parts = blocks(scene, _MAX_BLOCK_CHARS, about_chars=block_chars)
+        *others, last = (Block(directions.continued(text), pause_seconds) for text, pause_seconds in parts)
+        if says_something(scene):
+            found += [*others, Block(last.text, SCENE_SECONDS)]
+    return [*found[:-1], Block(found[-1].text, CHAPTER_SECONDS)] if found else []

@@ -41,12 +41,13 @@ def record(
     rate = nearest_rate(targets.rates, speaker.engine.speak("", **options).sample_rate)
     targets.check_bit_rate(rate)
     options = {**options, "sample_rate": rate}
-    tracks = plan(books, block_chars or speaker.block_chars(options, sum(book.chars for book in books)))
+    block_chars = block_chars or speaker.block_chars(options, sum(book.chars for book in books))
+    tracks, voice_tags = plan(books, block_chars, normalize=options.get("normalize", True))
     texts = [block.text for track in tracks for block in track.blocks]
     is_subtitled = targets.subtitles_path is not None
     checkpoints = None
     if work_folder:
-        sample = speaker.voice_sample(options)
+        sample = speaker.voice_sample(options, voice_tags)
         checkpoints = Checkpoints(work_folder, [speaker.settings, texts, options, is_subtitled], sample)
         if checkpoints.numbers:
             tell(f"Resuming: {len(checkpoints.numbers)} of {len(texts)} blocks were made before.")

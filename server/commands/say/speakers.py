@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # About nine hours of speech. A GPU finishes less than that before it would have repaid the wait for the compiler.
 WORTH_COMPILING_CHARS = 500_000
 WORTH_SCRIBES_CHARS = 100_000
+_SAMPLE = "1, 2, 3."  # which a voice of any language can say
 BLOCK_CHARS = 4_000  # about four minutes
 SAMPLED_BLOCK_CHARS = 20_000  # a model that samples settles on its voice again in each block
 
@@ -44,10 +45,10 @@ class Speaker:
             return BLOCK_CHARS
         return SAMPLED_BLOCK_CHARS
 
-    def voice_sample(self, options: Mapping[str, Any]) -> bytes:
-        """Changes if the model's or the voice's files do, wherever they are."""
+    def voice_sample(self, options: Mapping[str, Any], voice_tags: Sequence[str]) -> bytes:
+        """Changes if the files of a model or a voice do, wherever they are. It also finds a voice that is missing."""
         normalized: dict[str, Any] = {**options, "normalize": True}
-        return self.engine.speak("1, 2, 3.", **normalized).pcm  # which a voice of any language can say
+        return b"".join(self.engine.speak(f"{tag}{_SAMPLE}", **normalized).pcm for tag in ("", *voice_tags))
 
     def reading(self, text: str, options: Mapping[str, Any]) -> bytes:
         """A digest of the words that a server makes of the text, which its version and its own lexicon decide."""

@@ -9,17 +9,21 @@ _OPENING = re.compile(rf"{FENCE}|(?<!`)<(?:!--|(?P<element>(?i:{'|'.join(sorted(
 
 
 def masked(text: str, *, keep_lines: bool = False) -> str:
-    """Each becomes a tag of the same length with nothing to find inside it."""
+    """Each becomes a `blank_tag`."""
     pieces, done, position = [], 0, 0
     never_closed: set[str] = set()  # searching for them again would take quadratic time
     while opening := _OPENING.search(text, position):
         closer = opening["fence"] or (f"</{opening['element'].lower()}>" if opening["element"] else "-->")
         position = opening.end()
         if closer not in never_closed and (closing := re.compile(closer, re.IGNORECASE).search(text, position)):
-            inside = text[opening.start() + 1 : closing.end() - 1]
-            blank = re.sub(".", "\0", inside) if keep_lines else "\0" * len(inside)
-            pieces += [text[done : opening.start()], f"<{blank}>"]
+            pieces += [text[done : opening.start()], blank_tag(text[opening.start() : closing.end()], keep_lines)]
             done = position = closing.end()
         else:
             never_closed.add(closer)
     return "".join([*pieces, text[done:]])
+
+
+def blank_tag(text: str, keep_lines: bool = False) -> str:
+    """Of the same length, with nothing to find inside it."""
+    inside = re.sub(".", "\0", text[1:-1]) if keep_lines else "\0" * (len(text) - 2)
+    return f"<{inside}>"

@@ -63,7 +63,7 @@ def opened(data, normalize=True):
 
 def chapters(book):
     """Each title with its words. A bar stands between scenes."""
-    tracks = plan([book], 10_000)
+    tracks = plan([book], 10_000).tracks
     return [(title, " | ".join(" ".join(block.text.split()) for block in blocks)) for title, blocks in tracks]
 
 
@@ -209,6 +209,36 @@ def test_a_plain_gutenberg_text_keeps_only_the_book(newline):
         ("CHAPTER I. Dawn", "CHAPTER I. Dawn It was early. | Chapter 3 explains why."),
         ("CHAPTER II. Dusk", "CHAPTER II. Dusk It was late."),
     ]
+
+
+def directed(texts):
+    """Each sentence, with who says it and how."""
+    for text in texts:
+        stream = TextStream(language="en-us", max_chars=280)
+        stream.push(text)
+        stream.flush()
+        yield from ((each.text, each.direction) for each in iter(stream.pop, None) if each.text)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_voices_and_open_elements_carry_over_blocks_scenes_and_chapters(seed):
+    chance = random.Random(seed)
+    settings = ["[voice:a]", "[voice:b]", "[rate:+2%]", "[volume:0.5]", "`[voice:quoted]`", "<!-- [voice:hidden] -->"]
+    elements = ['voice name="c d"', 'prosody rate="+5%" volume="-1dB"', 'lang xml:lang="de"', 'p xml:lang="fr"']
+
+    def passage(depth):
+        for _ in range(4):
+            if depth and chance.random() < 0.4:
+                element = chance.choice(elements[: 3 + (depth == 1)])
+                yield from [f"<{element}>", *passage(depth - 1), f"</{element.split()[0]}>"]
+            yield chance.choice([*settings, "# Heading", "* * *"])
+            yield "Please hold the line."
+
+    text = "\n\n".join(["[voice:e]", "# One", *passage(3), "<speak>", *passage(2), "</speak>", "Goodbye."])
+    tracks, voice_tags = plan([read_plain(text, "a")], 40)
+    texts = [block.text for track in tracks for block in track.blocks]
+    assert (len(texts) > 4, tracks[0].title, voice_tags[0]) == (True, "One", "[voice:e]")
+    assert list(directed(texts)) == list(directed([text]))
 
 
 def test_gutenberg_texts_that_were_joined_are_all_read():

@@ -63,8 +63,10 @@ def read_plain(text: str, name: str) -> Book:
         title = title or headings[0].title
     headings = _of_chapters(headings) if headings else list(_plain_headings(visible))
     starts = {0: ""} | {heading.line: heading.title for heading in headings}
+    while lines and not lines[-1].strip():
+        lines.pop()
     chapters = [
-        Chapter(starts[start], list(_scenes(lines[start:end], visible[start:end])))
+        Chapter(starts[start], list(_scenes(lines[start:end], visible[start:end], end == len(lines))))
         for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=True)
     ]
     return Book(name, chapters, title, _field("author", about))
@@ -122,11 +124,12 @@ def _plain_headings(lines: Sequence[str]) -> Iterator[_Heading]:
             yield _Heading(number, 1, as_title(f"{line} {following}" if stands_alone else line))
 
 
-def _scenes(lines: Sequence[str], visible: Sequence[str]) -> Iterator[str]:
+def _scenes(lines: Sequence[str], visible: Sequence[str], is_last: bool) -> Iterator[str]:
     breaks = [n for n, line in enumerate(visible) if SCENE_BREAK.fullmatch(line) and _is_break(visible, n)]
     for before, after in zip([-1, *breaks], [*breaks, len(lines)], strict=True):
-        # A blank line at a text's end would change how its last line is read.
-        yield "\n".join(lines[before + 1 : after]).rstrip().lstrip("\n")
+        scene = "\n".join(lines[before + 1 : after]).rstrip().lstrip("\n")
+        # A blank line makes the line before it sound finished. At the file's end, one is an accident of the editor.
+        yield scene if not scene or (is_last and after == len(lines)) else f"{scene}\n\n"
 
 
 def _is_break(lines: Sequence[str], number: int) -> bool:

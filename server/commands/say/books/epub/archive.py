@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from html.entities import html5
-from typing import IO, TypeAlias
+from typing import IO, Any, TypeAlias
 from urllib.parse import unquote
 
 from lxml import etree
@@ -28,7 +28,7 @@ _PROLOGUE = re.compile(r"<\?xml[^<>]*+>|<!DOCTYPE[^<>\[]*+(?:\[[^\]]{0,20000}+\]
 _DECLARED_ENTITY = re.compile(r"<!ENTITY\s+(\S+)")
 _NAMED_CHARACTER = re.compile(r"&(\w{2,32};)")
 _SELF_CLOSED = re.compile(r"<(?!br\b)([\w:]++)([^<>]*)/>")
-_UNTRUSTING = {"no_network": True, "remove_comments": True, "remove_pis": True, "encoding": "utf-8"}
+_UNTRUSTING: dict[str, Any] = {"no_network": True, "remove_comments": True, "remove_pis": True, "encoding": "utf-8"}
 
 
 class Archive:
@@ -83,14 +83,14 @@ class Archive:
             raise SetupError(f"cannot read {self._name}: {path[:100]!r} declares XML entities, which are not resolved")
         text = _NAMED_CHARACTER.sub(_as_numbers, _PROLOGUE.sub("", text))
         try:
-            return etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False, **_UNTRUSTING))  # type: ignore[arg-type]
+            return etree.fromstring(text.encode(), etree.XMLParser(resolve_entities=False, **_UNTRUSTING))
         except etree.XMLSyntaxError:
             if not re.search("<(?:html|body|p)[ >]", text, re.IGNORECASE):
                 raise self.damaged(f"{path[:100]!r} is not well-formed XML") from None
         # Many books' pages are really HTML, and e-readers show them.
         parser = etree.HTMLParser(**_UNTRUSTING)
         root = etree.fromstring(_SELF_CLOSED.sub(r"<\1\2></\1>", text).encode(), parser)
-        if root is None or parser.error_log.filter_from_fatals():  # type: ignore[attr-defined]
+        if root is None or parser.error_log.filter_from_fatals():
             raise self.damaged(f"{path[:100]!r} cannot be read to its end")
         return root
 

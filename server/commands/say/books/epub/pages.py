@@ -1,6 +1,7 @@
 """A book's XHTML as lines of prose, and the line at which each id stands."""
 
 import re
+from itertools import islice
 
 from evenvox.server.commands.say.books.boilerplate import PAGE_NUMBER
 from evenvox.server.commands.say.books.epub.archive import Element, name_of, roles_of
@@ -124,9 +125,11 @@ class Pages:
 
 def _short_text(element: Element) -> str | None:
     """None if it is too long for a marker. It stops reading there, since such elements may be nested."""
+    if next(islice(element.iter(), _LONGEST_MARKER_CHARS, None), None) is not None:
+        return None
     text = ""
-    for count, piece in enumerate(element.itertext()):
-        if len(text := text + str(piece).strip()) > _LONGEST_MARKER_CHARS or count > _LONGEST_MARKER_CHARS:
+    for piece in element.itertext():
+        if len(text := text + str(piece).strip()) > _LONGEST_MARKER_CHARS:
             return None
     return text
 

@@ -94,4 +94,4 @@ def _unlisted_starts(pages: Pages) -> dict[int, str]:
 def _scenes(lines: Sequence[str], normalize: bool) -> list[str]:
     groups = itertools.groupby(lines, lambda line: bool(SCENE_BREAK.fullmatch(line)))
     texts = ("\n".join(group).strip() for is_break, group in groups if not is_break)
-    return [literal(text, normalize) for text in texts if text]
+    return [literal(f"{text}\n\n", normalize) for text in texts if text]
