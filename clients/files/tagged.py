@@ -29,10 +29,13 @@ class TaggedWriter(CodecWriter):
     def finish(self) -> None:
         if self._codec.container == "mp4" and (marks := self._tags.chapters):
             ends, tick = [*(mark.first_sample for mark in marks[1:]), self._samples], Fraction(1, self._sample_rate)
+            # One of MP4's two lists of chapters would cut a longer title, perhaps inside a character.
+            titles = (mark.title.encode()[:255].decode(errors="ignore") for mark in marks)
+            starts = (mark.first_sample for mark in marks)
             self._container.set_chapters(
                 [
                     {"id": number, "start": start, "end": end, "time_base": tick, "metadata": {"title": title}}
-                    for number, ((title, start), end) in enumerate(zip(marks, ends, strict=True))
+                    for number, (title, start, end) in enumerate(zip(titles, starts, ends, strict=True))
                 ]
             )
         super().finish()

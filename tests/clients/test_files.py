@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import av
+import mutagen
 import numpy as np
 import pytest
 import soundfile
@@ -13,6 +14,7 @@ from evenvox import clients
 from evenvox.clients.files import writers
 from evenvox.clients.files.formats import USUAL_EXTENSIONS
 from evenvox.clients.files.saving import save, saving
+from evenvox.clients.files.tags import ChapterMark, Tags
 from evenvox.engine import speech
 from support.signals import level_db, samples
 
@@ -47,6 +49,16 @@ def test_aac_and_raw_samples_are_saved_too(tmp_path):
     assert (tmp_path / "a.pcm").read_bytes() == TONE
     with av.open(tmp_path / "a.aac") as file:
         assert RATE <= sum(frame.samples for frame in file.decode(audio=0)) <= RATE + 2048
+
+
+def test_an_m4b_holds_more_chapters_than_a_byte_counts_and_long_titles(tmp_path):
+    tags = Tags(chapters=[ChapterMark(f"{'é' * 200}{number}", 800 * number) for number in range(300)])
+    with saving(tmp_path / "a.m4b", 8000, tags=tags) as write:
+        write(bytes(2 * 800 * 300))
+    with av.open(tmp_path / "a.m4b") as file:
+        starts = [float(each["start"] * each["time_base"]) for each in file.chapters()]
+    assert starts == pytest.approx([number / 10 for number in range(300)])
+    assert mutagen.File(tmp_path / "a.m4b").chapters[7].title == "é" * 127
 
 
 def test_a_wav_is_byte_for_byte_the_standard_librarys(tmp_path):

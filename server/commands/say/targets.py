@@ -115,6 +115,8 @@ class Targets:
 
     def remove_leftovers(self, titles: Sequence[str]) -> None:
         """Of a run that was killed. The caller must hold the work folder."""
+        if self.is_folder and not any(self.audio_path.glob(".*.partial")):
+            return  # rather than list the folder once for each chapter
         for path in map(Path.resolve, self._paths(titles)):
             remove_scratch_files(path.parent, of=path)
 
