@@ -282,7 +282,8 @@ def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
             while process.poll() is None and not any(path.stat().st_size for path in Path().glob(".book.wav*.partial")):
                 time.sleep(0.05)
             process.send_signal(number)
-            assert all(b"goes on from there" in line for line in process.communicate(timeout=60)[1].splitlines())
+            lines = process.communicate(timeout=60)[1].decode().splitlines()
+            assert [line for line in lines if "goes on from there" not in line] == []
         finally:
             process.kill()
     assert process.returncode == 128 + number
