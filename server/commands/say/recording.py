@@ -1,7 +1,7 @@
 """Speaks books into their files, in the same way through a server or in this process."""
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -65,7 +65,7 @@ def record(
             with ExitStack() as stack:
                 captions = subtitles_path and stack.enter_context(subtitles.to_file(subtitles_path))
                 write = stack.enter_context(audio.opened(audio_path, rate, targets.bit_rate, tags))
-                for pcm, words in _joined(narration, own_tracks, rate, tags, advance):
+                for pcm, words in stack.enter_context(closing(_joined(narration, own_tracks, rate, tags, advance))):
                     write(pcm)
                     samples += len(pcm) // 2
                     if captions:
@@ -88,7 +88,7 @@ def record(
 
 def _joined(
     narration: Narration, tracks: Sequence[Track], rate: int, tags: Tags, advance: Callable[[int], object]
-) -> Iterator[tuple[bytes, list[TimedWord]]]:
+) -> Generator[tuple[bytes, list[TimedWord]], None, None]:
     """The blocks as if they were one utterance. Each chapter is marked in `tags` where its speech starts."""
     samples, pause_seconds = 0, 0.0
     for track in tracks:
