@@ -4,7 +4,7 @@ export const MAX_CHARACTERS = 5000; // all the audio is kept in memory for the d
 
 const NOT_OF_A_KEY = /[^\w.~+/=-]/u;
 // The page sets these itself, or they mean nothing for one text that is played at once.
-const NOT_OFFERED = ["model", "voice", "speed", "sample_rate", "bitrate", "timestamps", "max_lead_seconds", "idle_ms", "stream"];
+const NOT_OFFERED = ["model", "voice", "speed", "sample_rate", "timestamps", "max_lead_seconds", "idle_ms", "stream"];
 const TYPES = ["string", "number", "integer", "boolean"];
 
 /** Empty unless it could be a key, since a header cannot hold just any character. */

@@ -1,7 +1,7 @@
 // How the text will be read, which the server is asked whenever the typing pauses.
 
 import { LOST, ask } from "./api.js";
-import { currentRequest, isAllowed, textProblem } from "./derived.js";
+import { currentRequest, currentVoice, isAllowed, textProblem } from "./derived.js";
 import { element, make } from "./display.js";
 import { update, watchOnly } from "./state.js";
 
@@ -15,7 +15,10 @@ element("reading-kinds").addEventListener("change", ({ target }) => update({ rea
 /** Why there can be no reading now, if there cannot. */
 function obstacle(state) {
   if (["connecting", "lost"].includes(state.status)) return "Waiting for the server.";
-  return isAllowed(state) ? textProblem(state) : "Needs the key.";
+  if (!isAllowed(state)) return "Needs the key.";
+  // Asking would make the server download each voice that is merely looked at.
+  if (currentVoice(state)?.installed === false) return "Shown once the voice has been fetched, at its first speech.";
+  return textProblem(state);
 }
 
 function question(state) {

@@ -95,6 +95,7 @@ def test_a_long_list_is_searched_by_name_and_language_and_may_change_under_the_c
     expect(page.locator("#voice-about")).to_contain_text("de_DE-thorsten is not served")
     voices.insert(7, chosen)
     expect(voice_field(page)).to_have_value("de_DE-thorsten")
+    expect(page.locator("#reading")).to_contain_text("once the voice has been fetched")
     speak(page, "Hallo.")
     expect(page.locator("#activity")).to_contain_text("fetching this voice")
 
