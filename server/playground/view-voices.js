@@ -59,10 +59,9 @@ watchOnly(
 watch((state) => {
   const [voice, wanted] = [currentVoice(state), state.draft.voice];
   set("voice", { value: state.search?.query ?? voice?.name ?? "", disabled: !voice });
-  const isMissing = Boolean(voice && wanted && !chosenVoice(state));
-  show("voice-about", isMissing ? `${wanted.id} is not served now, so this voice stands in.` : voice ? about(voice) : "", {
-    bad: isMissing,
-  });
+  if (!voice) show("voice-about", state.status === "ok" ? "The server lists no voice yet." : "");
+  else if (!wanted || chosenVoice(state)) show("voice-about", about(voice));
+  else show("voice-about", `${wanted.id} is not served now, so this voice stands in.`, { bad: true });
 });
 
 function about(voice) {

@@ -39,7 +39,7 @@ async def openapi(request: Request) -> JSONResponse:
 
 @router.get("/docs")
 async def reference(request: Request) -> HTMLResponse:
-    _, voice = Caller.of(request).catalog.find_voice(Options())
+    voice = next((name for name, _ in Caller.of(request).catalog.voices()), "VOICE")  # it may have none yet
     document, url = _document(request.app, _owners(request)), str(request.base_url).removesuffix("/")
     return HTMLResponse(page(document, dict(_sockets(request.app)), url, voice))
 

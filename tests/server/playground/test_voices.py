@@ -115,7 +115,7 @@ def test_firefox_finds_a_voice_and_speaks_too(server, tmp_path):
 
 
 def test_a_recording_becomes_the_chosen_voice_until_it_is_deleted(server, page):
-    voices, posted = [voice("first", "en")], []
+    voices, posted = [], []
 
     def answer(route):
         if route.request.method == "GET":
@@ -131,6 +131,9 @@ def test_a_recording_becomes_the_chosen_voice_until_it_is_deleted(server, page):
 
     page.route(re.compile("/v1/audio/voices"), answer)
     visit(page, server.url)
+    expect(page.locator("#voice-about")).to_contain_text("no voice yet")
+    voices.append(voice("first", "en"))
+    expect(voice_field(page)).to_have_value("first")
     expect(page.get_by_role("button", name="Delete this voice")).to_be_hidden()
     page.get_by_role("button", name="Add a voice").click()
     page.get_by_label("Recording").set_input_files({"name": "me.wav", "mimeType": "audio/wav", "buffer": b"RIFF"})
