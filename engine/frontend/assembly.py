@@ -16,6 +16,7 @@ async def assembled(requester: Requester, rate: int) -> AsyncIterator[Speech]:
     """Only phrases are stretched, so a pause lasts as long as was asked."""
     parts, track, phrase_start = requester.parts, _Track(rate), 0.0
     effects: list[Stretcher | Limiter] | None = None  # those of the phrase that is under way
+    last_word: list[TimedWord] = []  # of a phrase whose end is trimmed, and so is not known yet
     while parts or not requester.is_exhausted:
         part = parts[0] if parts else None
         if part and part.manner.sample_rate != track.source_rate:
@@ -37,7 +38,8 @@ async def assembled(requester: Requester, rate: int) -> AsyncIterator[Speech]:
         elif isinstance(event, Timing) and part.phrase:
             per_second = part.manner.stretch * track.source_rate
             times = [round(phrase_start + end / per_second, 3) for end in (0, *event.token_ends)]
-            words = (TimedWord(word.text, times[word.start], times[word.end]) for word in part.phrase.words)
+            words = [TimedWord(word.text, times[word.start], times[word.end]) for word in part.phrase.words]
+            last_word = [words.pop()] if part.trimmer and words else []
             yield Speech(b"", rate, tuple(words))
         else:
             requester.retire_part()
@@ -47,6 +49,9 @@ async def assembled(requester: Requester, rate: int) -> AsyncIterator[Speech]:
             if tail or part.is_mark:
                 yield track.add(tail, at_mark=part.is_mark)
             effects, phrase_start = None, track.seconds
+            if last_word:
+                word, end = last_word.pop(), round(phrase_start, 3)
+                yield Speech(b"", rate, (TimedWord(word.text, min(word.start, end), min(word.end, end)),))
     yield track.change_source(rate)
 
 

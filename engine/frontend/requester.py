@@ -15,7 +15,7 @@ from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.frontend.ledger import NOTHING, Ticket
 from evenvox.engine.frontend.script import Part, Script
 from evenvox.engine.frontend.tickets import Tickets
-from evenvox.engine.messages import Done, Event, Failed, Memory, Segment
+from evenvox.engine.messages import Audio, Done, Event, Failed, Memory, Segment
 from evenvox.engine.options import Options
 
 # How many parts may be requested and not yet taken. This bounds a stalled client's memory.
@@ -164,6 +164,8 @@ class Requester(ABC):
 
     def _on_event(self, part: Part, event: Event) -> None:
         try:
+            if part.trimmer and isinstance(event, Audio):  # here, so that the listener's lead counts what it gets
+                event = Audio(part.trimmer.convert(event.pcm))
             self._note_event(part, event)
         except Exception as error:  # or it would cost the other utterances in the same report
             self.fail(error)

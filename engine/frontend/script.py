@@ -8,6 +8,7 @@ from typing import NamedTuple
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.cast import Role
 from evenvox.engine.frontend.reading import Reading
+from evenvox.engine.frontend.trimming import Trimmer
 from evenvox.engine.messages import Event
 from evenvox.engine.models.card import Phrase
 from evenvox.engine.text.direction import FASTEST, LOUDEST, SLOWEST, UNDIRECTED, Direction
@@ -37,6 +38,7 @@ class Part:
     is_mark: bool = False
     seconds: float = 0.0
     """What the model is expected to make of the phrase."""
+    trimmer: Trimmer | None = None
     segment_id: int = 0
     events: deque[Event] = field(default_factory=deque)
 
@@ -83,6 +85,8 @@ class Script:
             self._direction, self.manner = sentence.direction, self._manner_of(role, sentence.direction)
         manner = self.manner
         parts = [Part(manner, phrase=each, seconds=role.card.usual_seconds(each) / manner.speed) for each in phrases]
+        if parts and sentence.runs_on:
+            parts[-1].trimmer = Trimmer(manner.sample_rate)
         if pause_samples := round(sentence.pause_seconds * manner.sample_rate):
             parts = parts or [Part(manner)]
             parts[0].pause_samples = pause_samples

@@ -46,6 +46,8 @@ class Sentence:
     pronunciations: Sequence[Pronunciation] = ()
     """In order, and not overlapping."""
     direction: Direction = UNDIRECTED
+    runs_on: bool = False
+    """Whether only a change of direction, and no punctuation, divides it from the next."""
 
 
 class Alignment:

@@ -179,12 +179,14 @@ class TextStream:
     def _speak(self, passage: Passage) -> None:
         is_last = self._closing is not None and not self._splitter.pending_chars
         ends_block = is_last and (self._closing in _BLOCK_ENDS or passage.text.endswith(("|", ")")))
-        for alignment, direction, max_chars, pronunciations in self._wording.read(passage, ends_block=ends_block):
+        stretches = self._wording.read(passage, ends_block=ends_block)
+        for alignment, direction, max_chars, pronunciations, runs_on in stretches:
             for start, end in cutting.spans(alignment.text, max_chars, pronunciations):
                 own = pronunciations and [each.moved(-start) for each in pronunciations if start <= each.start < end]
                 if has_speech(text := alignment.text[start:end]):
-                    words = LazyWords(alignment, start, end)
-                    self._ready.append(Sentence(text, words, self._silence.take(), False, own or (), direction))
+                    words, pause = LazyWords(alignment, start, end), self._silence.take()
+                    is_joined = runs_on and end == len(alignment.text)
+                    self._ready.append(Sentence(text, words, pause, False, own or (), direction, is_joined))
                     self._spoken_chars += len(text)
         if passage.ends_sentence:
             self._silence.add(SENTENCE)

@@ -17,7 +17,7 @@ from .ssml import pronounced
 from .stand_ins import STAND_IN, StandIns
 
 _NOT_A_LETTER = re.compile(r"[\W\d_]")
-_MARKS = tuple(".,;:!?")
+_MARKS = tuple(".,;:!?，、；：。！？")
 
 
 class Stretch(NamedTuple):
@@ -27,6 +27,7 @@ class Stretch(NamedTuple):
     direction: Direction
     max_chars: int
     pronunciations: Sequence[Pronunciation] = ()
+    runs_on: bool = False
 
 
 class Wording:
@@ -68,7 +69,9 @@ class Wording:
         earlier = [
             (*each[:3], each[3] if each[2][-3:] == each[3][-3:] else each[3].removesuffix(".")) for each in earlier
         ]
-        return [*(self._stretch(*each, False) for each in earlier), self._stretch(*last, ends_block)]
+        stretches = [self._stretch(*each, False) for each in earlier]
+        stretches = [each._replace(runs_on=not each.alignment.text.endswith(_MARKS)) for each in stretches]
+        return [*stretches, self._stretch(*last, ends_block)]
 
     def _divide(self, text: str) -> list[tuple[Direction, str]]:
         turns: list[tuple[Direction, list[str]]] = [(self._direction, [])]

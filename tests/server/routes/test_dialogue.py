@@ -44,6 +44,14 @@ def test_words_are_timed_across_changes_of_pace_and_volume(socket):
     assert [each > 100 for each in loudness] == [True, True, False, True]
 
 
+def test_a_tag_in_a_sentence_leaves_no_gap_and_no_words_that_overlap(socket):
+    heard = socket.say('I am <prosody volume="90%">really</prosody> sure.', voice=JOHN, seed=1, timestamps=True)
+    audible = np.flatnonzero(abs(samples(heard)) > 200)
+    assert np.diff(audible).max() / heard.frames[0]["sample_rate"] < 0.14
+    edges = [word[edge] for word in heard.words for edge in ("start", "end")]
+    assert (heard.texts, edges) == (["I", "am", "really", "sure."], sorted(edges))
+
+
 @pytest.mark.parametrize(
     ("tag", "status", "cause"),
     [
