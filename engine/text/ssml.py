@@ -11,13 +11,10 @@ from typing import Any, NamedTuple
 
 import regex
 
-from . import ipa, say_as, tags
-from .characters import clean, has_speech
+from . import inserts, ipa, tags
+from .characters import clean
 from .direction import UNDIRECTED, Casting, Dialect, Direction, rate_of, volume_of
-from .languages import find_language
 from .pauses import PARAGRAPH, SENTENCE, Break
-from .phrases import phrases_of
-from .rewriting import fill_slots
 from .stand_ins import Insert
 
 MAX_DEPTH = 32
@@ -122,9 +119,14 @@ class Director:
                 changes["rate"] = 1.0  # as in Kokoro-FastAPI, a pace belongs to its speaker
             return found.end(), self._change(changes)
         if found["bare"]:
-            return (found.end(), self._pronounce("", found["bare"])) if ipa.is_ipa(found["bare"]) else None
+            return (
+                (found.end(), inserts.of_phonemes("", found["bare"], self.dialect))
+                if ipa.is_ipa(found["bare"])
+                else None
+            )
         phonemes = ipa.between_slashes(found["target"])
-        return (found.end(), self._pronounce(_plain(found["label"].strip("*_`")), phonemes)) if phonemes else None
+        written = _plain(found["label"].strip("*_`"))
+        return (found.end(), inserts.of_phonemes(written, phonemes, self.dialect)) if phonemes else None
 
     def _read_tag(self, tag: "regex.Match[str]", line_so_far: str, may_wait: bool) -> Found | None:
         name, is_ssml = tag["name"].lower(), self.in_document or self._verbatim
@@ -213,45 +215,8 @@ class Director:
         needed = {"sub": "alias", "say-as": "interpret-as", "phoneme": "ph"}[name]
         if not attributes.get(needed) and name != "sub":
             raise ValueError(f"<{name}> needs {needed}")
-        items = self._reading(name, attributes[needed], attributes, _plain(content))
+        items = inserts.of_element(name, attributes[needed], attributes, _plain(content), self.dialect, self._verbatim)
         return end, [" " * content[:1].isspace(), *items, " " * content[-1:].isspace()]
-
-    def _reading(self, name: str, value: str, attributes: dict[str, str], written: str) -> list[Item]:
-        dialect = self.dialect
-        if name == "phoneme":
-            if (alphabet := attributes.get("alphabet", "ipa")).lower() != "ipa" and dialect.takes_phonemes:
-                raise ValueError(f"<phoneme> takes the alphabet ipa, not {alphabet[:40]!r}")
-            return self._pronounce(written, value.strip("/[]") or value)
-        if name == "sub":
-            spoken = value if self._verbatim else say_as.in_words(value, find_language(dialect.language))
-        elif value.lower() in say_as.SPELLED:
-            spelled = say_as.spell(written, phrases_of(find_language(dialect.language).code))
-            spoken = say_as.in_words(spelled, find_language(dialect.language))
-        else:
-            form = attributes.get("format", "").lower()
-            spoken = written and say_as.say_as(value.lower(), form, written, dialect.language)
-        written = written or spoken
-        return [Insert(written, fill_slots(written, spoken))] if written else []
-
-    def _pronounce(self, written: str, phonemes: str) -> list[Item]:
-        dialect = self.dialect
-        if written and not dialect.takes_phonemes:
-            return [written]
-        if not dialect.takes_phonemes:
-            remedy = "give the word too, as in [word](/IPA/)"
-            raise ValueError(f"{dialect.model} cannot speak the bare phonemes {phonemes[:40]!r}: {remedy}")
-        if written:
-            return [pronounced(written, phonemes)]
-        items: list[Item] = []
-        for each in phonemes.split():
-            word = each.rstrip(".,;:!?")
-            items += [Insert(word, word, word, is_bare=True) if word else "", each[len(word) :], " "]
-        return items[:-1]
-
-
-def pronounced(written: str, phonemes: str) -> Insert:
-    """A sign such as `&` is no word to time, so its phonemes are shown in its place."""
-    return Insert(written, written if has_speech(written) else fill_slots(written, phonemes), phonemes)
 
 
 def _unescaped(text: str) -> str:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from . import typography
 from .boundaries import Passage
 from .direction import UNDIRECTED, Casting, Dialect, Direction
+from .inserts import pronounced
 from .languages import find_language
 from .lexicon import Lexicon
 from .rewriting import GLUE
 from .sentence import Alignment, Pronunciation
-from .ssml import pronounced
 from .stand_ins import STAND_IN, StandIns
 
 _NOT_A_LETTER = re.compile(r"[\W\d_]")
@@ -65,13 +65,14 @@ class Wording:
             for direction, text in zip(directions, written, strict=True):
                 readings.append((direction, self._dialect, text, " ".join(islice(slots, text.count(" ") + 1))))
         *earlier, last = readings[bool(context) :]
-        # The rules keep the stop of an abbreviation that ends what they are given, but the sentence goes on.
-        earlier = [
-            (*each[:3], each[3] if each[2][-3:] == each[3][-3:] else each[3].removesuffix(".")) for each in earlier
-        ]
-        stretches = [self._stretch(*each, False) for each in earlier]
-        stretches = [each._replace(runs_on=not each.alignment.text.endswith(_MARKS)) for each in stretches]
-        return [*stretches, self._stretch(*last, ends_block)]
+        return [*(self._unfinished(*each) for each in earlier), self._stretch(*last, ends_block)]
+
+    def _unfinished(self, direction: Direction, dialect: Dialect, written: str, spoken: str) -> Stretch:
+        """The rules keep the stop of an abbreviation that ends what they are given, but this sentence goes on."""
+        if written[-3:] != spoken[-3:]:
+            spoken = spoken.removesuffix(".")
+        stretch = self._stretch(direction, dialect, written, spoken, ends_block=False)
+        return stretch._replace(runs_on=not stretch.alignment.text.endswith(_MARKS))
 
     def _divide(self, text: str) -> list[tuple[Direction, str]]:
         turns: list[tuple[Direction, list[str]]] = [(self._direction, [])]
