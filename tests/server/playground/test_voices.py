@@ -20,12 +20,17 @@ CLONER = "tiny-1.7b-base"
 
 
 @pytest.fixture(scope="module")
-def models(tmp_path_factory):
+def folder(tmp_path_factory):
     voices = tmp_path_factory.mktemp("voices")
     shutil.copy(voices_folder() / "bf_emma.bin", voices)
     write_recording(voices / "sailor.wav")
+    return voices
+
+
+@pytest.fixture(scope="module")
+def models(folder):
     families = ["--model=kokoro", f"--model=qwen3-tts:{checkpoint('base')}"]
-    with launch(["--device=cpu", *families, f"--voices={voices}"]) as running:
+    with launch(["--device=cpu", *families, f"--voices={folder}", "--allow-voice-uploads"]) as running:
         yield running
 
 
@@ -70,10 +75,13 @@ def test_an_autoregressive_model_takes_its_own_options_and_lights_up_sentences(m
 
 def test_a_long_list_is_searched_by_name_and_language_and_may_change_under_the_choice(server, page):
     chosen = voice("de_DE-thorsten", "de", installed=False)
-    voices = [*(voice(f"en_US-reader{index}", "en-us") for index in range(300)), voice("Dénis", "ru"), chosen]
+    voices = []
     page.route("**/v1/audio/voices", lambda route: route.fulfill(json={"voices": voices}))
     script_stream(page)
     visit(page, server.url)
+    expect(page.locator("#voice-about")).to_contain_text("no voice yet")
+    expect(page.get_by_role("button", name="Add a voice")).to_be_hidden()
+    voices += [*(voice(f"en_US-reader{index}", "en-us") for index in range(300)), voice("Dénis", "ru"), chosen]
     voice_field(page).click()
     expect(matches(page)).to_have_count(302)
     queries = {
@@ -114,39 +122,24 @@ def test_firefox_finds_a_voice_and_speaks_too(server, tmp_path):
         assert JOHN in tab.text("#code")
 
 
-def test_a_recording_becomes_the_chosen_voice_until_it_is_deleted(server, page):
-    voices, posted = [], []
-
-    def answer(route):
-        if route.request.method == "GET":
-            return route.fulfill(json={"voices": voices, "uploads": True})
-        if route.request.method == "DELETE":
-            assert route.request.url.endswith("/v1/audio/voices/old%20tar")
-            return route.fulfill(json={"id": voices.pop()["id"], "deleted": True})
-        posted.append(re.findall(rb'; name="(\w+)"', route.request.post_data_buffer))
-        if b"first" in route.request.post_data_buffer:
-            return route.fulfill(status=400, json={"error": {"message": "that name is taken"}})
-        voices.append(voice("old tar", "en", removable=True))
-        return route.fulfill(json={"id": "old tar"})
-
-    page.route(re.compile("/v1/audio/voices"), answer)
-    visit(page, server.url)
-    expect(page.locator("#voice-about")).to_contain_text("no voice yet")
-    voices.append(voice("first", "en"))
-    expect(voice_field(page)).to_have_value("first")
+def test_a_recording_becomes_the_chosen_voice_until_it_is_deleted(models, folder, page, tmp_path):
+    write_recording(tmp_path / "me.wav", 1)
+    visit(page, models.url)
+    default = voice_field(page).input_value()
     expect(page.get_by_role("button", name="Delete this voice")).to_be_hidden()
     page.get_by_role("button", name="Add a voice").click()
-    page.get_by_label("Recording").set_input_files({"name": "me.wav", "mimeType": "audio/wav", "buffer": b"RIFF"})
-    page.get_by_label("Name").fill("first")
+    page.get_by_label("Recording").set_input_files(tmp_path / "me.wav")
+    page.get_by_label("Name").fill("sailor")
     page.get_by_label("Name").press("Enter")
-    expect(page.locator("#upload-error")).to_contain_text("that name is taken")
+    expect(page.locator("#upload-error")).to_contain_text("'sailor' is taken")
     page.get_by_label("Name").fill("old tar")
     page.get_by_label("What is said").fill("Ahoy.")
     page.get_by_role("button", name="Add", exact=True).click()
     expect(voice_field(page)).to_have_value("old tar")
-    assert posted == [[b"name", b"audio_sample"], [b"name", b"audio_sample", b"transcript"]]
+    assert (folder / "old tar.txt").read_text().strip() == "Ahoy."
 
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Delete this voice").click()
-    expect(voice_field(page)).to_have_value("first")
-    expect(page.locator("#voice-about")).to_have_text("English")
+    expect(voice_field(page)).to_have_value(default)
+    expect(page.locator("#voice-about")).not_to_contain_text("not served")
+    assert list(folder.glob("old tar*")) == []
