@@ -48,7 +48,7 @@ class Shared:
     api: Annotated[Api, Option(help="The interface. openai works on any server that has it.")] = Api.WEBSOCKET
     input: Annotated[Input, Option(help="The kind of text.")] = Input.SENTENCE
     model: Annotated[str | None, Option(help="Model to ask for, or to load with --api in-process.")] = None
-    voice: Annotated[str | None, Option(help="Voice to ask for.")] = None
+    voice: Annotated[list[str] | None, Option(help="Voice to ask for. Repeat it for voices in turn.")] = None
     sample_rate: Annotated[int | None, Option(min=1, help="Rate to ask for.")] = None
     options: Annotated[str, Option(help="More request options, as a JSON object.")] = "{}"
     api_key: ApiKey = None
@@ -61,7 +61,7 @@ class Shared:
     chart: Annotated[Path | None, Option(dir_okay=False, help="Draw latency against load here.")] = None
 
     def target(self, own_options: Options) -> Target:
-        named = {"model": self.model, "voice": self.voice, "sample_rate": self.sample_rate}
+        named = {"model": self.model, "voice": self.voice[0] if self.voice else None, "sample_rate": self.sample_rate}
         options = _json_object(self.options, "--options")
         options |= {name: value for name, value in named.items() if value is not None} | own_options
         return Target(self.url, self.api, options, self.api_key, self.timeout, self.wyoming_port, self.device)
@@ -98,7 +98,8 @@ def _run(plan: Plan, shared: Shared) -> None:
 
     if shared.chart and len(plan[0]) > 1:
         raise BenchError("--chart draws one model at several levels, so it cannot draw a --mix")
-    script = Script(shared.input, shared.seed)
+    voices = shared.voice or []
+    script = Script(shared.input, shared.seed, tuple({"voice": each} for each in voices) if voices[1:] else ({},))
     levels = [[Load(shared.target(options), pattern, script) for pattern, options in level] for level in plan]
     pattern, options = levels[0][0].pattern, shared.target(plan[0][0][1] if len(plan[0]) == 1 else {}).options
     report = Report(pattern.name, pattern.level_name, shared.url, shared.api, options, shared.seed, [])

@@ -1,5 +1,6 @@
 """What the requests of a run say, and in which voices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -13,6 +14,8 @@ _PIECE_CHARS = 4  # about a language model's token
 
 class Input(StrEnum):
     SENTENCE = "sentence"
+    PROSE = "prose"
+    REPLY = "reply"
     WORD = "word"
     RUN_ON = "run-on"
     MARKDOWN = "markdown"
@@ -22,6 +25,15 @@ class Input(StrEnum):
     @property
     def is_book(self) -> bool:
         return self in (Input.TENTH, Input.BOOK)
+
+
+_WRITERS: dict[Input, Callable[[int, int], str]] = {
+    Input.SENTENCE: sentence,
+    Input.PROSE: texts.prose,
+    Input.REPLY: texts.reply,
+    Input.WORD: texts.word,
+    Input.RUN_ON: texts.run_on,
+}
 
 
 @dataclass(frozen=True)
@@ -38,8 +50,7 @@ class Script:
         if self.input is Input.MARKDOWN:
             whole = texts.markdown(number, self.seed)
             return [whole[start : start + _PIECE_CHARS] for start in range(0, len(whole), _PIECE_CHARS)]
-        write = {Input.SENTENCE: sentence, Input.WORD: texts.word, Input.RUN_ON: texts.run_on}[self.input]
-        return write(number, self.seed)
+        return _WRITERS[self.input](number, self.seed)
 
     def options(self, number: int) -> Options:
         return self.cast[number % len(self.cast)]

@@ -2,10 +2,13 @@
 
 import random
 from functools import cache
+from importlib.resources import files
 
 from evenvox.bench.load.sentences import sentence
 
 RUN_ON_WORDS = 90
+REPLY_SENTENCES = 3
+_PROSE_STRIDE = 577  # a prime, so that even a short run draws on every book
 
 _WORDS = ("Yes", "No", "Okay", "Hello", "Goodbye", "Thanks", "Sorry", "Done", "Certainly", "Tomorrow", "Wait", "Right")
 _JOINTS = ("and", "so", "but", "because", "while", "and then", "although")
@@ -20,6 +23,22 @@ _REMARKS = (
 
 def word(number: int, seed: int) -> str:
     return f"{_WORDS[(number + seed) % len(_WORDS)]}."
+
+
+def prose(number: int, seed: int, sentences: int = 1) -> str:
+    """Neighbouring sentences that people wrote. docs/benchmarks.md credits them."""
+    lines = _prose_lines()
+    first = (number * _PROSE_STRIDE + seed) % (len(lines) - sentences + 1)
+    return " ".join(lines[first : first + sentences])
+
+
+def reply(number: int, seed: int) -> str:
+    return prose(number, seed, REPLY_SENTENCES)
+
+
+@cache
+def _prose_lines() -> list[str]:
+    return files(__package__).joinpath("prose.txt").read_text("utf-8").splitlines()
 
 
 def run_on(number: int, seed: int) -> str:

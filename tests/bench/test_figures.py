@@ -41,6 +41,8 @@ def test_the_seed_chooses_the_sentences():
 
 def test_each_input_has_its_stated_shape():
     assert len(Script(Input.WORD).text(0).split()) == 1
+    assert len({Script(Input.PROSE).text(number) for number in range(1500)}) > 1450
+    assert Script(Input.REPLY).text(0).startswith(Script(Input.PROSE).text(0) + " ")
     run_on = Script(Input.RUN_ON).text(0)
     assert len(run_on.split()) == 90
     assert run_on[:-1].replace(" ", "").isalpha()
