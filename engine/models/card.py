@@ -1,7 +1,7 @@
 """The part of a model that front ends use. It needs neither torch nor the weights."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -70,6 +70,8 @@ class Card(ABC):
     """The voices to list. The first is the default."""
     clones = False
     """Whether a recording in `--voices` becomes one of its voices."""
+    speakers: Mapping[str, int] = {}
+    """If its voices are `id` and each `id:speaker`: the speakers' numbers, by name."""
     is_installed = True
     weights = ""
     """If it shares its `architecture`: the file that a worker loads for it, which is its `Source.name`."""
@@ -86,6 +88,10 @@ class Card(ABC):
     def own_speed(self, asked: float) -> float:
         slowest, fastest = self.speeds
         return min(max(asked, slowest), fastest)
+
+    def title_of(self, voice: str) -> str:
+        """For people to read."""
+        return voice
 
     def language_of(self, voice: str) -> str:
         return self.language

@@ -37,7 +37,7 @@ class AudioModels(BaseModel):
 
 class Voice(BaseModel):
     id: str
-    name: str
+    name: str = Field(description="for people to read; a request gives the id")
     model: str
     language: str
     sample_rate: int
@@ -85,7 +85,7 @@ async def voices(request: Request) -> Voices:
     listed = [
         Voice(
             id=voice,
-            name=voice,
+            name=card.title_of(voice),
             model=card.id,
             language=card.language_of(voice),
             sample_rate=card.sample_rate,

@@ -8,6 +8,7 @@ from evenvox.engine.models import Source
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.speed import CLEAR_SPEEDS
 from evenvox.engine.models.piper.config import MAX_CHARS, architecture_of, read_config
+from evenvox.engine.models.piper.names import title_of
 from evenvox.engine.models.piper.narrator import PiperNarrator, Tokenizer
 from evenvox.engine.options import Options
 
@@ -32,8 +33,12 @@ class PiperCard(Card):
         self.sample_rate = self.config.sample_rate
         self.language = _language_of(self.id, self.config.espeak_voice)
         self.tokenizer = Tokenizer(self.config)
-        speakers = {f"{self.id}:{name}": number for name, number in self.config.speakers.items()}
+        self.speakers = self.config.speakers
+        speakers = {f"{self.id}:{name}": number for name, number in self.speakers.items()}
         self.voices = self._speakers = {self.id: self.config.default_speaker} | speakers
+
+    def title_of(self, voice: str) -> str:
+        return title_of(self.id, voice)
 
     def usual_seconds(self, phrase: Phrase) -> float:
         return len(phrase.tokens) / TOKENS_PER_SECOND

@@ -6,6 +6,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.piper.catalogue import Offer
 from evenvox.engine.models.piper.config import MAX_CHARS
+from evenvox.engine.models.piper.names import title_of
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 
@@ -21,10 +22,13 @@ class OfferedCard(Card, Narrator):
         self.architecture = architecture
         self.id, self.language = offer.key, offer.language.code.lower().replace("_", "-")
         self.sample_rate = 16000 if offer.quality.endswith("low") else 22050  # the rare other one is resampled
-        self.voices, self._speakers = [self.id], offer.speaker_id_map
+        self.voices, self.speakers = [self.id], offer.speaker_id_map
 
     def has_voice(self, name: str) -> bool:
-        return name.startswith(self.id) and (name == self.id or name.removeprefix(f"{self.id}:") in self._speakers)
+        return name.startswith(self.id) and (name == self.id or name.removeprefix(f"{self.id}:") in self.speakers)
+
+    def title_of(self, voice: str) -> str:
+        return title_of(self.id, voice)
 
     def usual_seconds(self, phrase: Phrase) -> float:
         raise self._absence()

@@ -4,7 +4,6 @@ import pytest
 
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.options import Options
-from evenvox.server.routes.wyoming import describe
 from support.polyglot import Polyglot
 from support.served import Socket, post_speech, sound_alike
 
@@ -60,7 +59,3 @@ def test_a_voices_own_language_changes_nothing_over_rest_or_the_socket(server):
     assert sound_alike(post_speech(server, text, language="en_US", **fixed).content, plain)
     with Socket(server) as socket:
         assert sound_alike(socket.say(text, language="en-US", **fixed).pcm, plain)
-
-
-def test_wyoming_lists_each_voice_under_its_own_language(catalog):
-    assert [voice["languages"] for voice in describe(catalog)["tts"][0]["voices"]] == [["en"], ["en"], ["en"], ["de"]]

@@ -175,8 +175,10 @@ def test_phonemes_are_those_of_each_words_voice_and_can_be_sent_back(client):
 
 def test_the_listings_name_every_voice_and_model(client):
     assert client.get("/health").json() == {"status": "ok"}
+    common = {"language": "en-us", "sample_rate": 22050, "installed": True, "removable": False}
     assert client.get("/v1/audio/voices").json()["voices"] == [
-        {"id": name, "name": name, "model": name, "language": "en-us", "sample_rate": 22050} for name in (MEDIUM, JOHN)
+        {"id": MEDIUM, "name": "Ljspeech (en_US, medium)", "model": MEDIUM, **common},
+        {"id": JOHN, "name": "John (en_US, medium)", "model": JOHN, **common},
     ]
     assert [model["id"] for model in client.get("/v1/audio/models").json()["models"]] == [MEDIUM, JOHN]
 

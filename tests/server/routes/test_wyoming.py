@@ -1,10 +1,12 @@
 """Wyoming, through the client library that Home Assistant uses, and in the order in which it sends events."""
 
+import json
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -17,8 +19,8 @@ from wyoming.ping import Ping, Pong
 from wyoming.tts import Synthesize, SynthesizeChunk, SynthesizeStart, SynthesizeStop, SynthesizeVoice
 
 from evenvox.bench.load.launch import launch
-from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, metric, post_speech, wait_until, wait_until_idle
-from support.voices import MEDIUM
+from support.served import ENDLESS_TEXT, PATIENCE_SECONDS, metric, post_speech, sound_alike, wait_until, wait_until_idle
+from support.voices import MEDIUM, onnx_path
 
 HOST = "127.0.0.1"
 SPOKEN = ["audio-start", "audio-chunk", "audio-stop"]
@@ -59,8 +61,14 @@ def port():
 
 
 @pytest.fixture(scope="module")
-def home(port):
-    with launch(["--device=cpu", "--front-ends=2", "--volume=0.01"], {"EVENVOX_WYOMING_PORT": str(port)}) as running:
+def home(port, tmp_path_factory):
+    """Its voice has no noise, so that a text always sounds the same: Wyoming has no seed."""
+    (model := tmp_path_factory.mktemp("steady") / f"{MEDIUM}.onnx").symlink_to(onnx_path(MEDIUM))
+    settings = json.loads(Path(f"{onnx_path(MEDIUM)}.json").read_text())
+    settings["inference"] |= {"noise_scale": 0, "noise_w": 0}
+    Path(f"{model}.json").write_text(json.dumps(settings))
+    arguments = ["--device=cpu", f"--model=piper:{model}", "--front-ends=2", "--volume=0.5"]
+    with launch(arguments, {"EVENVOX_WYOMING_PORT": str(port)}) as running:
         wait_until(lambda: all(is_ready(port) for _ in range(20)))  # /health has spoken for one front end only
         yield running
 
@@ -89,11 +97,13 @@ def test_describe_lists_the_voices_and_offers_streaming(peer):
     (program,) = Info.from_event(info).tts
     assert program.installed
     assert program.supports_synthesize_streaming
-    assert [(voice.name, voice.languages, voice.installed) for voice in program.voices] == [(MEDIUM, ["en"], True)]
+    assert [(voice.name, voice.languages) for voice in program.voices] == [(MEDIUM, ["en_US", "en"])]
     assert Pong.from_event(pong).text == "there?"
 
 
-@pytest.mark.parametrize("voice", [None, SynthesizeVoice(MEDIUM), SynthesizeVoice(language="en_US")])
+@pytest.mark.parametrize(
+    "voice", [None, SynthesizeVoice(MEDIUM), SynthesizeVoice(language="en_US"), SynthesizeVoice(MEDIUM, speaker=0)]
+)
 def test_synthesize_speaks(peer, voice):
     peer.send(Synthesize("Yes.", voice))
     events = peer.until("audio-stop")
@@ -125,6 +135,21 @@ def test_a_refused_stream_gets_one_error_and_the_end_that_its_reader_waits_for(p
     events = peer.until("pong")
     assert [event.type for event in events] == ["error", "audio-stop", "synthesize-stopped", "pong"]
     assert Error.from_event(events[0]).code == "unknown_voice"
+
+
+def test_a_text_with_a_bad_tag_gets_an_error_and_its_end(peer):
+    peer.send(Synthesize("Hi. [pause:9999s]"))
+    assert kinds(peer.until("audio-stop"))[-2:] == ["error", "audio-stop"]
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("Turn on the light", "Turn on the light."), ("It is 50%", "It is fifty percent."), ("On?", "On?")],
+)
+def test_an_unpunctuated_command_is_ended_as_a_sentence(home, peer, streamed, text, said):
+    peer.send(*((SynthesizeStart(), SynthesizeChunk(text), SynthesizeStop()) if streamed else (Synthesize(text),)))
+    assert sound_alike(audio(peer.until("audio-stop")), post_speech(home, said, sample_rate=22050).content)
 
 
 def test_a_bad_chunk_fails_its_stream(peer):
@@ -189,5 +214,5 @@ def test_the_servers_volume_is_that_of_requests_without_their_own(home, port):
     with connected(port) as peer:
         peer.send(Synthesize("Hello."))
         quiet = audio(peer.until("audio-stop"))
-    own = post_speech(home, "Hello.", volume=1).content
-    assert 0 < np.frombuffer(quiet, np.int16).max() <= 328 < np.frombuffer(own, np.int16).max()
+    own = post_speech(home, "Hello.", volume=1, sample_rate=22050).content
+    assert np.frombuffer(own, np.int16).max() / np.frombuffer(quiet, np.int16).max() == pytest.approx(2, rel=0.1)

@@ -1,0 +1,5 @@
+"""Wyoming, Home Assistant's protocol over TCP."""
+
+from evenvox.server.routes.wyoming.connection import listen
+
+__all__ = ["listen"]
