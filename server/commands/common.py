@@ -19,6 +19,12 @@ VoicesFolder = Annotated[
 ]
 
 
+def is_typed(context: typer.Context, name: str) -> bool:
+    """Whether an option was on the command line, and not in the environment."""
+    source = context.get_parameter_source(name)
+    return source is not None and source.name == "COMMANDLINE"
+
+
 @contextmanager
 def errors_as_one_line(*more: type[Exception]) -> Iterator[None]:
     expected: tuple[type[Exception], ...] = (SetupError, SpeechError, OSError, *more)

@@ -1,21 +1,21 @@
 """Finds a voice by name or path, and keeps its converted weights in the cache."""
 
-import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 
-from evenvox.engine.errors import SetupError
+from evenvox.engine.errors import SetupError, nearest_names
 from evenvox.engine.models import DEFAULT_SPEC, Source
 from evenvox.engine.models.common import cache, hub
 from evenvox.engine.models.common.checkpoints import printable
 from evenvox.engine.models.common.voice_folder import blaming_voice, is_kind, same_name
 from evenvox.engine.models.piper.catalogue import UNSUPPORTED, Offer
 from evenvox.engine.models.piper.config import FORMAT
+from evenvox.engine.models.piper.names import parts_of, unknown_voice
 
 REPOSITORY = "rhasspy/piper-voices"
-HUB_NAME = re.compile(r"[a-z]+_[A-Z]+-\w+-\w+")
 CONVERTED = ".safetensors"
 KINDS = (CONVERTED, ".onnx", ".onnx.json")
 
@@ -30,13 +30,29 @@ def _converted(name: str) -> Path:
     if path.suffix == CONVERTED:
         return path
     if path.suffix == ".onnx":
-        return _converted_export(path.stem, path, _settings_beside(path))
-    if not HUB_NAME.fullmatch(name):
-        raise SetupError(
+        return _converted_export(path.stem, path, settings_beside(path))
+    if not parts_of(name):
+        raise _mistyped(name) or SetupError(
             f"{name!r} is neither a Piper voice's name, such as en_US-ljspeech-medium, nor an .onnx or .safetensors "
             "file; `evenvox voices` lists the names"
         )
-    return cache.filled(fetched_path(name), lambda: convert_published(name))
+    try:
+        return cache.filled(fetched_path(name), lambda: convert_published(name))
+    except SetupError as error:
+        from huggingface_hub.errors import EntryNotFoundError
+
+        if isinstance(error.__cause__, EntryNotFoundError) and (mistyped := _mistyped(name)):
+            raise mistyped from error
+        raise
+
+
+def _mistyped(name: str) -> SetupError | None:
+    """Asked only after a failure, since the hub may have a voice before its catalogue does."""
+    with suppress(SetupError):
+        names = [offer.key for offer in read_catalogue()]
+        if name not in (*names, *UNSUPPORTED) and nearest_names(name, names):
+            return unknown_voice(name, names)
+    return None
 
 
 def converted_from(name: str, files: list[Path]) -> Path:
@@ -45,7 +61,7 @@ def converted_from(name: str, files: list[Path]) -> Path:
         case [model, settings] if is_kind(model, ".onnx") and is_kind(settings, ".json"):
             return _converted_export(name, model, settings)
         case [model] if is_kind(model, ".onnx"):
-            return _converted_export(name, model, _settings_beside(model))
+            return _converted_export(name, model, settings_beside(model))
         case [path] if is_kind(path, CONVERTED):
             return cache.derived(FORMAT, [path], lambda: _checked(path), name)
         case [settings]:
@@ -73,7 +89,7 @@ def read_catalogue() -> list[Offer]:
         offers = msgspec.json.decode(path.read_bytes(), type=dict[str, Offer]).values()
     except msgspec.DecodeError as error:
         raise SetupError(f"{path} is not the catalogue of Piper's voices: {error}") from error
-    usable = (offer for offer in offers if HUB_NAME.fullmatch(offer.key) and offer.key not in UNSUPPORTED)
+    usable = (offer for offer in offers if parts_of(offer.key) and offer.key not in UNSUPPORTED)
     return sorted(usable, key=lambda offer: offer.key)
 
 
@@ -86,7 +102,7 @@ def _converted_export(name: str, model: Path, settings: Path) -> Path:
         return cache.derived(FORMAT, [model, settings], lambda: _convert(settings, model), name)
 
 
-def _settings_beside(model: Path) -> Path:
+def settings_beside(model: Path) -> Path:
     settings = model.with_name(f"{model.name}.json")
     if not model.is_file():
         raise SetupError(f"{model} does not exist")

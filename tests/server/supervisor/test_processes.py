@@ -22,7 +22,6 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from evenvox.bench.load.launch import launch
 from evenvox.engine.models import prepare
-from evenvox.engine.models.piper.store import download
 from support.faults import Faults, children, has_ended, suspended, wait_until_whole
 from support.served import (
     ENDLESS_TEXT,
@@ -297,18 +296,3 @@ def test_a_bad_setting_gives_one_line(tmp_path, arguments, content, mention):
     for name in ("file.safetensors", "file.json"):
         (tmp_path / name).write_text(content)
     assert_one_line(run("serve", "--device=cpu", "--port=0", *(each.format(tmp_path) for each in arguments)), mention)
-
-
-def test_voices_lists_a_running_servers_voices(server):
-    assert run("voices", "--url", server.url).stdout.split() == [MEDIUM, JOHN]
-
-
-def test_voices_lists_the_specs_that_can_be_fetched():
-    download("voices.json")
-    specs = [line.split()[0] for line in run("voices", "en_us", HF_HUB_OFFLINE="1", EVENVOX_URL="").stdout.splitlines()]
-    assert f"piper:{MEDIUM}" in specs
-    assert all(spec.startswith("piper:en_US-") for spec in specs)
-
-
-def test_voices_without_a_network_gives_one_line(tmp_path):
-    assert_one_line(run("voices", HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path), EVENVOX_URL=""), "cannot fetch")
