@@ -37,6 +37,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     host: str = "127.0.0.1"
     port: int = 8000
     wyoming_port: int | None = None
+    zeroconf_address: str | None = None
     access: Access = Access()
     limits: Limits = Limits()
     admission: bool = True

@@ -47,6 +47,9 @@ def read_settings(
             envvar="EVENVOX_WYOMING_PORT", min=0, max=65535, help="Also serve Home Assistant, usually on 10200."
         ),
     ] = None,
+    zeroconf: Annotated[
+        bool, typer.Option("--zeroconf", envvar="EVENVOX_ZEROCONF", help="Let Home Assistant discover that port.")
+    ] = False,
     api_key: Annotated[
         str | None,
         typer.Option(envvar=KEY_VARIABLE, help="Clients must send it. Prefer the variable, which ps does not show."),
@@ -126,6 +129,7 @@ def read_settings(
     """Checks every option before it fetches a model."""
     from evenvox.engine.processes.devices import parse_size, plan_workers
     from evenvox.engine.voices.stocking import first_shelf
+    from evenvox.server.discovery import address_to_announce
     from evenvox.server.logs import configure_logging
     from evenvox.server.web.guard.options import check_exposure, read_access
 
@@ -135,6 +139,7 @@ def read_settings(
     check_exposure(
         host, without_key=not (api_key or allow_no_key), wyoming=wyoming_port is not None and not allow_open_wyoming
     )
+    zeroconf_address = address_to_announce(host, wyoming_port) if zeroconf else None
     if not 0 <= volume <= MAX_VOLUME:  # typer's range lets nan through
         raise SetupError(f"--volume must be a number from 0 to {MAX_VOLUME}")
     _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
@@ -164,6 +169,7 @@ def read_settings(
         host=host,
         port=port,
         wyoming_port=wyoming_port,
+        zeroconf_address=zeroconf_address,
         access=access,
         limits=Limits(connections=max_connections, idle_seconds=idle_seconds),
         admission=admission,

@@ -10,7 +10,7 @@ import typer
 from evenvox.server.commands.serve import read_settings
 
 # A replica is one front end, and Ray's proxy speaks no Wyoming.
-LEFT_OUT = ("front_ends", "wyoming_port", "allow_open_wyoming")
+LEFT_OUT = ("front_ends", "wyoming_port", "allow_open_wyoming", "zeroconf")
 # Nothing is waiting for a replica that autoscaling retires, so its listeners may as well finish.
 DRAIN_SECONDS = 600.0
 

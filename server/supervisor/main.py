@@ -5,6 +5,7 @@ import os
 import socket
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 
 import msgspec
 
@@ -13,6 +14,7 @@ from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.shared import BACKLOG
 from evenvox.engine.processes.tuning import Tuning
+from evenvox.server.discovery import announcing
 from evenvox.server.settings import Settings
 from evenvox.server.supervisor.children import TEND_SECONDS, Children
 from evenvox.server.supervisor.descriptors import fitted, raise_descriptor_limit
@@ -44,7 +46,7 @@ def run(settings: Settings) -> None:
     limits = fitted(settings.limits, raise_descriptor_limit(), len(workers) + front_ends)
     settings = msgspec.structs.replace(settings, limits=limits)
 
-    with Children(Plan.create(settings, front_ends), descriptors) as children:
+    with Children(Plan.create(settings, front_ends), descriptors) as children, ExitStack() as discovery:
         log.info("Starting %d worker(s) and %d front end(s)", len(workers), front_ends)
         announced = False
         while _tend(children, signals):
@@ -53,7 +55,10 @@ def run(settings: Settings) -> None:
                 if wyoming:
                     log.info("Wyoming at %s", url_of("tcp", host, wyoming[0]))
                 log.info("Ready at %s with %s", url_of("http", host, http[0]), some_of(served))
+                if settings.zeroconf_address:
+                    discovery.enter_context(announcing(settings.zeroconf_address, wyoming[0].getsockname()[1]))
 
+        discovery.close()
         for listener in http + wyoming:
             listener.close()
         for child in children.front_ends:

@@ -13,6 +13,7 @@ from evenvox.server.cli import app
 
 ROOT = Path(__file__).parents[2]
 DASHBOARD = ROOT / "deploy/grafana/dashboards/evenvox.json"
+HOME_FILES = ["deploy/home-assistant/compose.yaml", "deploy/home-assistant/discovery.yaml", "docs/home-assistant.md"]
 SUFFIXES = {"counter": ["_total"], "gauge": [""], "histogram": ["_bucket", "_count", "_sum"]}
 
 
@@ -28,7 +29,9 @@ def test_the_dashboards_panels_have_their_own_ids():
     assert len(set(ids)) == len(ids)
 
 
-@pytest.mark.parametrize("file", ["Dockerfile", "compose.yaml", "deploy/evenvox.service", "docs/operations.md"])
+@pytest.mark.parametrize(
+    "file", ["Dockerfile", "compose.yaml", "deploy/evenvox.service", *HOME_FILES, "docs/operations.md"]
+)
 def test_every_variable_that_is_set_is_read(file):
     read = {option.envvar for option in typer.main.get_command(app).commands["serve"].params} | {"EVENVOX_CACHE"}
     assert set() < set(re.findall(r"EVENVOX_\w+", (ROOT / file).read_text())) <= read
