@@ -5,14 +5,13 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field
 
-from evenvox.clients.files.formats import COMPRESSED, RATES, nearest_rate
+from evenvox.clients.files.formats import COMPRESSED, RATES, kilobit_rates, nearest_rate
 from evenvox.engine.errors import SpeechError
 
 Format = Annotated[
     Literal["mp3", "opus", "aac", "flac", "wav", "pcm", "pcm_f32le", "mulaw", "alaw"],
     Field(description="mp3, opus, aac, flac, wav, pcm, pcm_f32le, mulaw or alaw"),
 ]
-MP3_KILOBITS = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160, 192, 224, 256, 320)
 
 
 def require_pyav(audio_format: str) -> None:
@@ -25,21 +24,15 @@ def require_pyav(audio_format: str) -> None:
 
 
 def check_bit_rate(audio_format: Format, sample_rate: int, bit_rate: int | None) -> None:
-    """FFmpeg would take the nearest that it can do, and say nothing."""
-    if bit_rate is None:
-        return
     rate = nearest_rate(KINDS[audio_format].rates, sample_rate)
-    if audio_format == "mp3":
-        least, most = (32, 320) if rate >= 32_000 else (8, 160) if rate >= 16_000 else (8, 64)
-        steps = [1000 * step for step in MP3_KILOBITS if least <= step <= most and (step, most) != (144, 320)]
-        is_allowed, allowed = bit_rate in steps, f"one of {', '.join(map(str, steps))}"
-    elif audio_format in ("opus", "aac"):
-        most = 256_000 if audio_format == "opus" else 6 * rate
-        is_allowed, allowed = 4000 <= bit_rate <= most, f"from 4000 to {most}"
+    kilobits = kilobit_rates(audio_format, rate)
+    if bit_rate is None or (bit_rate % 1000 == 0 and bit_rate // 1000 in kilobits):
+        return
+    if isinstance(kilobits, range):
+        allowed = f"whole thousands from {kilobits[0]}000 to {kilobits[-1]}000"
     else:
-        is_allowed, allowed = False, "left out"
-    if not is_allowed:
-        raise SpeechError("invalid_request", f"bit_rate must be {allowed} for {audio_format} at {rate} Hz", "bit_rate")
+        allowed = " or ".join(f"{each}000" for each in kilobits) or "left out"
+    raise SpeechError("invalid_request", f"for {audio_format} at {rate} Hz, bit_rate must be {allowed}", "bit_rate")
 
 
 class FormatKind(NamedTuple):

@@ -1,5 +1,6 @@
 """Replicas on a local Ray. The tests take one cluster through its life, in order."""
 
+import json
 import os
 import signal
 import socket
@@ -16,7 +17,7 @@ from websockets.exceptions import ConnectionClosed, ConnectionClosedError, Inval
 from evenvox.engine.errors import SetupError
 from support.cluster import START_SECONDS, launch_cluster, wait_for_ray
 from support.faults import has_ended
-from support.guarded import BEARER, KEY, open_socket
+from support.guarded import BEARER, ELEVENLABS_POST, KEY, ask, open_socket
 from support.served import ENDLESS_TEXT, Socket, sound_alike, wait_until
 from support.voices import JOHN
 
@@ -102,6 +103,20 @@ def test_the_key_the_origin_and_the_limits_are_checked(cluster):
         assert client.post(SPEECH, json={"input": "a " * 600_000}).status_code == 413
     with pytest.raises(InvalidStatus, match="401"), open_socket(cluster, "/v1/stream"):
         pass
+
+
+def test_a_socket_may_bring_its_key_late_be_closed_by_its_route_or_be_refused_by_it(cluster):
+    with open_socket(cluster, "/v1/text-to-speech/alloy/stream-input") as late:
+        for message in ({"text": "Yes.", "xi_api_key": KEY}, {"text": ""}):
+            late.send(json.dumps(message))
+        first, *_, last = map(json.loads, late)
+    assert (bool(first["audio"]), last["isFinal"], late.close_code) == (True, True, 1000)
+    with (
+        pytest.raises(InvalidStatus, match="404"),
+        open_socket(cluster, "/v1/speak?model=nobody", additional_headers=BEARER),
+    ):
+        pass
+    assert ask(cluster, ELEVENLABS_POST, "Yes.").response.content
 
 
 def test_nothing_listens_beyond_loopback(cluster):
