@@ -1,5 +1,6 @@
 """Characters with their times, made from timed words. A word's characters share its time evenly."""
 
+import re
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 
@@ -9,7 +10,9 @@ from evenvox.engine.text.characters import UNSPACED_LETTER
 from evenvox.server.formats import Format, encoded
 
 SEARCH_CHARS = 2000  # how much markup may lie between two words
+INNER_MARKUP_CHARS = 3
 HELD_BACK_SECONDS = 0.1  # more than a resampler keeps
+_LETTERS = re.compile(r"[^\W_]+")
 
 
 async def audio_with_words(
@@ -91,12 +94,15 @@ class TextAligner(Aligner):
         return characters
 
     def _find(self, word: str) -> tuple[int, int]:
-        """Markup may stand within a word, so it ends where all of its characters have been seen."""
+        """Its first run of letters places it, since markup may stand within it. A word that is not there is empty."""
         text, cursor = self._text, self._cursor
-        if text.startswith(word, cursor + 1):
-            return cursor + 1, cursor + 1 + len(word)
-        start, end = None, cursor
-        for char in word:
-            if (found := text.find(char, end, end + SEARCH_CHARS)) >= 0:
-                start, end = found if start is None else start, found + 1
-        return max(text.rfind(word, cursor, end), end if start is None else start), end
+        for start in (cursor, cursor + 1):
+            if text.startswith(word, start):
+                return start, start + len(word)
+        first = _LETTERS.search(word)
+        if not first or (start := text.find(first[0], cursor, cursor + SEARCH_CHARS)) < 0:
+            return cursor, cursor
+        end = start + len(first[0])
+        for char in word[first.end() :]:
+            end = max(text.find(char, end, end + INNER_MARKUP_CHARS + 1) + 1, end)
+        return start, end

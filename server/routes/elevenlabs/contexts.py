@@ -165,7 +165,7 @@ class Connection:
     def _feed(self, context_id: str | None, message: Input, fields: dict[str, Any]) -> None:
         if (context := self._latest.get(context_id)) and not context.is_closed:
             context.take(message)
-        elif message.text:
+        elif message.text and not (self._senders.is_finishing and message.text.isspace()):  # a late keep-alive
             if self._senders.is_finishing:
                 raise SpeechError("invalid_request", "text came after the socket's end")
             if context_id in self._failed:  # to open it anew would speak the end of a text without its beginning

@@ -92,16 +92,18 @@ def test_timestamps_cover_the_text_as_sent_and_are_the_same_whole_or_in_lines(cl
     assert starts[body["text"].index("Pay")] >= ends[body["text"].index(".")] + 3
 
 
-def test_a_word_is_found_past_markup_and_with_markup_inside_it():
-    text = '<break time="1s"/> the **end**, end,'
-    words = [TimedWord("the", 1, 2), TimedWord("end,", 2, 3), TimedWord("end,", 4, 5)]
-    found = TextAligner(text).align(words)
+@pytest.mark.parametrize(
+    ("text", "words", "places"),
+    [
+        ('<break time="1s"/> the **end**, end,', ["the", "end,", "end,"], [19, 25, 32]),
+        ("谢谢你，谢", ["谢", "谢", "你，", "谢"], [0, 1, 2, 4]),
+        ("A ﬁn of it", ["A", "fin", "of", "it"], [0, None, 5, 8]),
+    ],
+)
+def test_each_word_is_placed_in_the_text_despite_markup_repeats_and_words_that_are_not_there(text, words, places):
+    found = TextAligner(text).align(TimedWord(word, 2 * n + 1, 2 * n + 2) for n, word in enumerate(words))
     assert "".join(found.chars) == text
-    assert [found.starts[index] for index in (text.index("the"), text.index("end"), text.rindex("end"))] == [
-        1000,
-        2000,
-        4000,
-    ]
+    assert all(found.starts[place] == 2000 * n + 1000 for n, place in enumerate(places) if place is not None)
 
 
 def test_chinese_is_spaced_only_for_clients_that_need_it():
@@ -148,7 +150,7 @@ def test_the_listings_have_elevenlabs_shape_and_models_keep_openais_for_others(c
 
 def test_empty_text_ends_the_single_socket_after_all_of_its_audio(server):
     with json_socket(server, path("/stream-input", f"{PCM}&seed=1")) as socket:
-        for text in (" ", "Her c", "ar.", ""):
+        for text in (" ", "Her c", "ar.", "", " "):
             socket.send({"text": text})
         messages = [json.loads(frame) for frame in socket.connection]
         assert socket.connection.close_code == 1000
