@@ -57,7 +57,7 @@ def test_generate_returns_a_file(cartesia):
 def test_generate_returns_mp3(cartesia):
     mp3 = {"container": "mp3", "sample_rate": 44100, "bit_rate": 128000}
     reply = cartesia.tts.generate(model_id="sonic-3", transcript="Hello.", voice=VOICE, output_format=mp3)
-    assert reply.read().startswith(b"\xff\xfb")
+    assert reply.read().startswith(b"\xff\xfb\x90")  # 128 kbit/s at 44.1 kHz
 
 
 def test_a_mistyped_voice_raises(cartesia):
