@@ -15,7 +15,7 @@ from evenvox.server.routes.deepgram.fields import ENCODINGS, PATH, DeepgramError
 from evenvox.server.routes.deepgram.pronunciations import with_phoneme_tags
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import documented_errors
-from evenvox.server.web.connections.requests import check_text, documented_body, read_as, read_object
+from evenvox.server.web.connections.requests import check_text, documented_body, parse_object, read_as, read_body
 from evenvox.server.web.connections.responses import SpeechResponse, documented_speech
 from evenvox.server.web.connections.vendors import documented_query, read_query
 
@@ -36,6 +36,17 @@ class G711WavResponse(SpeechResponse):
             yield part
 
 
+async def _read_text(request: Request) -> str:
+    """A browser's `fetch` calls JSON plain text too, unless it is told otherwise."""
+    body = await read_body(request)
+    if not request.headers.get("content-type", "").lower().startswith("text/plain") or body.startswith(b"{"):
+        return read_as(SpeakRequest, parse_object(body)).text
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeError:
+        raise SpeechError("invalid_request", "a text/plain body must be in UTF-8") from None
+
+
 @router.post(
     PATH,
     openapi_extra=documented_body(SpeakRequest) | documented_query(Query),
@@ -47,7 +58,7 @@ async def speak(request: Request) -> Response:
     """Deepgram's request: speak `text`, streaming the audio as it is made."""
     caller = Caller.of(request)
     request.state.error_shape = partial(error_fields, caller.id)
-    text, query = read_as(SpeakRequest, await read_object(request)).text, read_query(Query, request)
+    text, query = await _read_text(request), read_query(Query, request)
     check_text(text, "text")
     audio_format, rate, bit_rate, containers = ENCODINGS[encoding := query.encoding or "mp3"]
     if (container := query.container or containers[0]) not in containers:

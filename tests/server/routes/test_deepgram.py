@@ -90,6 +90,16 @@ def test_a_bad_setting_gets_deepgrams_error_and_no_socket(server, client, query,
     assert named in response.headers["dg-error"]
 
 
+def test_a_plain_body_is_the_text_unless_it_is_json(client):
+    def post(body):
+        return client.post(
+            "/v1/speak?encoding=alaw&container=none", content=body, headers={"Content-Type": "text/plain"}
+        )
+
+    assert [len(post(body).content) for body in ("\ufeff[pause:1s]\r\n", '{"text": "[pause:1s]"}')] == [8000] * 2
+    assert "UTF-8" in post(b"caf\xe9").json()["err_msg"]
+
+
 def test_each_flushed_turn_is_one_finished_utterance_and_sounds_as_over_rest(server, client, deepgram):
     expected = post_speech(server, "Her car.", seed=1, sample_rate=RATE).content
     assert sound_alike(
