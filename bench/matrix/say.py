@@ -73,5 +73,5 @@ def _watch(process: subprocess.Popen[bytes], output: Path, limit_seconds: float)
 
 def _size(folder: Path) -> int | None:
     with suppress(FileNotFoundError, StopIteration):  # it is being renamed, or is not there yet
-        return next(folder.iterdir()).stat().st_size
+        return next(filter(Path.is_file, folder.iterdir())).stat().st_size
     return None
