@@ -91,4 +91,4 @@ class Cast:
 
 
 def _dialect(card: Card, language: str) -> Dialect:
-    return Dialect(language, card.max_chars, card.tags, card.takes_phonemes, card.id)
+    return Dialect(language, card.max_chars, card.tags, card.takes_phonemes, card.id, card.reads_dashes)

@@ -62,6 +62,8 @@ class Card(ABC):
     """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
     takes_phonemes = False
     """Whether its narrators honour `Sentence.pronunciations`."""
+    reads_dashes = False
+    """Whether it has a token for a dash, which the text reader otherwise turns into a comma."""
     speeds = (1.0, 1.0)
     """The slowest and fastest that the model does well. The front end stretches its audio to reach the others."""
     bytes_before_cache = 0

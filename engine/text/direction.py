@@ -28,6 +28,7 @@ class Dialect(NamedTuple):
     tags: Collection[str] = ()
     takes_phonemes: bool = True
     model: str = "the model"
+    keeps_dashes: bool = False
 
 
 class Casting:

@@ -21,12 +21,15 @@ _COMPATIBLE = re.compile(
     "０-９Ａ-Ｚａ-ｚ％＄＋－．／＝＠＆＃～￥℃℉‼⁉ſ]+"
 )
 _NEGATIVE_SIGN = re.compile(r"(?<![\w)])−(?=[\d.$€£])")  # elsewhere it subtracts, which a hyphen rarely does
+_TRANSCRIPTION = re.compile(
+    r"(?<![\w/])/(?=[^/ ]{0,40}[\u0250-\u02a8ˈˌː])([^/]{1,80})/(?![\w/])"
+)  # as in Nice (/niːs/)
 
 
 def simplify(text: str) -> str:
     if text.isascii():
         return text
-    text = _NEGATIVE_SIGN.sub("-", text.translate(_PLAIN))
+    text = _NEGATIVE_SIGN.sub("-", _TRANSCRIPTION.sub(r"\1", text).translate(_PLAIN))
     return _COMPATIBLE.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
 
 
@@ -44,20 +47,22 @@ def _attach(marks: Match) -> str:
     return (kept[0] if kept else ",") + closer + (" " * run.count(" ") or GLUE)
 
 
+_DASH = r"—+|-{2,}|(?<!\S)[-–](?!\S)|(?<!\d)–(?=\s|$)"
 _PUNCTUATION = [
     Rule(r"(?<=[a-z])\((e?s)\)", lambda plural: plural[1]),
     Rule(r"\.(?<!\.\.)\.++(?=\w)", "... "),  # espeak fuses the words around a bare ellipsis
     Rule(r"(?<!\s)\s++([，。！？；：、])", lambda mark: mark[1], needs="[，。！？；：、]"),
-    Rule(r"[()|—]+|-{2,}|(?<!\S)[-–](?!\S)|(?<!\d)–(?=\s|$)", ", "),
 ]
+_WITH_COMMAS = [*_PUNCTUATION, Rule(f"[()|—]+|{_DASH}", ", ")]
+_WITH_DASHES = [*_PUNCTUATION, Rule(r"[()|]+", ", "), Rule(_DASH, "—")]
 _MARKS = re.compile(r"""(?<![\s,.;:!?])(?:\s*+[,.;:!?])+(?:\s*"(?=\s|$))?(?:\s+|$)""")
 
 
-def punctuate(text: str) -> str:
+def punctuate(text: str, *, keep_dashes: bool = False) -> str:
     """Leaves only the marks that a voice can act on: asides and dashes become commas, and runs of marks one mark."""
     if not _UNUSUAL(text):
         return text
-    return _MARKS.sub(_attach, apply(_PUNCTUATION, _DECORATION.sub(GLUE, text)))
+    return _MARKS.sub(_attach, apply(_WITH_DASHES if keep_dashes else _WITH_COMMAS, _DECORATION.sub(GLUE, text)))
 
 
 def finish(text: str) -> str:

@@ -42,7 +42,8 @@ class Wording:
         if self._lexicon:
             text = self._lexicon.respell(text)
         if self._normalize:
-            text = typography.punctuate(self._verbalize(typography.simplify(text)))
+            text = self._verbalize(typography.simplify(text))
+            text = typography.punctuate(text, keep_dashes=self._casting(self._direction).keeps_dashes)
         if passage.context:
             text = text.split(" ", passage.context.count(" ") + 1)[-1]
         spoken = typography.finish(text) if ends_block and self._normalize else text
@@ -108,7 +109,7 @@ class Wording:
                 spoken = spoken.replace(cue, character)
         else:
             spoken = "".join(part if part in inserts else self._verbalize(part) for part in STAND_IN.split(text))
-        return typography.punctuate(spoken)
+        return typography.punctuate(spoken, keep_dashes=self._dialect.keeps_dashes)
 
     def _stretch(self, direction: Direction, dialect: Dialect, written: str, spoken: str, ends_block: bool) -> Stretch:
         spoken, *rest = STAND_IN.split(spoken)

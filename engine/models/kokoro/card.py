@@ -34,6 +34,7 @@ class KokoroCard(Card):
     max_chars = 350  # nearer its limit, the model rushes
     speeds = CLEAR_SPEEDS
     takes_phonemes = True
+    reads_dashes = True
 
     def __init__(self, source: Source) -> None:
         self._source, self._voices = source, Voices(source)

@@ -5,6 +5,8 @@ import logging
 import httpx
 import pytest
 
+from evenvox.engine.frontend.cast import Cast
+from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.kokoro import dictionaries
 from evenvox.engine.models.kokoro.english import open_dictionaries
@@ -73,6 +75,20 @@ def test_t_and_sh_stay_apart(voice):
 
 def test_letters_are_said_as_the_text_reader_writes_them():
     assert said("six A-M, I A-E A, G P U's") == "sˈɪks ˈA ˈɛm, ˈI ˈA ˈi ˈA, ʤˈi pˈi jˈuz"
+
+
+@pytest.mark.parametrize(
+    ("text", "phonemes"),
+    [
+        ("He left—fast -- and ran - far (home).", "hˌi lˈɛft—fˈæst — ænd ɹˈæn — fˈɑɹ, hˈOm."),
+        ("Nice (/niːs/) is big.", "nˈIs, nis, ɪz bˈɪɡ."),
+    ],
+)
+def test_dashes_reach_the_model_and_a_transcriptions_slashes_do_not(text, phonemes):
+    cast, stream = Cast.open(Catalog([card()]), Options())
+    stream.push(text)
+    stream.flush()
+    assert cast.lead.narrator.transcribe(stream.pop(), with_spans=True).phonemes == phonemes
 
 
 def test_marks_alone_are_not_spoken_and_signs_are():
