@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Mapping
 
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.text.languages import find_language
 from evenvox.engine.text.phonemes import Alphabet, espeak
 from evenvox.engine.text.phonemes.ipa import Respelling
 
@@ -64,14 +65,13 @@ LANGUAGES = {
     "p": Language("pt-br", _ROMANCE),
 }
 """By the first letter of a voice's name."""
-UNSPOKEN = {"j": "Japanese", "z": "Mandarin"}
-"""Kokoro learnt these from other phonemizers, whose output espeak's does not resemble."""
 
 
 def nearest_language(tag: str, own: Language) -> Language:
     """For a region that Kokoro lacks, the voice's `own` accent is preferred."""
+    code = find_language(tag).code
     exact = [each for each in LANGUAGES.values() if each.tag == tag]
-    related = [each for each in (own, *LANGUAGES.values()) if each.tag.partition("-")[0] == tag.partition("-")[0]]
+    related = [each for each in (own, *LANGUAGES.values()) if find_language(each.tag).code == code]
     if not related:
         tags = ", ".join(each.tag for each in LANGUAGES.values())
         raise SpeechError("invalid_request", f"language must be one of {tags} for Kokoro, not {tag!r}", "language")

@@ -1,4 +1,4 @@
-"""The published model, and those of its voices whose language we can phonemise."""
+"""The published model and its voices."""
 
 REPOSITORY = "onnx-community/Kokoro-82M-v1.0-ONNX"
 DEFAULT_VOICE = "af_heart"
@@ -19,5 +19,8 @@ LEVELS_DB = {
     "bm_daniel": -24.0, "bm_fable": -26.4, "bm_george": -24.1, "bm_lewis": -26.3, "ef_dora": -26.2, "em_alex": -25.8,
     "em_santa": -25.5, "ff_siwis": -22.3, "hf_alpha": -18.5, "hf_beta": -19.7, "hm_omega": -19.2, "hm_psi": -20.8,
     "if_sara": -16.9, "im_nicola": -22.1, "pf_dora": -26.0, "pm_alex": -26.0, "pm_santa": -25.9,
+    "jf_alpha": -22.0, "jf_gongitsune": -24.1, "jf_nezumi": -23.6, "jf_tebukuro": -23.7, "jm_kumo": -22.8,
+    "zf_xiaobei": -23.5, "zf_xiaoni": -21.5, "zf_xiaoxiao": -19.3, "zf_xiaoyi": -21.9, "zm_yunjian": -23.8,
+    "zm_yunxi": -23.6, "zm_yunxia": -22.4, "zm_yunyang": -25.7,
 }  # fmt: skip
 """Each voice's RMS level in dBFS before any gain, over one trimmed sentence in its language."""

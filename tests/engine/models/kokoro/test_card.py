@@ -75,7 +75,7 @@ def test_phonemes_are_spelled_as_in_training(language, text, phonemes):
 
 def test_every_listed_voice_speaks_and_the_default_is_first():
     assert card().voices[0] == "af_heart"
-    assert set(card().voices) >= set(LEVELS_DB) == set(card(seeded=True).voices)
+    assert set(card().voices) == set(LEVELS_DB) == set(card(seeded=True).voices)
     assert all(len(phrases("12", voice=voice)[0].tokens) > 4 for voice in card().voices)
 
 
@@ -238,8 +238,8 @@ def test_the_hub_is_asked_once_for_the_model_and_its_voices(tmp_path, monkeypatc
 def test_a_hub_without_voices_names_another_source_which_then_needs_no_network(error, tmp_path, monkeypatch, caplog):
     fetches = fake_hub(tmp_path, monkeypatch, has_voices=False, error=error)
     assert "npm package kokoro-js" in refusal("kokoro")
-    assert "41 of Kokoro's 41 voices could not be fetched" in caplog.text
-    assert set(open_card(prepare("kokoro", str(voices_folder()))).voices) >= set(LEVELS_DB)
+    assert "54 of Kokoro's 54 voices could not be fetched" in caplog.text
+    assert set(open_card(prepare("kokoro", str(voices_folder()))).voices) == set(LEVELS_DB)
     assert fetches == [REPOSITORY]
 
 
