@@ -68,8 +68,9 @@ class Reading:
         if not self._ahead or self._ahead[0].is_with_scribe or not self._has_voice(self._ahead[0].role, wake):
             return None
         ahead = self._ahead.popleft()
-        phrases = ahead.role.narrator.phrases(ahead.sentence) if ahead.phrases is None else ahead.phrases
-        return ahead.sentence, ahead.role, phrases
+        if ahead.phrases is None:  # a pause or a mark has no text, and need not wait for espeak
+            ahead.phrases = ahead.role.narrator.phrases(ahead.sentence) if ahead.sentence.text else []
+        return ahead.sentence, ahead.role, ahead.phrases
 
     def call_for_scribes(self) -> None:
         if self._wants_help:
