@@ -10,7 +10,7 @@ import typer
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC
-from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
+from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, is_typed, read_lexicon
 
 LONG_TEXT_CHARS = 1_000  # a minute of speech, from which a run can be resumed
 
@@ -42,8 +42,13 @@ def say(
     ] = None,
     encoding: Annotated[str, typer.Option(envvar="EVENVOX_ENCODING", help="The input's encoding.")] = "UTF-8",
     model: Annotated[
-        list[str], typer.Option(envvar="EVENVOX_MODEL", help="family:name or family:path, to run without a server.")
-    ] = [DEFAULT_SPEC],  # noqa: B006
+        list[str],
+        typer.Option(
+            envvar="EVENVOX_MODEL",
+            help="family:name or family:path, to run without a server.",
+            show_default=f"that of --voice, or {DEFAULT_SPEC}",
+        ),
+    ] = [],  # noqa: B006
     voices: VoicesFolder = None,
     device: Annotated[str, typer.Option(envvar="EVENVOX_DEVICE", help="auto, cpu or cuda:N.")] = "auto",
     compile: Annotated[
@@ -75,6 +80,7 @@ def say(
     """Speak a sentence or a whole book into a file."""
     from evenvox.clients import EvenvoxError
     from evenvox.engine.options import Options, validated
+    from evenvox.server.commands.directory.finding import model_for
     from evenvox.server.commands.say import checkpoints, plan, speakers
     from evenvox.server.commands.say.recording import record
     from evenvox.server.commands.say.source import read_books
@@ -93,6 +99,8 @@ def say(
         }
         validated(Options, options)  # now, rather than after a model has loaded
         url = _server_to_use(context, url)
+        if not (url or model):
+            model = [model_for(voice, voices)]
         targets = Targets.checked(output, subtitles, inputs, sample_rate, bitrate, extension)
         books, respellings = read_books(text, inputs, encoding, normalize=normalize), read_lexicon(lexicon)
         chars = sum(book.chars for book in books)
@@ -116,13 +124,8 @@ def say(
 
 def _server_to_use(context: typer.Context, url: str | None) -> str | None:
     """What is typed wins over the environment, which may also hold the settings of `evenvox serve`."""
-
-    def is_typed(name: str) -> bool:
-        source = context.get_parameter_source(name)
-        return source is not None and source.name == "COMMANDLINE"
-
-    local = next(filter(is_typed, ("model", "voices", "device")), None)
-    if local and is_typed("url"):
+    local = next(filter(partial(is_typed, context), ("model", "voices", "device")), None)
+    if local and is_typed(context, "url"):
         raise SetupError(f"--{local} is for speaking without a server; with --url, choose a --voice of the server")
     return None if local else url
 

@@ -73,6 +73,10 @@ def test_this_process_and_a_server_say_the_same():
     Path("words.json").write_text('{"nginx": "engine x"}')
     arguments = ["Use nginx.", "--speed", "1.5", "--sample-rate", "16000", "--lexicon", "words.json"]
     assert_same_audio(spoken(*arguments, "--model", f"piper:{MEDIUM}", "--device", "cpu"), spoken(*arguments))
+
+
+def test_a_voice_named_alone_finds_its_model():
+    assert_same_audio(spoken("Hi.", "--voice", JOHN, "--device", "cpu"), spoken("Hi.", "--voice", JOHN))
     assert soundfile.info("out.wav").samplerate == 16000
 
 
@@ -150,6 +154,7 @@ def test_another_encoding_is_refused_with_its_cause_and_the_option(data, cause):
         ("Hi --lexicon in.wav", "JSON object"),
         ("Hi --url nowhere", "must look like"),
         ("Hi --url nowhere --model piper", "--model is for"),
+        ("Hi --voice af_hart --device cpu", "did you mean af_heart"),
         ("Hi --model parrot", "unknown model family"),
         ("Hi.[pause:99s]Bye. -o in.wav --subtitles out.srt", "30 seconds"),
     ],
