@@ -60,17 +60,20 @@ def wikipedia(folder: Path) -> Iterator[tuple[str, Example]]:
             yield sentence, Example(words, places[earlier], choices[name])
 
 
+def labelled_lines(name: str) -> list[list[str]]:
+    lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+    return [line.split(": ", 1) for line in lines if not line.startswith("#")]
+
+
 def conversational(name: str) -> Iterator[Example]:
-    for line in Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines():
-        if not line.startswith("#"):
-            label, sentences = line.split(": ", 1)
-            for words in map(spoken, sentences.split(" | ")):
-                found = [
-                    Example(words, at, sense)
-                    for at, word in enumerate(words)
-                    for sense in senses().get(word.lower(), ())
-                    if f"{sense.word} {sense.name}" == label
-                ]
-                if not found:
-                    raise ValueError(f"{name}: no '{label}' in {' '.join(words)}")
-                yield from found
+    for label, sentences in labelled_lines(name):
+        for words in map(spoken, sentences.split(" | ")):
+            found = [
+                Example(words, at, sense)
+                for at, word in enumerate(words)
+                for sense in senses().get(word.lower(), ())
+                if f"{sense.word} {sense.name}" == label
+            ]
+            if not found:
+                raise ValueError(f"{name}: no '{label}' in {' '.join(words)}")
+            yield from found

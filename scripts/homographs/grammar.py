@@ -46,7 +46,9 @@ class Words:
         ranks = {word: rank for rank, word in enumerate(stored["words"].tolist())}
         counts = Counter(plain(word) for words, _ in corpus for word in words)
         worth = Counter({word: count for word, count in counts.items() if word in ranks or count > 20})
-        worth.update({word: 60_000 / (rank + 500) for word, rank in ranks.items() if word.isalpha() and word.islower()})
+        worth.update(
+            {word: 150_000 / (rank + 500) for word, rank in ranks.items() if word.isalpha() and word.islower()}
+        )
         worth.update({word: 10 for word in senses() if word.isalpha() and word in ranks})
         known = [word for word, _ in worth.most_common(WORDS) if placeholder(word) != "<number>"]
         self.rows = {word: row for row, word in enumerate(PLACEHOLDERS + known)}

@@ -11,6 +11,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +42,8 @@ def sentences(corpora: Path, wikipedia: Path) -> Iterator[str]:
 
 def main(nltk_data: Path, wikipedia: Path, work: Path) -> None:
     nlp = spacy.load("en_core_web_lg", enable=["tok2vec", "tagger"])
-    words = {nlp.vocab.strings[key]: row for key, row in nlp.vocab.vectors.key2row.items() if row < MOST_COMMON}
+    by_frequency = islice(nlp.vocab.vectors.key2row.items(), MOST_COMMON)
+    words = {nlp.vocab.strings[key]: row for key, row in by_frequency}
     np.savez(work / "vectors.npz", words=list(words), vectors=nlp.vocab.vectors.data[list(words.values())])
     texts = dict.fromkeys(text for text in sentences(nltk_data / "corpora", wikipedia) if 4 < len(text) < 400)
     with (work / "tagged.jsonl").open("w") as out:

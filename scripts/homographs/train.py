@@ -9,13 +9,14 @@ LREC 2018. A tenth of it is held out, for score.py.
 
 import random
 import sys
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
-from examples import Example, conversational, tenth, wikipedia
-from grammar import Tagger, Words, read_tagged, roughen, stack, train_tagger
+from examples import Example, conversational, labelled_lines, tenth, wikipedia
+from grammar import PENN, Tagged, Tagger, Words, read_tagged, roughen, stack, train_tagger
 from safetensors.numpy import save_file
 from torch import Tensor, nn
 
@@ -24,8 +25,11 @@ from evenvox.engine.text.homographs.model import WEIGHTS
 from evenvox.engine.text.homographs.senses import Sense, senses
 
 EPOCHS, MEANING_WIDTH, COPIES = 6, 64, 3
-PENALTIES = {"near": 0.25, "topic": 1.0, "meaning": 0.15, "tags": 0.5}
-SMALLEST_WEIGHT = 0.02
+PENALTIES = {"topic": 0.5, "common": 3.0, "prior": 0.5, "word": 0.3, "pair": 0.1, "meaning": 0.04, "tags": 0.5}
+CUE_KINDS = ["topic", *["prior"] * 4, *["word"] * 4, *["pair"] * 5]
+"""In the order of Context.cues."""
+COMMON_WORDS = 100
+HINT_WEIGHT, SMALLEST_WEIGHT = 2.2, 0.04
 
 
 def first_guess(sense: Sense) -> list[float]:
@@ -33,10 +37,37 @@ def first_guess(sense: Sense) -> list[float]:
     return [0.0 if tag == sense.tags[0] else -1.0 if tag in sense.tags else -5.0 for tag in TAGS]
 
 
+def told_by_tags(corpus: list[Tagged], most: int = 40) -> list[Example]:
+    """Homographs in the tagged text whose tag fits only one sense."""
+    found = defaultdict(list)
+    for words, tags in corpus:
+        for at, word in enumerate(words):
+            fitting = [sense for sense in senses().get(word.lower(), ()) if PENN.get(tags[at], "O") in sense.tags]
+            if len(fitting) == 1 and PENN[tags[at]] in "NV":
+                found[fitting[0]].append(Example(words, at, fitting[0]))
+    return [example for own in found.values() for example in random.sample(own, min(len(own), most))]
+
+
 def meanings(known: Words) -> Tensor:
     """Common words say little about a topic, so their vectors are shortened."""
     rarity = torch.arange(len(known.rows)) / (torch.arange(len(known.rows)) + 150)
     return nn.functional.normalize(known.vectors[:, :MEANING_WIDTH]) * rarity[:, None]
+
+
+def hints(known: Words, number: dict[str, int]) -> dict[int, float]:
+    """The weights that topic cues start from, and are pulled back to."""
+    vectors = nn.functional.normalize(known.vectors)
+    weights = defaultdict(float)
+    for label, words in labelled_lines("topics.txt"):
+        likeness = (vectors @ vectors[[known.rows[word] for word in words.split() if word in known.rows]].T).amax(1)
+        # Common words are like everything, so they count only if they are listed.
+        likeness[: 3 * COMMON_WORDS] *= likeness[: 3 * COMMON_WORDS] > 0.99
+        # A word's first sense has no weights, so its hints count against the others.
+        first, *others = (f"{sense.word} {sense.name}" for sense in senses()[label.split()[0]])
+        for name, sign in [(other, -1) for other in others] if label == first else [(label, 1)]:
+            for row in (likeness > 0.55).nonzero()[:, 0].tolist():
+                weights[row << 14 | number[name]] += sign * HINT_WEIGHT * (likeness[row].item() - 0.5) * 2
+    return weights
 
 
 def train_senses(examples: list[Example], tagger: Tagger) -> dict[str, np.ndarray]:
@@ -60,16 +91,20 @@ def train_senses(examples: list[Example], tagger: Tagger) -> dict[str, np.ndarra
         for place, sense in enumerate(senses()[example.words[example.at].lower()])
     ]
     owner, place, row, is_right = torch.tensor(candidates).T
-    weighed = torch.tensor([senses()[sense.word][0].name != sense.name for sense in listed.values()])[row].nonzero()[
-        :, 0
-    ]
+    has_weights = torch.tensor([senses()[sense.word][0].name != sense.name for sense in listed.values()])
+    weighed = has_weights[row].nonzero()[:, 0]
     found = [
         np.array(contexts[at].cues()) + sense
         for at, sense in zip(owner[weighed].tolist(), row[weighed].tolist(), strict=True)
     ]
-    cues, cue_places = map(torch.tensor, np.unique(np.concatenate(found), return_inverse=True))
+    hinted = hints(known, number)
+    cues, cue_places = map(torch.tensor, np.unique(np.concatenate([*found, list(hinted)]), return_inverse=True))
+    cue_places = cue_places[: -len(hinted)]
+    cue_guess = torch.tensor([hinted.get(cue, 0.0) for cue in cues.tolist()])
     cue_owner = weighed.repeat_interleave(torch.tensor([len(own) for own in found]))
-    cue_penalties = torch.where(cues >> 10 & 15 == 0, PENALTIES["topic"], PENALTIES["near"])
+    kinds, is_common = cues >> 10 & 15, cues >> 14 < COMMON_WORDS
+    cue_penalties = torch.tensor([PENALTIES[kind] for kind in CUE_KINDS])[kinds]
+    cue_penalties[(kinds == 0) & is_common] = PENALTIES["common"]
     guess = torch.tensor([first_guess(sense) for sense in listed.values()])
     shapes = (guess.shape, (len(listed), meaning.shape[1]), len(cues))
     tag_weights, meaning_weights, cue_weights = weights = [torch.zeros(shape, requires_grad=True) for shape in shapes]
@@ -80,7 +115,7 @@ def train_senses(examples: list[Example], tagger: Tagger) -> dict[str, np.ndarra
         optimizer.zero_grad()
         scores = (tags + (guess + tag_weights).index_select(0, row)).logsumexp(1)
         scores = scores.index_add(0, weighed, (meaning_weights.index_select(0, row[weighed]) * meaning).sum(1))
-        scores = scores.index_add(0, cue_owner, cue_weights.index_select(0, cue_places))
+        scores = scores.index_add(0, cue_owner, (cue_guess + cue_weights).index_select(0, cue_places))
         rivals = torch.full((len(examples), 3), -99.0).index_put((owner, place), scores)
         total = (rivals.logsumexp(1).sum() - scores[is_right == 1].sum()) / COPIES
         total += (cue_penalties * cue_weights**2).sum() + PENALTIES["meaning"] * (meaning_weights**2).sum()
@@ -89,6 +124,7 @@ def train_senses(examples: list[Example], tagger: Tagger) -> dict[str, np.ndarra
         return total
 
     optimizer.step(loss)
+    cue_weights = cue_guess + cue_weights
     kept = cue_weights.abs() > SMALLEST_WEIGHT
     return {
         "senses": lines(listed),
@@ -128,8 +164,9 @@ def main(data: Path, work: Path) -> None:
     encyclopedic = [example for sentence, example in public if sentence not in held_out]
     everyday = list(conversational("training.txt"))
     corpus = list(read_tagged(work, held_out))
+    told = told_by_tags(list(read_tagged(work, {sentence for sentence, _ in public})))
     tagger = train_tagger(corpus, encyclopedic * 2 + everyday * 8, Words(work, corpus), EPOCHS)
-    save_file(export(tagger) | train_senses(encyclopedic + everyday * 2, tagger), WEIGHTS)
+    save_file(export(tagger) | train_senses(encyclopedic + everyday * 2 + told, tagger), WEIGHTS)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ _NUMBER = re.compile(
     r"\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|hundred|thousand"
     r"|(?:twen|thir|four|for|fif|six|seven|eigh|nine)(?:teen|ty)"
 ).fullmatch
+_CONTRACTED = {"ll": "will", "d": "would", "ve": "have", "re": "are", "t": "not"}
 _PLAIN = str.maketrans("’‘“”–", "''\"\"—")
 
 
@@ -30,9 +31,9 @@ class Context(NamedTuple):
     """Rows of the other words in reach."""
 
     def cues(self) -> list[int]:
-        """A number for each neighbour, pair of neighbours and word in reach. The low ten bits are for a sense."""
+        """A number for each fact that may tell senses apart, with its low ten bits left for the sense."""
         second_last, last, word, following, second = self.window[BEFORE - 2 : BEFORE + 3]
-        near = [0, word, self.window[-2], second_last, last, following, second]
+        near = [0, min(len(self.topic) // 5, 3), word, self.window[-2], second_last, last, following, second]
         near += [second_last << 16 | last, last << 16 | following, following << 16 | second]
         near += [word << 16 | last, word << 16 | following]
         return [(rows << 4 | kind) << 10 for kind, rows in enumerate(near, 1)] + [row << 14 for row in set(self.topic)]
@@ -47,6 +48,8 @@ def placeholder(word: str) -> str:
     lower = plain(word)
     if _NUMBER(lower):
         return "<number>"
+    if verb := _CONTRACTED.get(lower.partition("'")[2]):
+        return verb
     if word[:1].isupper() and not lower.endswith("'s"):
         return "<name>"
     return next((f"<{ending}>" for ending in _ENDINGS if lower.endswith(ending)), "<unknown>")
@@ -58,7 +61,13 @@ def describe(words: Sequence[str], index: int, vocabulary: Mapping[str, int]) ->
     rows = [vocabulary.get(plain(word)) or vocabulary[placeholder(word)] for word in near]
     padded = [_EDGE] * BEFORE + rows + [_EDGE] * AFTER
     capitals = vocabulary[_CAPITALS[_capitals(near, at)]]
-    return Context([*padded[at : at + BEFORE + AFTER + 1], capitals, rows[-1]], rows[:at] + rows[at + 1 :] or [_EDGE])
+    topic = _until(rows[:at][::-1], rows[at]) + _until(rows[at + 1 :], rows[at])
+    return Context([*padded[at : at + BEFORE + AFTER + 1], capitals, rows[-1]], topic or [_EDGE])
+
+
+def _until(rows: list[int], word: int) -> list[int]:
+    """What lies beyond another use of the word speaks of that use."""
+    return rows[: rows.index(word)] if word in rows else rows
 
 
 def _capitals(words: Sequence[str], at: int) -> int:

@@ -34,7 +34,7 @@ class Model:
 
     def tag_odds(self, context: Context) -> Floats:
         """In the order of TAGS, and not normalised."""
-        topic = self._grammar.take(context.topic, 0).sum(0, np.float32) / len(context.topic)
+        topic = _sum(self._grammar, context.topic) / len(context.topic)
         state = np.concatenate((self._grammar.take(context.window, 0).ravel(), topic))
         for weight, bias in self._layers[:-1]:
             state = np.maximum(weight @ state + bias, 0)
@@ -45,7 +45,7 @@ class Model:
     def meaning(self, context: Context) -> Floats:
         """What the words before and after are about, and what the sentence is."""
         neighbours = self._meaning.take(context.window[BEFORE - 1 : BEFORE + 2 : 2], 0)
-        topic = self._meaning.take(context.topic, 0).sum(0, np.float32) / len(context.topic) ** 0.5
+        topic = _sum(self._meaning, context.topic) / len(context.topic) ** 0.5
         return np.concatenate((neighbours.ravel(), topic))
 
     def choose(self, context: Context, senses: list[Sense]) -> Sense:
@@ -57,7 +57,12 @@ class Model:
             + self._sense_weights.take(rows, 0) @ self.meaning(context)
             + (self._cue_weights.take(places) * (self._cues.take(places) == cues)).sum(1)
         )
-        return senses[scores.argmax()]
+        return senses[int(scores.argmax())]
+
+
+def _sum(table: NDArray[np.int8], rows: list[int]) -> Floats:
+    total: Floats = np.add.reduce(table.take(rows, 0).astype(np.float32))
+    return total
 
 
 def _numbered(lines: NDArray[np.uint8]) -> dict[str, int]:
