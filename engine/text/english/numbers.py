@@ -182,7 +182,7 @@ def _scaled(match: Match) -> str | None:
     return f"{decimal(match[1])} {_SCALES[match[2]]}"
 
 
-@rule(r"(?<![^\W_])(?=[^\W_]*\d)(?=[\d.]*[A-Za-z])[A-Za-z\d]+(?:\.\d+[A-Za-z]*)?", needs=r"[A-Za-z]\d|\d[A-Za-z]")
+@rule(r"(?<![^\W_])(?=[A-Za-z]*\d)(?=[\d.]*[A-Za-z])[A-Za-z\d]+(?:\.\d+[A-Za-z]*)?", needs=r"[A-Za-z]\d|\d[A-Za-z]")
 def _name(match: Match) -> str:
     """MP3, B12, 1080p, Q4; a longer jumble is spelled out."""
     runs = re.findall(r"\d+(?:\.\d+)?|[A-Za-z]+", match[0])
