@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.frontend.catalog import Catalog, code_of
+from evenvox.engine.frontend.catalog import Catalog, code_of, dialect_of
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.options import Options, validated
 from evenvox.engine.text import Dialect, Direction, TextStream
@@ -33,7 +33,7 @@ class Cast:
     def open(cls, catalog: Catalog, options: Options) -> tuple["Cast", TextStream]:
         """With the stream of the request's text, each of whose sentences has a `role`."""
         card, narrator, text = catalog.open(options)
-        cast = cls(catalog, Role(card, narrator, _dialect(card, text.casting.usual.language), options))
+        cast = cls(catalog, Role(card, narrator, text.casting.usual, options))
         text.casting.find = lambda direction: cast.role(direction).dialect
         return cast, text
 
@@ -58,8 +58,8 @@ class Cast:
         return self._catalog.find_voice(self.lead.options)[1]
 
     @cached_property
-    def _by_meaning(self) -> dict[tuple[str, str, str], Role]:
-        return {(self.lead.card.id, self._lead_voice, self.lead.dialect.language): self.lead}
+    def _by_meaning(self) -> dict[tuple[str, str, str, bool], Role]:
+        return {_meaning(self._lead_voice, self.lead.dialect): self.lead}
 
     def _choose(self, voice: str | None, language: str | None) -> Role:
         lead = self.lead
@@ -74,8 +74,8 @@ class Cast:
         own = {field: value for field, value in lead.options.own.items() if field in card.own_options.model_fields}
         options = validated(Options, given | own | {"model": card.id, "voice": name, "language": language})
         card, name, settled = self._catalog.settle(options)
-        dialect = _dialect(card, settled.language or card.language_of(name))
-        if (meaning := (card.id, name, dialect.language)) not in self._by_meaning:
+        dialect = dialect_of(card, name, settled)
+        if (meaning := _meaning(name, dialect)) not in self._by_meaning:
             self._by_meaning[meaning] = Role(card, card.narrator(name, settled), dialect, options)
         return self._by_meaning[meaning]
 
@@ -90,5 +90,5 @@ class Cast:
             return self._catalog.find_voice(validated(Options, {"voice": voice}))
 
 
-def _dialect(card: Card, language: str) -> Dialect:
-    return Dialect(language, card.max_chars, card.tags, card.takes_phonemes, card.id, card.reads_dashes)
+def _meaning(voice: str, dialect: Dialect) -> tuple[str, str, str, bool]:
+    return dialect.model, voice, dialect.language, bool(dialect.may_be)

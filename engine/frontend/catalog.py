@@ -9,7 +9,7 @@ from evenvox.engine.models import families
 from evenvox.engine.models.card import Card, Narrator
 from evenvox.engine.models.common.polyglot import PolyglotCard
 from evenvox.engine.options import Options, not_a_field, validated
-from evenvox.engine.text import Lexicon, Sentence, TextStream, load_language
+from evenvox.engine.text import Dialect, Lexicon, Sentence, TextStream, load_language
 from evenvox.engine.text.languages import find_language
 
 # Clients made for other services send these names, and some refuse to send others. A served name always wins.
@@ -42,7 +42,7 @@ class Catalog:
 
     def warm_up(self, card: Card) -> None:
         """So that no request pays for what is loaded at first use."""
-        for language in set(map(card.language_of, card.voices)):
+        for language in {*map(card.language_of, card.voices), *card.guessed_languages}:
             load_language(language)
         try:
             if card.voices:
@@ -85,13 +85,16 @@ class Catalog:
         """What `choose` gives, and the stream that turns the request's text into that model's sentences."""
         card, voice, settled = self.settle(options)
         narrator = card.narrator(voice, settled)
+        dialect = dialect_of(card, voice, settled)
         text = TextStream(
-            language=settled.language or card.language_of(voice),
-            max_chars=card.max_chars,
+            language=dialect.language,
+            max_chars=dialect.max_chars,
             normalize=options.normalize,
             lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
-            keep_tags=card.tags,
+            keep_tags=dialect.tags,
+            may_be=dialect.may_be,
         )
+        text.casting.usual = dialect
         return card, narrator, text
 
     def with_language_as_hint(self, options: Options) -> Options:
@@ -141,6 +144,11 @@ class Catalog:
             return Lexicon(entries, self._lexicon)
         except ValueError as error:
             raise SpeechError("invalid_request", str(error), "lexicon") from error
+
+
+def dialect_of(card: Card, voice: str, settled: Options) -> Dialect:
+    language, may_be = (settled.language, ()) if settled.language else (card.language_of(voice), card.guessed_languages)
+    return Dialect(language, card.max_chars, card.tags, may_be, card.takes_phonemes, card.id, card.reads_dashes)
 
 
 def code_of(tag: str) -> str:

@@ -54,6 +54,8 @@ class Card(ABC):
     sample_rate: int
     language: str
     """The default voice's, as a lower-case tag such as `en-us`."""
+    guessed_languages: Collection[str] = ()
+    """The codes of those that the model tells apart by itself, when a request names none."""
     max_chars: int
     """The longest sentence to hand to a narrator."""
     own_options: type[OwnOptions] = OwnOptions

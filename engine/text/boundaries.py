@@ -9,7 +9,7 @@ import sentencex
 from .characters import UNSPACED
 from .cutting import best_cut
 from .english.stops import is_likelier_a_word
-from .languages import Language
+from .guessing import CLAUSE_END, Guesser
 from .lexicon import Lexicon
 from .stand_ins import StandIns
 
@@ -22,8 +22,6 @@ _END = re.compile(
     r"|»(?<=[.!?] »)(?= )"
 )
 _FINISHED = re.compile(rf"(?:[{_STOPS}。！？]|(?<!\d):)[{_CLOSERS}]*$")
-# Only after a plain word: "March 3," and "COME HERE," may be read differently once the rest is known.
-_CLAUSE_END = re.compile(rf"[,;:](?<=[^\W\d_A-Z]{{2}}.) |[，；：](?<=[{UNSPACED}].)")
 _HALF_ADDRESS = re.compile(r"(?:https?:|www\.|(?:://|\w@|www\.)[\w-]+\.)$")
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")
 # What follows a tag and yet belongs to the word before it.
@@ -46,10 +44,9 @@ class Passage(NamedTuple):
 class Splitter:
     """Its decisions depend on the text alone, never on how much of it had arrived."""
 
-    def __init__(self, language: Language, limit: int, lexicon: Lexicon | None, stand_ins: StandIns) -> None:
-        self._use(language)
-        self._stand_ins = stand_ins
-        self._turns: deque[tuple[str, Language]] = deque()  # the stand-ins that no decision has passed yet
+    def __init__(self, guesser: Guesser, limit: int, lexicon: Lexicon | None, stand_ins: StandIns) -> None:
+        self._guesser, self._stand_ins = guesser, stand_ins
+        self._turns: deque[tuple[str, Guesser]] = deque()  # the stand-ins that are still in the text
         self._limit = limit
         self._lexicon = lexicon
         self._text = ""
@@ -77,9 +74,9 @@ class Splitter:
         self.append(trailing[0])
         return prose[len(trailing[0]) :]
 
-    def append_turn(self, stand_in: str, language: Language) -> None:
+    def append_turn(self, stand_in: str, guesser: Guesser) -> None:
         """Begins a word with it."""
-        self._turns.append((stand_in, language))
+        self._turns.append((stand_in, guesser))
         self.append(stand_in if _UNSAID_WORD.search(self._text) else f" {stand_in}")
 
     def sentence(self, *, closed: bool) -> Passage | None:
@@ -89,8 +86,7 @@ class Splitter:
             return None
         reach = self._limit + _OVERSHOOT_CHARS
         for stop in _END.finditer(text, self._searched, reach + 1):
-            if self._turns:
-                self._pass_turns(stop.start())
+            self._use_language_at(stop.end())
             verdict = self._ends_sentence(stop, closed)
             if verdict is None:
                 return None
@@ -105,10 +101,11 @@ class Splitter:
 
     def clause(self) -> Passage | None:
         """The clauses so far of an unfinished sentence, if what follows cannot change how they are read."""
-        for mark in reversed(list(_CLAUSE_END.finditer(self._text, self._spoken, self._limit))):
+        for mark in reversed(list(CLAUSE_END.finditer(self._text, self._spoken, self._limit))):
             shortest = _SHORTEST_CLAUSE_CHARS if mark[0].isascii() else _SHORTEST_UNSPACED_CLAUSE_CHARS
             if mark.end() - self._spoken < shortest:
                 break
+            self._use_language_at(mark.start() + 1)
             if self._is_settled(self._text[: mark.start() + 1]):
                 passage = Passage(
                     self._text[self._spoken : mark.end()].strip(), self._text[: self._spoken].strip(), False
@@ -122,6 +119,7 @@ class Splitter:
         text = self._stand_ins.as_plain_words(self._text.rstrip())
         if not _FINISHED.search(text) or _HALF_ADDRESS.search(text):
             return False
+        self._use_language_at(len(self._text))
         word = text.rpartition(" ")[2]
         before = text.removesuffix(word)
         if not word.endswith(".") or word.endswith(".."):
@@ -130,13 +128,12 @@ class Splitter:
             return True
         return not (word[-2:-1].isdigit() or len(word) == 2 or self._is_abbreviation(before, word))
 
-    def _use(self, language: Language) -> None:
+    def _use_language_at(self, end: int) -> None:
+        text = self._text[:end]
+        guesser = next((turned for stand_in, turned in reversed(self._turns) if stand_in in text), self._guesser)
+        language = guesser.language_after(text)
         self._language, self._stops = language.code, language.load()[1]
         self._english = language.code in ("en", "zh")  # Latin words in Chinese text are English
-
-    def _pass_turns(self, end: int) -> None:
-        while self._turns and self._turns[0][0] in self._text[:end]:
-            self._use(self._turns.popleft()[1])
 
     def _is_settled(self, clause: str) -> bool:
         if self._lexicon and self._lexicon.has_phrase_with(clause[-3:]):
@@ -144,8 +141,8 @@ class Splitter:
         return not (self._stops and self._stops.is_abbreviation("", clause[:-1].rpartition(" ")[2]))
 
     def _take(self, end: int, *, ends_sentence: bool) -> Passage:
-        if self._turns:
-            self._pass_turns(end)
+        while self._turns and self._turns[0][0] in self._text[:end]:
+            self._guesser = self._turns.popleft()[1]
         text, spoken = self._text, self._spoken
         self._text = text[end:].lstrip(" ")
         self._searched, self._spoken = 0, max(0, spoken - (len(text) - len(self._text)))

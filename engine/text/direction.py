@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from .guessing import Guesser
+from .languages import find_language
+
 SLOWEST, FASTEST, LOUDEST = 0.25, 4, 10
 
 
@@ -26,6 +29,8 @@ class Dialect(NamedTuple):
     language: str
     max_chars: int
     tags: Collection[str] = ()
+    may_be: Collection[str] = ()
+    """The codes of other languages, whose rules a clause gets if it is clearly in one."""
     takes_phonemes: bool = True
     model: str = "the model"
     keeps_dashes: bool = False
@@ -38,11 +43,18 @@ class Casting:
         self.usual = usual
         self.find: Callable[[Direction], Dialect] | None = None
         """It raises an error of its own for a voice or language that it cannot give."""
+        self._guessers: dict[tuple[str, bool], Guesser] = {}
 
     def __call__(self, direction: Direction) -> Dialect:
         if self.find:
             return self.find(direction)
-        return self.usual._replace(language=direction.language) if direction.language else self.usual
+        return self.usual._replace(language=direction.language, may_be=()) if direction.language else self.usual
+
+    def guesser(self, dialect: Dialect) -> Guesser:
+        """Voices that start in the same language share one, so an answer is read like its question."""
+        if (key := (dialect.language, bool(dialect.may_be))) not in self._guessers:
+            self._guessers[key] = Guesser(find_language(dialect.language), dialect.may_be)
+        return self._guessers[key]
 
 
 _RATES = {"x-slow": 0.5, "slow": 0.75, "medium": 1.0, "default": 1.0, "normal": 1.0, "fast": 1.25, "x-fast": 1.5}

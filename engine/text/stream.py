@@ -38,7 +38,7 @@ class TextStream:
     """One utterance. However its text is cut into pieces, it is spoken in the same words.
 
     `max_chars` limits the length of `Sentence.text`. `keep_tags` are a model's own tags, in square or angle brackets,
-    which pass through untouched.
+    which pass through untouched. A clause that is clearly in one of the languages `may_be` gets that one's rules.
     """
 
     def __init__(
@@ -49,6 +49,7 @@ class TextStream:
         normalize: bool = True,
         lexicon: Lexicon | None = None,
         keep_tags: Collection[str] = (),
+        may_be: Collection[str] = (),
     ) -> None:
         if max_chars < 1:
             raise ValueError(f"max_chars must be positive, not {max_chars}")
@@ -56,10 +57,10 @@ class TextStream:
         self._inbox = Inbox()
         self._stand_ins = StandIns()
         self._turn: Direction | None = None  # the direction of the next word, if a tag stands before it
-        self.casting = Casting(Dialect(language, max_chars, keep_tags))
+        self.casting = Casting(Dialect(language, max_chars, keep_tags, may_be))
         self._markup = MarkupReader(self.casting, verbatim=not normalize)
         passage_chars = min(max(max_chars, _MIN_PASSAGE_CHARS), _MAX_PASSAGE_CHARS)
-        self._splitter = Splitter(find_language(language), passage_chars, lexicon, self._stand_ins)
+        self._splitter = Splitter(self.casting.guesser(self.casting.usual), passage_chars, lexicon, self._stand_ins)
         self._wording = Wording(self.casting, self._stand_ins, lexicon, normalize=normalize)
         self._silence = Silence()
         self._ready: deque[Sentence] = deque()
@@ -169,8 +170,7 @@ class TextStream:
             # Only at the next word, so that the full stop after a closing tag stays with the word before it.
             if not (prose := self._splitter.append_trailing(prose)):
                 return
-            language = find_language(self.casting(self._turn).language)
-            self._splitter.append_turn(self._stand_ins.add(self._turn), language)
+            self._splitter.append_turn(self._stand_ins.add(self._turn), self.casting.guesser(self.casting(self._turn)))
             self._turn = None
         self._splitter.append(prose)
         if isinstance(item, Insert) and self._stand_ins.chars > _MAX_INSERTED_CHARS:

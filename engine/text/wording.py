@@ -10,7 +10,6 @@ from . import typography
 from .boundaries import Passage
 from .direction import UNDIRECTED, Casting, Dialect, Direction
 from .inserts import pronounced
-from .languages import find_language
 from .lexicon import Lexicon
 from .rewriting import GLUE
 from .sentence import Alignment, Pronunciation
@@ -51,7 +50,7 @@ class Wording:
 
     def _turn_to(self, direction: Direction) -> None:
         self._direction, self._dialect = direction, self._casting(direction)
-        self._verbalize = find_language(self._dialect.language).load()[0]
+        self._verbalize = self._casting.guesser(self._dialect).verbalize
 
     def _read_directed(self, passage: Passage, ends_block: bool) -> list[Stretch]:
         """One voice's words are read together, so that a change of pace in `March 3` changes no word."""

@@ -21,7 +21,6 @@ from evenvox.engine.models.qwen3_tts.published import DEFAULT_REPOSITORY
 from evenvox.engine.models.qwen3_tts.voice import MAX_INSTRUCTION_TOKENS, Voice
 from evenvox.engine.models.qwen3_tts.voice_files import cloned_voices
 from evenvox.engine.options import Options, validated
-from evenvox.engine.text import load_language
 from evenvox.engine.text.languages import find_language
 
 if TYPE_CHECKING:
@@ -67,7 +66,7 @@ class Qwen3TtsCard(PolyglotCard):
         else:  # with an English one first, as the default
             voices = {name: Voice(name) for name in sorted(config.talker.spk_id, key=NATIVE_LANGUAGES.__contains__)}
         self.voices = self._named = voices
-        load_language("zh")  # any request may hold Chinese, whatever its `language`
+        self.guessed_languages = tuple(self._languages)
 
     def has_voice(self, name: str) -> bool:
         return self._listed(name) in self._named
