@@ -73,11 +73,11 @@ def test_this_process_and_a_server_say_the_same():
     Path("words.json").write_text('{"nginx": "engine x"}')
     arguments = ["Use nginx.", "--speed", "1.5", "--sample-rate", "16000", "--lexicon", "words.json"]
     assert_same_audio(spoken(*arguments, "--model", f"piper:{MEDIUM}", "--device", "cpu"), spoken(*arguments))
+    assert soundfile.info("out.wav").samplerate == 16000
 
 
 def test_a_voice_named_alone_finds_its_model():
     assert_same_audio(spoken("Hi.", "--voice", JOHN, "--device", "cpu"), spoken("Hi.", "--voice", JOHN))
-    assert soundfile.info("out.wav").samplerate == 16000
 
 
 def test_options_reach_the_voice(server):
