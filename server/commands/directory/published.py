@@ -8,6 +8,7 @@ from evenvox.engine.models import FAMILIES, families
 from evenvox.engine.models.chattts import card as chattts_card
 from evenvox.engine.models.chattts import layout as chattts_layout
 from evenvox.engine.models.kokoro import store as kokoro_store
+from evenvox.engine.models.kokoro.extras import EXTRAS
 from evenvox.engine.models.kokoro.phonemes import AMERICAN, LANGUAGES
 from evenvox.engine.models.kokoro.published import REPOSITORY as KOKORO_REPOSITORY
 from evenvox.engine.models.piper import store as piper_store
@@ -26,7 +27,6 @@ KOKORO_GRADES = {
     "D": "af_jessica af_river am_echo am_eric am_liam am_onyx bf_alice bf_lily bm_daniel", "D-": "am_santa",
     "F+": "am_adam",
 }  # fmt: skip
-_UNSPACED_LANGUAGES = {"j": "ja", "z": "zh"}
 QWEN_LANGUAGES = tuple(qwen_card.LANGUAGES)
 
 
@@ -57,9 +57,12 @@ def other_voices() -> Iterator[Entry]:
 
 def kokoro_voice(name: str, *files: str) -> Entry:
     letter = name[0] if name[1:3] in ("f_", "m_") else ""
-    language = _UNSPACED_LANGUAGES.get(letter) or LANGUAGES.get(letter, AMERICAN).tag
+    extra = EXTRAS.get(letter)  # which is named for its language
+    language = extra.name if extra else LANGUAGES.get(letter, AMERICAN).tag
+    details = f"needs the extra {extra.name}" if extra and not extra.is_installed() else ""
     grade = next((f"grade {grade}" for grade, names in KOKORO_GRADES.items() if name in names.split()), "")
-    return Entry("kokoro", name, (language,), grade, _has(KOKORO_REPOSITORY, [kokoro_store.MODEL_FILE, *files]))
+    is_installed = _has(KOKORO_REPOSITORY, [kokoro_store.MODEL_FILE, *files])
+    return Entry("kokoro", name, (language,), grade, is_installed, details)
 
 
 def chattts_voice(name: str) -> Entry:
