@@ -67,11 +67,12 @@ def describe(catalog: Catalog) -> dict[str, Any]:
 
 
 def _voices_of(card: Card) -> list[dict[str, Any]]:
-    speakers = [{"name": name} for name in card.speakers] or None
+    """Home Assistant's settings ignore `speakers`, so those of an installed voice are voices too."""
+    speakers = {card.id: [{"name": name} for name in card.speakers] or None}
     return [
         _artifact(voice, card.title_of(voice))
-        | {"languages": _languages(voice, card.language_of(voice)), "speakers": speakers}
-        for voice in ([card.id] if speakers else card.voices)
+        | {"languages": _languages(voice, card.language_of(voice)), "speakers": speakers.get(voice)}
+        for voice in card.voices
     ]
 
 

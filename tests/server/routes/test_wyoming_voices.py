@@ -66,11 +66,12 @@ def test_a_voice_is_listed_under_its_region_and_under_its_whole_language(voice, 
     assert listed(Catalog([Plain(voice, tag)]))[voice].languages == languages
 
 
-def test_an_installed_voices_speakers_are_not_voices_but_can_still_be_named_as_such(monkeypatch):
+def test_an_installed_voices_speakers_are_also_voices_that_settings_can_offer(monkeypatch):
     config = msgspec.structs.replace(card_of(MEDIUM).config, speakers={"ann": 0, "bob": 1})
     monkeypatch.setattr("evenvox.engine.models.piper.card.read_config", lambda _: config)
     catalog = Catalog([card := open_card(prepare(f"piper:{MEDIUM}"))])
-    (voice,) = listed(catalog).values()
+    voice, *own = listed(catalog).values()
+    assert [(each.name, each.speakers) for each in own] == [(f"{MEDIUM}:ann", None), (f"{MEDIUM}:bob", None)]
     assert [speaker.name for speaker in voice.speakers] == ["ann", "bob"]
     assert chosen(catalog, name=f"{MEDIUM}:bob") == chosen(catalog, speaker="1") == f"{MEDIUM}:bob"
     assert card.title_of(f"{MEDIUM}:bob") == "Ljspeech: bob (en_US, medium)"
