@@ -28,6 +28,7 @@ class Limits(msgspec.Struct, frozen=True, kw_only=True):
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     shelf: Shelf
     """What is served at first, already fetched and converted."""
+    model_ids: list[str]
     max_fetched_bytes: int
     allows_uploads: bool = False
     lexicon: dict[str, str] = {}
@@ -43,5 +44,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     admission: bool = True
     drain_seconds: float = 25.0
     """How long running streams may go on after SIGTERM."""
+    unload_seconds: float | None = None
+    """How long the workers may be idle before they are ended."""
     json_logs: bool = False
     log_requests: bool = True

@@ -5,17 +5,29 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.batching.admission import shares_of_limits
+from evenvox.batching.admission import Kind, shares_of_limits
 from evenvox.engine.frontend.admission import Admission
 from evenvox.engine.frontend.board import Columns, board_shape
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.frontend.follower import Follower
-from evenvox.engine.frontend.ledger import Ledger
+from evenvox.engine.frontend.ledger import Ledger, Ticket
 from evenvox.engine.frontend.link import Link
 from evenvox.engine.frontend.pool import WorkerPool
 from evenvox.engine.frontend.scribes import Scribes
+from evenvox.engine.processes.rest import Rest
 from evenvox.engine.voices.noticeboard import Noticeboard
 from evenvox.engine.voices.shelf import Shelf
+
+
+class _AdmissionWhileLoaded(Admission):
+    """A wake takes longer than any line may stand, so everybody is let in to wait for it."""
+
+    def __init__(self, refusing: bool, pool: WorkerPool) -> None:
+        super().__init__(refusing)
+        self._pool = pool
+
+    def check(self, ticket: Ticket, kind: Kind) -> bool:
+        return self._pool.is_unloaded or super().check(ticket, kind)
 
 
 class FrontEnd:
@@ -37,15 +49,17 @@ class FrontEnd:
         row: int = 0,
         *,
         refusing: bool,
+        rest: Rest | None = None,
         link: Callable[..., Link] = Link,
     ) -> None:
-        """A front end that has the workers to itself needs no `board`."""
+        """A front end that has the workers to itself needs no `board` and no `rest`."""
         models, workers = self.follower.shelf.architectures, len(addresses)
         if board is None:
             board = np.zeros(board_shape(1, len(models), workers), np.int64)
         self.ledger = Ledger(models, Columns.of(board[:, workers:], row))
-        self.admission = Admission(refusing)
-        self.pool = WorkerPool(addresses, self.ledger, Columns.of(board[:, :workers], row), link)
+        rest = rest or Rest.of(np.zeros(Rest.shape(len(board)), np.int64))
+        self.pool = WorkerPool(addresses, self.ledger, Columns.of(board[:, :workers], row), rest, row, link)
+        self.admission = _AdmissionWhileLoaded(refusing, self.pool)
 
     async def follow(self, noticeboard: Noticeboard, row: int) -> None:
         """Serves whatever is posted there, for as long as this runs."""

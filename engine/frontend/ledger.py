@@ -14,6 +14,7 @@ NOTHING = Demand()
 UNIT = 1000  # amounts are kept in thousandths
 WIDTH = len(NOTHING)
 FILE_SECONDS = Demand._fields.index("file_seconds")
+UNMEASURED = Capacity.of(speed=1, sentence_seconds=0)  # for a front end that starts while the workers are unloaded
 
 
 @dataclass(slots=True)
@@ -46,7 +47,7 @@ class Ledger:
     def __init__(self, models: Sequence[str], demands: Columns) -> None:
         self.demands = demands
         self.capacities: list[Capacity] = []
-        self._workers: list[Mapping[str, Capacity]] = []
+        self._workers: list[Mapping[str, Capacity]] = [{"": UNMEASURED}]
         self.set_models(models)
 
     def set_models(self, models: Sequence[str]) -> None:
@@ -57,9 +58,8 @@ class Ledger:
     def set_workers(self, workers: Collection[Mapping[str, Capacity]]) -> None:
         """With none left, the last ones stand for their successors."""
         self._workers = list(workers) or self._workers
-        if self._workers:
-            by_model = (zip(*(capacity_for(name, each) for each in self._workers), strict=True) for name in self.models)
-            self.capacities = [Capacity(*map(sum, fields)) for fields in by_model]
+        by_model = (zip(*(capacity_for(name, each) for each in self._workers), strict=True) for name in self.models)
+        self.capacities = [Capacity(*map(sum, fields)) for fields in by_model]
 
     def load(self, seen_by: Capacity | None = None) -> Load:
         totals = self.demands.totals()

@@ -24,6 +24,7 @@ SOCKET_OPTIONS = {
     # these pings, so a worker that is only busy is not dropped.
     zmq.HEARTBEAT_IVL: 2_000,
     zmq.HEARTBEAT_TIMEOUT: 10_000,
+    zmq.HANDSHAKE_IVL: 0,  # or each attempt on an unloaded worker would leave a dead connection at its door
 }
 
 

@@ -15,6 +15,7 @@ from evenvox.engine.frontend.board import Columns
 from evenvox.engine.frontend.ledger import Ledger, capacity_for
 from evenvox.engine.frontend.link import Link
 from evenvox.engine.messages import Audio, Cancel, Capacities, Done, Event, Failed, Ready, Report, Segment, Timing
+from evenvox.engine.processes.rest import Rest
 
 # How long a segment waits while there is no worker. A listener is better served by an error than by a long silence.
 LIVE_WAIT_SECONDS = 10.0
@@ -48,13 +49,15 @@ class WorkerPool:
     `work` has the microseconds that each worker needs for the segments that it holds.
     """
 
-    def __init__(self, addresses: Sequence[str], ledger: Ledger, work: Columns, link: Callable[..., Link]) -> None:
+    def __init__(
+        self, addresses: Sequence[str], ledger: Ledger, work: Columns, rest: Rest, row: int, link: Callable[..., Link]
+    ) -> None:
         self.ready = asyncio.Event()
         """Set while at least one worker can speak."""
         self.draining = False
         self.utterances: WeakSet[OpenUtterance] = WeakSet()
         """Each adds itself, and removes itself when it ends. Held weakly, since a program may just drop one."""
-        self._ledger, self._work = ledger, work
+        self._ledger, self._work, self._rest, self._row = ledger, work, rest, row
         self._ids = itertools.count(1)
         self._errands: dict[int, Errand] = {}
         self._speaking: list[int] = []
@@ -70,7 +73,12 @@ class WorkerPool:
     def status(self) -> Status:
         if self.draining:
             return "draining"
-        return "ok" if self._speaking else "no_worker" if self._warmed_up else "warming_up"
+        return "ok" if self._speaking or self.is_unloaded else "no_worker" if self._warmed_up else "warming_up"
+
+    @property
+    def is_unloaded(self) -> bool:
+        """Whether the workers are away on purpose. A segment then wakes them, and waits as long as that takes."""
+        return bool(self._rest.unloaded[0])
 
     def fail_utterances(self, error: SpeechError) -> None:
         for utterance in list(self.utterances):
@@ -80,11 +88,13 @@ class WorkerPool:
         """For about `seconds` of speech. Returns its new id. `on_event` hears its events up to `Done` or `Failed`."""
         segment.id = next(self._ids)
         errand = self._errands[segment.id] = Errand(segment, seconds, on_event)
+        self._rest.asked[self._row] += 1
+        self._rest.held[self._row] += 1
         self._place(errand)
         return segment.id
 
     def cancel(self, segment_id: int) -> None:
-        if (errand := self._errands.pop(segment_id, None)) and (worker := self._unplace(errand)) is not None:
+        if segment_id in self._errands and (worker := self._end(segment_id)) is not None:
             self._links[worker].send(Cancel(segment_id))
 
     def close(self) -> None:
@@ -94,9 +104,7 @@ class WorkerPool:
 
     def _place(self, errand: Errand) -> None:
         if not self._speaking:
-            seconds = WHOLE_FILE_WAIT_SECONDS if errand.segment.lead_seconds is None else LIVE_WAIT_SECONDS
-            reason = f"a worker was lost, and no other could speak within {seconds:g} s"
-            errand.expiry = asyncio.get_running_loop().call_later(seconds, self._fail, errand, reason)
+            self._await_worker(errand)
             return
         model, placed = errand.segment.model, self._work.totals() if len(self._speaking) > 1 else None
         speeds = {each: capacity_for(model, self._capacities[each]).speed for each in self._speaking}
@@ -105,6 +113,17 @@ class WorkerPool:
         errand.worker, errand.microseconds = worker, costs[worker]
         self._work.own[worker] += errand.microseconds
         self._links[worker].send(errand.segment)
+
+    def _await_worker(self, errand: Errand) -> None:
+        seconds = WHOLE_FILE_WAIT_SECONDS if errand.segment.lead_seconds is None else LIVE_WAIT_SECONDS
+        reason = f"a worker was lost, and no other could speak within {seconds:g} s"
+        then = self._await_worker if self.is_unloaded else partial(self._fail, reason=reason)
+        errand.expiry = asyncio.get_running_loop().call_later(seconds, then, errand)
+
+    def _end(self, segment_id: int) -> int | None:
+        """Returns the worker that had it."""
+        self._rest.held[self._row] -= 1
+        return self._unplace(self._errands.pop(segment_id))
 
     def _unplace(self, errand: Errand) -> int | None:
         """Returns the worker that had it."""
@@ -128,7 +147,7 @@ class WorkerPool:
                 elif isinstance(event, Timing):
                     errand.segment.timed = False
                 elif isinstance(event, (Done, Failed)):
-                    self._unplace(self._errands.pop(segment_id))
+                    self._end(segment_id)
                 errand.on_event(event)
             elif isinstance(event, Capacities):
                 self._capacities[worker] = event.capacities
@@ -139,6 +158,7 @@ class WorkerPool:
     def _on_ready(self, worker: int, ready: Ready) -> None:
         self._speaking = sorted([*self._speaking, worker])
         self._warmed_up, self._unresumable = True, ready.unresumable
+        self._rest.greeted[self._row] = True
         self.ready.set()
         for errand in self._errands.values():
             if errand.worker is None:
@@ -165,7 +185,7 @@ class WorkerPool:
         elif segment.heard_samples and segment.model in self._unresumable:
             self._fail(errand, f"a worker was lost in mid-sentence, where {segment.model} cannot resume")
         else:
-            errand.resent = True
+            errand.resent = not self.is_unloaded
             if segment.lead_seconds:
                 segment.lead_seconds = 0.0  # the listener has played on meanwhile
             self._place(errand)

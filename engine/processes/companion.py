@@ -56,9 +56,10 @@ class Companion:
         with suppress(ConnectionError):  # its end is noticed by whoever watches it
             self.socket.sendall(as_line(message))
 
-    def terminate(self) -> None:
-        """Sends SIGTERM, to it alone."""
-        self._process.terminate()
+    def send_signal(self, number: signal.Signals) -> None:
+        """To it alone."""
+        if self._process.returncode is None:  # not through `Popen`, which would reap it and leave its group alive
+            os.kill(self.pid, number)
 
     def hang_up(self) -> None:
         """Tells it to end, and wakes any thread that waits for its `last_words`."""

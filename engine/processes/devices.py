@@ -1,10 +1,14 @@
 """Turns `--device` and `--workers` into one `Tuning` for each worker."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+import psutil
+
 from evenvox.engine.errors import SetupError
+from evenvox.engine.processes.driver import may_have_gpu
 from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.tuning import Tuning
 
@@ -39,15 +43,15 @@ def gpu_allowance(device: str, asked_bytes: int | None) -> int:
 
 
 def _threads(device: str, sharers: int) -> int:
-    import torch
-
-    # Torch's own choice counts physical cores and respects OMP_NUM_THREADS.
-    return max(min(torch.get_num_threads(), usable_cores()) // sharers, 1) if device == "cpu" else 1
+    """As torch would choose, which takes over a second to import."""
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    most = int(asked) if asked.isdecimal() else psutil.cpu_count(logical=False)
+    return max(min(most or usable_cores(), usable_cores()) // sharers, 1) if device == "cpu" else 1
 
 
 def _resolve(name: str) -> list[str]:
-    if name == "cpu":
-        return [name]
+    if name == "cpu" or (name == "auto" and not may_have_gpu()):
+        return ["cpu"]
     if not re.fullmatch(r"auto|cuda(:\d+)?", name):
         raise SetupError(f"unknown device {name!r}: use auto, cpu or cuda:N")
     import torch

@@ -9,10 +9,10 @@ import pynvml
 import torch
 
 from evenvox.engine.errors import SetupError
+from evenvox.engine.processes.driver import NO_DRIVER
 
 log = logging.getLogger(__name__)
 
-NO_DRIVER = (pynvml.NVML_ERROR_LIBRARY_NOT_FOUND, pynvml.NVML_ERROR_DRIVER_NOT_LOADED)
 CHECK_DRIVER = "check that `nvidia-smi` works (an updated driver needs a reboot)"
 BLACKWELL = 10  # the first major compute capability that torch's builds for CUDA 12.6 lack
 

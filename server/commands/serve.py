@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC, families, family_of, open_card, prepare
+from evenvox.engine.models import DEFAULT_SPEC, families, family_of
 from evenvox.engine.options import MAX_VOLUME
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
@@ -114,6 +114,12 @@ def read_settings(
     drain_seconds: Annotated[
         float, typer.Option(envvar="EVENVOX_DRAIN_SECONDS", min=0, help="How long streams may go on after SIGTERM.")
     ] = 25.0,
+    unload_after: Annotated[
+        float | None,
+        typer.Option(
+            envvar="EVENVOX_UNLOAD_AFTER", metavar="SECONDS", help="Free the models' memory when idle for this long."
+        ),
+    ] = None,
     lexicon: LexiconFile = None,
     volume: Annotated[
         float, typer.Option(envvar="EVENVOX_VOLUME", help="A factor, from 0 to 10, for requests that set no volume.")
@@ -127,10 +133,10 @@ def read_settings(
     ] = False,
 ) -> Settings:
     """Checks every option before it fetches a model."""
-    from evenvox.engine.processes.devices import parse_size, plan_workers
-    from evenvox.engine.voices.stocking import first_shelf
+    from evenvox.engine.processes.devices import parse_size
     from evenvox.server.discovery import address_to_announce
     from evenvox.server.logs import configure_logging
+    from evenvox.server.supervisor.preparation import Order, prepared
     from evenvox.server.web.guard.options import check_exposure, read_access
 
     configure_logging(log_format == "json")
@@ -142,6 +148,8 @@ def read_settings(
     zeroconf_address = address_to_announce(host, wyoming_port) if zeroconf else None
     if not 0 <= volume <= MAX_VOLUME:  # typer's range lets nan through
         raise SetupError(f"--volume must be a number from 0 to {MAX_VOLUME}")
+    if unload_after is not None and not unload_after >= 1:
+        raise SetupError("--unload-after must be 1 second or more; leave it out to keep the models loaded")
     _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
     common = Tuning(
         gpu_memory_bytes=None if gpu_memory is None else parse_size("--gpu-memory", gpu_memory),
@@ -152,19 +160,31 @@ def read_settings(
         compile=compile,
     )
     max_fetched_bytes = parse_size("--fetch-limit", fetch_limit)
-    entries, tunings = read_lexicon(lexicon), plan_workers(device, workers, common)
+    entries = read_lexicon(Path(lexicon) if lexicon else None)  # Ray may hand on a string
     if allow_voice_uploads and not (voices and os.access(Path(voices).expanduser(), os.W_OK)):
         raise SetupError("--allow-voice-uploads needs a folder that it can write to: name one with --voices")
-    shelf = first_shelf([prepare(spec, voices, seeded_weights) for spec in model], voices, fetch_voices)
-    if allow_voice_uploads and not any(open_card(source).clones for source in shelf.models):
+    order = Order(
+        specs=model,
+        voices=voices,
+        seeded=seeded_weights,
+        fetching=fetch_voices,
+        lexicon=entries,
+        devices=device,
+        workers_per_device=workers,
+        tuning=common,
+        json_logs=log_format == "json",
+    )
+    found = prepared(order)
+    if allow_voice_uploads and not found.clones:
         raise SetupError("--allow-voice-uploads needs a model that clones: chattts, or a Base checkpoint of qwen3-tts")
     return Settings(
-        shelf=shelf,
+        shelf=found.shelf,
+        model_ids=found.model_ids,
         allows_uploads=allow_voice_uploads,
         max_fetched_bytes=max_fetched_bytes,
         lexicon=entries,
         volume=volume,
-        workers=tunings,
+        workers=found.workers,
         front_ends=front_ends,
         host=host,
         port=port,
@@ -174,6 +194,7 @@ def read_settings(
         limits=Limits(connections=max_connections, idle_seconds=idle_seconds),
         admission=admission,
         drain_seconds=drain_seconds,
+        unload_seconds=unload_after,
         json_logs=log_format == "json",
         log_requests=log_requests,
     )

@@ -9,8 +9,8 @@ import typer
 
 from evenvox.server.commands.serve import read_settings
 
-# A replica is one front end, and Ray's proxy speaks no Wyoming.
-LEFT_OUT = ("front_ends", "wyoming_port", "allow_open_wyoming", "zeroconf")
+# A replica is one front end, and Ray's proxy speaks no Wyoming. What is idle is for autoscaling to retire.
+LEFT_OUT = ("front_ends", "wyoming_port", "allow_open_wyoming", "zeroconf", "unload_after")
 # Nothing is waiting for a replica that autoscaling retires, so its listeners may as well finish.
 DRAIN_SECONDS = 600.0
 

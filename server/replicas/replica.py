@@ -12,8 +12,8 @@ from starlette.routing import Route
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.vital import vital_tasks
+from evenvox.server.commands.serve import KEY_VARIABLE, read_settings
 from evenvox.server.replicas import internals, proxy
-from evenvox.server.replicas.fetch import settings_on_this_node
 from evenvox.server.replicas.metrics import Poster
 from evenvox.server.replicas.relay import Relay
 from evenvox.server.replicas.scaling import STAT, LoadMeter
@@ -71,7 +71,8 @@ class Replica:
         internals.listen_only_at_node_address()
         if not isinstance(settings, Settings):
             host, port = internals.proxy_address()
-            settings = await settings_on_this_node(settings | {"host": host, "port": port})
+            of_this_node = {"host": host, "port": port, "api_key": os.environ.get(KEY_VARIABLE) or None}
+            settings = await asyncio.to_thread(read_settings, **settings | of_this_node)
         plan = Plan.create(settings, front_ends=1)
         plan.front_ends[0].take(is_replacement=False)
 

@@ -1,10 +1,12 @@
 """Keeps a server's child processes alive. It knows nothing of ports or signals."""
 
 import logging
+import math
+import signal
 import subprocess
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from msgspec.structs import replace
@@ -13,11 +15,13 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.companion import Companion, kill_group
 from evenvox.engine.processes.janitor import Janitor
 from evenvox.engine.processes.post import Post
+from evenvox.engine.processes.rest import Rest
 from evenvox.engine.voices.librarian import Librarian
 from evenvox.engine.voices.shelf import Shelf
 from evenvox.engine.worker.process import WorkerBriefing
 from evenvox.server.supervisor.plan import Plan
 from evenvox.server.supervisor.pulse import Pulse
+from evenvox.server.supervisor.unloading import Unloader
 from evenvox.server.web.process import FrontEndBriefing
 
 log = logging.getLogger(__name__)
@@ -36,12 +40,12 @@ class Child:
         self.process: Companion | None = None
         self._briefing, self._beats = briefing, post.beats.map()
         self._ready_at: float | None = None
-        self._has_served = self._hung = self._dismissed = False
+        self._has_served = self._hung = self._dismissed = self._is_unloading = self.is_excused = False
         self._start_at = self._backoff_seconds = 0.0
 
     @property
     def is_ready(self) -> bool:
-        return bool(self._beats[0])
+        return bool(self._beats[0]) and not self._is_unloading
 
     def is_due(self, now: float) -> bool:
         return not self.process and not self._dismissed and now >= self._start_at
@@ -53,7 +57,7 @@ class Child:
 
     def brief(self, shelf: Shelf) -> None:
         assert self.process
-        briefing = replace(self._briefing, is_replacement=self._has_served)
+        briefing = replace(self._briefing, is_replacement=self._has_served and not self.is_excused)
         self.process.tell(replace(briefing, sources=shelf.sources) if self.post.role == "worker" else briefing)
 
     def watch(self, now: float) -> None:
@@ -71,7 +75,24 @@ class Child:
         """Ask it to finish, and start no successor."""
         self._dismissed = True
         if self.process:
-            self.process.terminate()
+            self.process.send_signal(signal.SIGTERM)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        assert self.process
+        self.process.send_signal(signal.SIGSTOP)
+        yield
+        self.process.send_signal(signal.SIGCONT)
+
+    def unload(self) -> None:
+        """End it, as no fault. Its successor waits for `wake`."""
+        assert self.process
+        self._is_unloading = self.is_excused = True
+        self._start_at, self._backoff_seconds = math.inf, 0.0
+        kill_group(self.process.pid)
+
+    def wake(self) -> None:
+        self._start_at = 0.0
 
     def _on_end(self, process: Companion, now: float) -> None:
         last_words, self.process = process.last_words(), None
@@ -79,8 +100,11 @@ class Child:
         self.post.vacate()
         if isinstance(self._briefing, FrontEndBriefing):
             self._briefing.plan.board.map()[self.post.index] = 0
-        if self._dismissed:
+            Rest.of(self._briefing.plan.rest.map()).forget(self.post.index)
+        if self._dismissed or self._is_unloading:
+            self._is_unloading = False
             return
+        self.is_excused = False
         if not self._has_served:
             raise SetupError(f"{self.post} could not start: {cause}")
         if self._ready_at is not None and now - self._ready_at > STEADY_SECONDS:
@@ -107,6 +131,8 @@ class Children:
             Child(plan.front_ends[index], FrontEndBriefing(plan, index, each)) for index, each in enumerate(listeners)
         ]
         self._all = self.workers + self.front_ends
+        unload_seconds = plan.settings.unload_seconds or math.inf
+        self._unloader = Unloader(unload_seconds, self.workers, Rest.of(plan.rest.map()), plan.board.map())
 
     def __enter__(self) -> Self:
         return self
@@ -137,6 +163,7 @@ class Children:
         for child in self._all:
             child.watch(now)
         self._librarian.tend(now)
+        self._unloader.tend(now)
         due = [child for child in self._all if child.is_due(now)]
         for child in due:
             child.start(now)

@@ -10,7 +10,6 @@ from contextlib import ExitStack
 import msgspec
 
 from evenvox.engine.errors import SetupError, some_of
-from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.shared import BACKLOG
 from evenvox.engine.processes.tuning import Tuning
@@ -41,8 +40,6 @@ def run(settings: Settings) -> None:
     http = bind(host, settings.port, front_ends, "--port")
     wyoming = [] if wyoming_port is None else bind(host, wyoming_port, front_ends, "--wyoming-port")
     descriptors = [[each[index].fileno() for each in (http, wyoming) if each] for index in range(front_ends)]
-    # Its faults are reported once, not by every child.
-    served = [card.id for card in FrontEnd(settings.shelf, settings.lexicon).follower.cards if card.is_installed]
     limits = fitted(settings.limits, raise_descriptor_limit(), len(workers) + front_ends)
     settings = msgspec.structs.replace(settings, limits=limits)
 
@@ -54,7 +51,7 @@ def run(settings: Settings) -> None:
                 announced = True
                 if wyoming:
                     log.info("Wyoming at %s", url_of("tcp", host, wyoming[0]))
-                log.info("Ready at %s with %s", url_of("http", host, http[0]), some_of(served))
+                log.info("Ready at %s with %s", url_of("http", host, http[0]), some_of(settings.model_ids))
                 if settings.zeroconf_address:
                     discovery.enter_context(announcing(settings.zeroconf_address, wyoming[0].getsockname()[1]))
 

@@ -8,6 +8,7 @@ import msgspec
 
 from evenvox.engine.frontend.board import board_shape
 from evenvox.engine.processes.post import Post, Role
+from evenvox.engine.processes.rest import Rest
 from evenvox.engine.processes.shared import Door, Table
 from evenvox.engine.voices.noticeboard import Noticeboard
 from evenvox.server.logs import configure_logging
@@ -23,6 +24,8 @@ class Plan(msgspec.Struct, frozen=True):
     board: Table
     """What each front end has asked of the workers."""
     noticeboard: Noticeboard
+    rest: Table
+    """The cells of a `Rest`."""
 
     @classmethod
     def create(cls, settings: Settings, front_ends: int) -> Self:
@@ -39,14 +42,15 @@ class Plan(msgspec.Struct, frozen=True):
         doors = [Door.create() for _ in range(workers)]
         board = Table.create("board", board_shape(front_ends, settings.shelf.most_architectures, workers))
         noticeboard = Noticeboard.create(settings.shelf, front_ends)
-        return cls(settings, posts("worker", workers), doors, posts("front-end", front_ends), board, noticeboard)
+        rest = Table.create("rest", Rest.shape(front_ends))
+        return cls(settings, posts("worker", workers), doors, posts("front-end", front_ends), board, noticeboard, rest)
 
     @property
     def posts(self) -> list[Post]:
         return self.workers + self.front_ends
 
     def front_end_descriptors(self) -> Iterator[int]:
-        yield from (self.board.descriptor, *self.noticeboard.descriptors)
+        yield from (self.board.descriptor, self.rest.descriptor, *self.noticeboard.descriptors)
         yield from (door.handle for door in self.doors)
         for post in self.posts:
             yield from post.descriptors

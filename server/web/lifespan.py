@@ -9,6 +9,7 @@ from typing import Any
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
+from evenvox.engine.processes.rest import Rest
 from evenvox.engine.processes.tally import Totals
 from evenvox.engine.processes.vital import vital_tasks
 from evenvox.server.supervisor.plan import Plan
@@ -28,7 +29,8 @@ COLLECTION_POLL_SECONDS = 0.5
 async def connected(plan: Plan, index: int = 0) -> AsyncIterator[dict[str, Any]]:
     """The application's state in the plan's front end `index`."""
     front_end = FrontEnd(plan.noticeboard.read()[1], plan.settings.lexicon, plan.settings.volume)
-    front_end.connect([door.address for door in plan.doors], plan.board.map(), index, refusing=plan.settings.admission)
+    addresses, rest = [door.address for door in plan.doors], Rest.of(plan.rest.map())
+    front_end.connect(addresses, plan.board.map(), index, refusing=plan.settings.admission, rest=rest)
     service = Service(front_end, plan.settings)
     with service.running(), vital_tasks(_collect_garbage(service), front_end.follow(plan.noticeboard, index)):
         # So that the connections that waited for a replacement are not refused by it.

@@ -17,6 +17,7 @@ from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.messages import Audio, Hello
 from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.options import Options
+from evenvox.engine.processes.rest import Rest
 from evenvox.engine.stage import Stage, Step
 from evenvox.engine.voices.shelf import Shelf
 from evenvox.engine.worker.dispatcher import Dispatcher
@@ -126,9 +127,22 @@ class Worker:
         self.device, self.links, self.segments = Device(clock, slowdown), {}, 0
         loaded = {name: Model(costs, self.device) for name, costs in models.items()}
         self.dispatcher = Dispatcher(loaded, True, lambda: clock.now, build=None)
-        self._timer, self._beat_at = None, 0.0
+        self._timer, self._beat_at, self.is_away = None, 0.0, False
+
+    def leave(self):
+        self.is_away = True
+        for link in self.links:
+            self.dispatcher.forget(link)
+            asyncio.get_running_loop().call_later(WIRE_SECONDS, link.cut)
+
+    def come_back(self):
+        self.is_away = False
+        for link in self.links:
+            link.greet()
 
     def obey(self, link, command):
+        if self.is_away:
+            return
         self.segments += hasattr(command, "tokens")
         self.dispatcher.obey(link, command)
         self.turn()
@@ -154,6 +168,10 @@ class Wire:
     def __init__(self, worker, on_report, on_loss):
         self._worker, self._on_report, self._on_loss, self._is_cut = worker, on_report, on_loss, False
         worker.links[self] = None
+        self.greet()
+
+    def greet(self):
+        self._is_cut = False
         self.send(Hello())
 
     def send(self, command):
@@ -190,7 +208,8 @@ class Simulation:
     def __init__(self, models, slowdowns=(1.0,), front_ends=1, refusing=True):
         self.clock, self.chance, self.heard = Clock(), random.Random(0), []
         self.workers = [Worker(self.clock, models, slowdown) for slowdown in slowdowns]
-        self._board = np.zeros(board_shape(front_ends, len(models), len(slowdowns)), np.int64)
+        self.board = np.zeros(board_shape(front_ends, len(models), len(slowdowns)), np.int64)
+        self.rest = Rest.of(np.zeros(Rest.shape(front_ends), np.int64))
         with patch("evenvox.engine.frontend.follower.open_card", Voice):
             self.front_ends = [
                 FrontEnd(Shelf(models=list(models), architectures=list(models))) for _ in range(front_ends)
@@ -202,7 +221,7 @@ class Simulation:
 
         async def main():
             for row, front_end in enumerate(self.front_ends):
-                front_end.connect(self.workers, self._board, row, refusing=self._refusing, link=Wire)
+                self.connect(front_end, row)
                 await front_end.pool.ready.wait()
             await asyncio.sleep(0.01)
             return await scenario(self)
@@ -213,8 +232,12 @@ class Simulation:
         with patch("time.monotonic", lambda: self.clock.now), asyncio.Runner(loop_factory=lambda: loop) as runner:
             result = runner.run(main())
         assert not errors
-        assert not self._board.any()
+        assert not self.board.any()
+        assert not self.rest.held.any()
         return result
+
+    def connect(self, front_end, row):
+        front_end.connect(self.workers, self.board, row, refusing=self._refusing, rest=self.rest, link=Wire)
 
     def text(self, sentences=1):
         """Each lasts 2.5 to 7.5 s."""

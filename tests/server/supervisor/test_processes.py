@@ -101,7 +101,8 @@ def test_segments_go_to_the_least_loaded_worker_whichever_front_end_has_them(clu
 
 
 def test_front_ends_do_without_torch(cluster):
-    processes = psutil.Process(cluster.pid).children()
+    """So does the supervisor, even after a model was converted."""
+    processes = [psutil.Process(cluster.pid), *psutil.Process(cluster.pid).children()]
     with_torch = [each for each in processes if any("libtorch" in mapped.path for mapped in each.memory_maps())]
     assert with_torch == children(cluster, "worker")
 

@@ -1,0 +1,71 @@
+"""The slow part of reading the options: finding the GPUs, and fetching, converting and trying the models.
+
+That takes torch and hundreds of megabytes, which neither a supervisor nor a front end should keep, so a child does it.
+"""
+
+import msgspec
+
+from evenvox.engine.errors import SetupError, SpeechError
+from evenvox.engine.models import prepare
+from evenvox.engine.models.common.checkpoints import printable
+from evenvox.engine.processes.companion import Companion, run_briefed
+from evenvox.engine.processes.devices import plan_workers
+from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.voices.shelf import Shelf
+from evenvox.server.logs import configure_logging
+
+
+class Order(msgspec.Struct, frozen=True, kw_only=True):
+    specs: list[str]
+    voices: str | None
+    seeded: bool
+    fetching: bool
+    lexicon: dict[str, str]
+    devices: list[str]
+    workers_per_device: int
+    tuning: Tuning
+    json_logs: bool
+
+
+class Prepared(msgspec.Struct, frozen=True):
+    workers: list[Tuning]
+    shelf: Shelf
+    model_ids: list[str]
+    clones: bool
+
+
+def prepared(order: Order) -> Prepared:
+    """The child's log and progress bars go to our standard error. An interruption here ends it too."""
+    child = Companion(__name__)
+    try:
+        child.tell(order)
+        answer: Prepared | str = child.last_words(Prepared)
+    except UnicodeEncodeError as error:
+        raise SetupError(printable(f"{error.object} is not valid UTF-8: rename it")) from None
+    finally:
+        child.kill()
+        child.socket.close()
+    if isinstance(answer, str):
+        raise SetupError(f"cannot prepare the models: {answer}" if answer.startswith("it ended") else answer)
+    return answer
+
+
+def _prepare(order: Order) -> Prepared:
+    from evenvox.engine.frontend.front_end import FrontEnd
+    from evenvox.engine.voices.stocking import first_shelf
+
+    configure_logging(order.json_logs)
+    workers = plan_workers(order.devices, order.workers_per_device, order.tuning)
+    try:
+        models = [prepare(spec, order.voices, order.seeded) for spec in order.specs]
+        shelf = first_shelf(models, order.voices, order.fetching)
+        cards = FrontEnd(shelf, order.lexicon).follower.cards  # its faults are reported once, not by every front end
+    except SpeechError as error:
+        raise SetupError(error.message) from error
+    return Prepared(
+        workers, shelf, [card.id for card in cards if card.is_installed], any(card.clones for card in cards)
+    )
+
+
+if __name__ == "__main__":
+    run_briefed(Order, _prepare)
