@@ -162,7 +162,7 @@ def test_an_unloaded_server_lists_takes_voices_wakes_and_drains(tmp_path):
         (tmp_path / "john.safetensors").symlink_to(prepare(f"piper:{JOHN}").name)
         wait_until(lambda: "john" in client.get("/v1/audio/voices").text)
         assert health(server) == "ok"
-        assert client.post("/v1/text", json={"text": "It is 5 pm."}).status_code == 200
+        assert client.post("/v1/text", json={"input": "It is 5 pm."}).status_code == 200
         assert "Loading" not in server.log.read_text()
 
         assert len(post_speech(server, "Hello there.", voice="john").content) > 20_000
