@@ -13,9 +13,9 @@ import uvloop
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.models import Source
-from evenvox.engine.processes.shared import Door
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.worker.process import WorkerBriefing
+from evenvox.engine.worker.recruit import Recruit
 
 Result = TypeVar("Result")
 
@@ -23,18 +23,15 @@ Result = TypeVar("Result")
 class Bridge:
     """Any thread may use it. A fork has neither the thread nor the worker, so there it only raises."""
 
-    def __init__(self, front_end: FrontEnd, sources: list[Source], tuning: Tuning) -> None:
+    def __init__(self, front_end: FrontEnd, worker: Recruit, sources: list[Source], tuning: Tuning) -> None:
         """Returns once the worker can speak. The device of `tuning` may be `auto`."""
         self._front_end, self._pid = front_end, os.getpid()
         self._stop = threading.Event()
         self._admitting = threading.Lock()
         self._failure = ""
 
-        self._door = Door.create()
-        briefing = WorkerBriefing(sources, tuning, self._door)
-        self._worker = briefing.start()
-        os.close(self._door.listener)  # there will be no second worker
-        self._worker.tell(briefing)
+        self._door, self._worker = worker.door, worker.process
+        self._worker.tell(WorkerBriefing(sources, tuning, self._door))
         self._loop = uvloop.new_event_loop()
         self._thread = threading.Thread(target=self._run, name="evenvox-front-end", daemon=True)
         self._thread.start()

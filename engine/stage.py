@@ -20,6 +20,7 @@ Output = TypeVar("Output")
 
 TIMED_SIZES = 5
 SLOW_SECONDS = 0.05
+GUESSED_ROOM = 2  # an untimed stage takes batches of this many times what it must hold
 QUICKER = 0.85  # a smaller gain may be chance
 
 
@@ -60,6 +61,8 @@ class Stage(ABC, Generic[Input, Output]):
     def measure(self, max_seconds: float, at_least: int) -> Buckets:
         """The buckets that are quick enough, or needed to hold `at_least`."""
         self._limits = max_seconds, at_least
+        if not self.lane.is_timed:
+            return self._quick_buckets({size: max_seconds * size / (GUESSED_ROOM * at_least) for size in self.sizes})
         return self._quick_buckets(dict(self._timings()))
 
     def measure_again(self) -> Iterator[bool]:

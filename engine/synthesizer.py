@@ -17,6 +17,7 @@ from evenvox.engine.options import Options, validated
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.speech import Speech, TimedWord
 from evenvox.engine.voices.stocking import first_shelf
+from evenvox.engine.worker.recruit import recruited
 
 Item = Speech | SpeechError | None
 """A chunk, or how the utterance ended."""
@@ -36,14 +37,16 @@ class Synthesizer:
         compile: bool = True,
         kv_cache: CacheFormat = "full",
         weights: WeightFormat = "full",
+        warm_up: bool = True,
     ) -> None:
         for name, value, formats in (("kv_cache", kv_cache, CacheFormat), ("weights", weights, WeightFormat)):
             if value not in get_args(formats):
                 raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
-        shelf = first_shelf([prepared(spec, voices) for spec in models or [DEFAULT_SPEC]], voices)
-        self._front_end = FrontEnd(shelf, lexicon)
-        tuning = Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights)
-        self._bridge = Bridge(self._front_end, shelf.sources, tuning)
+        with recruited() as worker:
+            shelf = first_shelf([prepared(spec, voices) for spec in models or [DEFAULT_SPEC]], voices)
+            self._front_end = FrontEnd(shelf, lexicon)
+        tuning = Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights, warm_up=warm_up)
+        self._bridge = Bridge(self._front_end, worker, shelf.sources, tuning)
 
     def __enter__(self) -> Self:
         return self

@@ -5,6 +5,7 @@ import typer
 from evenvox.bench.cli.comparisons import ablation, chattts, cpu, kokoro, piper_tts, qwen3_tts
 from evenvox.bench.cli.loads import arrivals, burst, chart, listeners, saturate
 from evenvox.bench.cli.matrix import matrix
+from evenvox.bench.cli.memory import memory
 from evenvox.bench.cli.soak import soak
 from evenvox.bench.cli.tokens import tokens
 
@@ -23,6 +24,7 @@ for command in (
     chart,
     matrix,
     soak,
+    memory,
     tokens,
     ablation,
     piper_tts,

@@ -6,13 +6,15 @@ import mmap
 import os
 import socket
 import tempfile
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from evenvox.engine.errors import SetupError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 BACKLOG = 4096  # the connections that may wait for one process
 
@@ -33,7 +35,9 @@ class Table(msgspec.Struct, frozen=True):
         os.ftruncate(descriptor, 8 * math.prod(shape))
         return cls(descriptor, shape)
 
-    def map(self) -> NDArray[np.int64]:
+    def map(self) -> "NDArray[np.int64]":
+        import numpy as np  # a `Recruit` is started before it is imported
+
         return np.ndarray(self.shape, np.int64, mmap.mmap(self.descriptor, 0))
 
 

@@ -20,3 +20,5 @@ class Tuning:
     batching: bool = True
     graphs: bool = True
     compile: bool = True
+    warm_up: bool = True
+    """Whether a CPU times its stages before it speaks, rather than guess. A GPU always does."""

@@ -15,6 +15,8 @@ class Lane:
 
     depth = 1
     """How many batches may be in flight."""
+    is_timed = True
+    """Whether a new stage is timed on it."""
 
     def active(self) -> AbstractContextManager[Any]:
         """Tensor operations in this context run on the lane."""

@@ -73,6 +73,7 @@ class Runtime:
         name = name if self.on_gpu else "cpu"
         if name not in self._lanes:
             self._lanes[name] = CudaLane(urgent) if self.on_gpu else Lane()
+            self._lanes[name].is_timed = self.on_gpu or self.tuning.warm_up
         return self._lanes[name]
 
     def compile(self, block: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -1,6 +1,5 @@
 """A worker owns one device and every model, and speaks the segments that front ends send it."""
 
-import ctypes
 import logging
 import threading
 import time
@@ -19,13 +18,13 @@ from evenvox.engine.worker.dispatcher import Dispatcher
 from evenvox.engine.worker.jobs import Flight
 from evenvox.engine.worker.loading import build_late, device_errors_explained, load_models
 from evenvox.engine.worker.retiming import Retiming
+from evenvox.engine.worker.tidying import Tidying
 
 log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.2
 LOADING_POLL_MILLISECONDS = 2
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
-SEGMENTS_PER_TRIM = 100  # seldom, because the next batches must fault their memory in again
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
 
 
@@ -41,7 +40,7 @@ class Worker:
         self._dispatcher = Dispatcher(models, tuning.batching, time.monotonic, partial(build_late, runtime))
         self._batcher = self._dispatcher.batcher
         self._retiming = Retiming(self._batcher.models, time.monotonic())
-        self._on_gpu, self._untrimmed_segments = runtime.on_gpu, 0
+        self._on_gpu, self._tidying = runtime.on_gpu, Tidying(time.monotonic())
         self._beats_running: dict[Flight, int] = {}
         self._decoder = msgspec.msgpack.Decoder(Command)
         self._segments_taken = metrics.SEGMENTS.labels(name)
@@ -88,17 +87,13 @@ class Worker:
 
     def _use_idle_time(self, socket: zmq.Socket[bytes]) -> None:
         self._batcher.rest()
-        self._return_memory()
+        if not self._on_gpu:
+            self._tidying.while_idle(time.monotonic())
         until = time.monotonic() + BEAT_SECONDS
         while (now := time.monotonic()) < until and self._retiming.is_due(now) and not socket.poll(0):
+            self._tidying.note_use(now)
             if self._retiming.advance(now):
                 self._batcher.adopt_buckets()
-
-    def _return_memory(self) -> None:
-        """A CPU's tensors leave holes in the heap, which would otherwise stay at the busiest moment's size."""
-        if not self._on_gpu and self._untrimmed_segments >= SEGMENTS_PER_TRIM:
-            self._untrimmed_segments = 0
-            ctypes.CDLL(None).malloc_trim(0)
 
     def _receive(self, socket: zmq.Socket[bytes]) -> None:
         for _ in range(MAX_COMMANDS_PER_TURN):
@@ -108,7 +103,7 @@ class Worker:
             command = self._decoder.decode(socket.recv())
             if isinstance(command, Segment):
                 self._segments_taken.inc()
-                self._untrimmed_segments += 1
+                self._tidying.note_use(time.monotonic())
             self._dispatcher.obey(front_end, command)
 
     def _send(self, socket: zmq.Socket[bytes]) -> None:

@@ -2,7 +2,9 @@
 
 import gc
 import signal
+import sys
 import threading
+from importlib import import_module
 
 import msgspec
 import zmq
@@ -13,6 +15,7 @@ from evenvox.engine.processes.devices import plan_workers
 from evenvox.engine.processes.post import Post
 from evenvox.engine.processes.shared import Door
 from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.worker.recruit import AHEAD
 
 
 class WorkerBriefing(msgspec.Struct, frozen=True):
@@ -20,13 +23,14 @@ class WorkerBriefing(msgspec.Struct, frozen=True):
     tuning: Tuning
     door: Door
     post: Post | None = None
-    """A `Synthesizer`'s worker has none. It settles its own device, since its parent does not import torch."""
+    """A `Recruit` has none. It settles its own device, since its parent does not import torch."""
     is_replacement: bool = False
 
     def start(self) -> Companion:
         """The process does nothing until it is told this briefing."""
-        index, descriptors = (self.post.index, self.post.descriptors) if self.post else (0, ())
-        return Companion(__name__, "worker", str(index), descriptors=(self.door.listener, *descriptors))
+        assert self.post
+        descriptors = self.door.listener, *self.post.descriptors
+        return Companion(__name__, "worker", str(self.post.index), descriptors=descriptors)
 
 
 def work(briefing: WorkerBriefing) -> None:
@@ -38,6 +42,7 @@ def work(briefing: WorkerBriefing) -> None:
     else:
         tuning, name, beat = plan_workers([briefing.tuning.device], 1, briefing.tuning)[0], "0", lambda: None
 
+    _import_quickly()
     from evenvox.engine.worker.loop import Worker
 
     worker = Worker([open_card(source) for source in briefing.sources], tuning, name)
@@ -46,5 +51,15 @@ def work(briefing: WorkerBriefing) -> None:
     worker.serve(briefing.door.address, threading.Event(), beat)
 
 
+def _import_quickly() -> None:
+    """Collections would take a fifth of the time, and find next to nothing."""
+    gc.disable()
+    import_module(f"{__package__}.loop")
+    gc.freeze()
+    gc.enable()
+
+
 if __name__ == "__main__":
+    if AHEAD in sys.argv:
+        _import_quickly()
     run_briefed(WorkerBriefing, work)

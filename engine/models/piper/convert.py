@@ -29,6 +29,7 @@ TARGET_RMS = 10 ** (-22 / 20)
 MAX_PEAK = 0.8
 CALIBRATION_TEXT = "384, 17, 2596."  # espeak reads digits as words in every language
 CALIBRATED_SPEAKERS = 16  # the others get the median gain of these
+TRIED_SIZE = 64
 
 _Index = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -98,7 +99,8 @@ def checked(path: Path) -> bytes:
         check_finite(weights := load(content))
         if not _has_rows_for(config, weights):
             raise BadData("it lists phonemes or speakers that it lacks")
-        _on_cpu(weights, config)
+        for stage in _on_cpu(weights, config)[0].stages:
+            stage.run(stage.example(TRIED_SIZE), TRIED_SIZE)
     return content
 
 
@@ -109,7 +111,7 @@ def _has_rows_for(config: VoiceConfig, weights: dict[str, Tensor]) -> bool:
 
 
 def _on_cpu(weights: dict[str, Tensor], config: VoiceConfig) -> tuple[Piper, Voice]:
-    networks = Networks(config, runtime := Runtime(Tuning()))
+    networks = Networks(config, runtime := Runtime(Tuning(warm_up=False)))
     return Piper(networks, voice := networks.keep(weights, config), config, runtime), voice
 
 

@@ -1,5 +1,7 @@
 """Who speaks: a server, or a model that is loaded here."""
 
+import atexit
+import gc
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ import httpx
 from evenvox.clients import Client, EvenvoxError
 from evenvox.clients.endpoint import Endpoint
 from evenvox.engine.errors import SetupError, SpeechError
+from evenvox.engine.models import DEFAULT_SPEC
 from evenvox.engine.options import MAX_TEXT_CHARS
 
 if TYPE_CHECKING:
@@ -18,6 +21,8 @@ if TYPE_CHECKING:
 
 # About nine hours of speech. A GPU finishes less than that before it would have repaid the wait for the compiler.
 WORTH_COMPILING_CHARS = 500_000
+# What two cores say, at 20 and 2.5 times real time, in the 12 s that a GPU takes to start.
+SHORT_CHARS = {"piper": 3_000, "kokoro": 400}
 WORTH_SCRIBES_CHARS = 100_000
 _SAMPLE = "1, 2, 3."  # which a voice of any language can say
 BLOCK_CHARS = 4_000  # about four minutes
@@ -80,7 +85,12 @@ def loaded(
     from evenvox.engine import Synthesizer
 
     compile = chars >= WORTH_COMPILING_CHARS if compile is None else compile
-    with Synthesizer(*models, device=device, voices=voices, lexicon=lexicon, compile=compile) as synthesizer:
+    is_short = chars < min(SHORT_CHARS.get(spec.partition(":")[0], 0) for spec in models or [DEFAULT_SPEC])
+    device = "cpu" if device == "auto" and is_short and not compile else device
+    atexit.register(gc.freeze)  # or the last collections would keep the user waiting
+    with Synthesizer(
+        *models, device=device, voices=voices, lexicon=lexicon, compile=compile, warm_up=not is_short
+    ) as synthesizer:
         has_gpu = device != "cpu" and _finds_gpu()
         if has_gpu and chars >= WORTH_SCRIBES_CHARS:  # one chapter is too short a request to call for them
             synthesizer._bridge.soon(synthesizer._front_end.scribes.start)
