@@ -13,7 +13,7 @@ from evenvox.bench.report.output import Row
 from evenvox.clients import Client
 
 SENTENCES = 10
-SETTLING_SECONDS, UNLOAD_SECONDS, PATIENCE_SECONDS = 4, 8, 60
+SETTLING_SECONDS, UNLOAD_SECONDS, PATIENCE_SECONDS = 6, 10, 60
 ROLES = ("worker", "front-end")
 
 

@@ -49,14 +49,14 @@ def _transforms(taps: int) -> tuple[Tensor, Tensor, Tensor]:
     meetings = (of_outputs[:, :, None] * of_taps[:, None]).flatten(1).T
     wanted = functional.one_hot(torch.arange(span).unfold(0, taps, 1).flatten()).double()
     of_inputs = torch.linalg.pinv(meetings) @ wanted
-    return of_inputs.float(), of_taps, of_outputs.T.float().contiguous()
+    return of_inputs.float(), of_taps.float(), of_outputs.T.float().contiguous()
 
 
 class Winograd:
     def __init__(self, conv: Conv) -> None:
         self._conv = conv
         self._of_inputs, of_taps, self._to_outputs = _transforms(conv.weight.shape[1])
-        self._weight = torch.einsum("pt,oti->pio", of_taps, conv.weight.double()).float().contiguous()
+        self._weight = torch.tensordot(of_taps, conv.weight.permute(1, 2, 0), 1)  # [products, inputs, outputs]
 
     def __call__(self, x: Tensor, slope: float) -> Tensor:
         """`conv(leaky_relu(x, slope))`."""

@@ -9,8 +9,8 @@ DEFAULTS = {
     # Otherwise malloc returns each large tensor to the kernel, and page faults take a sixth of the CPU's time.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
-    # oneDNN keeps code for each shape of convolution. Its 1,024 entries would slowly add over 100 MB to a worker.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "256",
+    # oneDNN keeps code for each shape of convolution, at 0.2 MB each. Few shapes come back after their own sentence.
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "64",
 }
 
 

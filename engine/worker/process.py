@@ -16,6 +16,7 @@ from evenvox.engine.processes.post import Post
 from evenvox.engine.processes.shared import Door
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.worker.recruit import AHEAD
+from evenvox.engine.worker.tidying import unmap_files
 
 
 class WorkerBriefing(msgspec.Struct, frozen=True):
@@ -47,6 +48,8 @@ def work(briefing: WorkerBriefing) -> None:
 
     worker = Worker([open_card(source) for source in briefing.sources], tuning, name)
     gc.freeze()  # a collection that walked torch's objects would stall every stream
+    if tuning.device == "cpu" and tuning.warm_up:
+        unmap_files()
     zmq.Context.instance().setsockopt(zmq.USE_FD, briefing.door.listener)  # binding then takes over the door
     worker.serve(briefing.door.address, threading.Event(), beat)
 

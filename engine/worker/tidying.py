@@ -15,16 +15,14 @@ class Tidying:
     """Tensors leave holes in the heap, which would otherwise stay at the busiest moment's size."""
 
     def __init__(self, now: float) -> None:
-        self._uses, self._used_at, self._is_first = 1, now, True
+        self._uses, self._used_at = 1, now
 
     def note_use(self, now: float) -> None:
         self._uses, self._used_at = self._uses + 1, now
 
     def while_idle(self, now: float) -> None:
         if self._uses >= SEGMENTS_PER_TRIM or (self._uses and now - self._used_at > QUIET_SECONDS):
-            if self._is_first:
-                unmap_files()
-            self._uses, self._is_first = 0, False
+            self._uses = 0
             _libc.malloc_trim(0)
 
 
@@ -32,6 +30,7 @@ def unmap_files() -> None:
     """Much was read only to start: torch's initialisers, and the weights that Winograd's transforms stand in for.
 
     The pages stay in the kernel's cache until it needs the room, and those that speech uses come back from there.
+    Call it only while no other thread maps files, or an address could be another's by the time it is used.
     """
     for region in psutil.Process().memory_maps(grouped=False):
         is_constant = "w" not in region.perms or region.path.endswith(".safetensors")
