@@ -71,7 +71,7 @@ class Replica:
         internals.listen_only_at_node_address()
         if not isinstance(settings, Settings):
             host, port = internals.proxy_address()
-            of_this_node = {"host": host, "port": port, "api_key": os.environ.get(KEY_VARIABLE) or None}
+            of_this_node: dict[str, Any] = {"host": host, "port": port, "api_key": os.environ.get(KEY_VARIABLE) or None}
             settings = await asyncio.to_thread(read_settings, **settings | of_this_node)
         plan = Plan.create(settings, front_ends=1)
         plan.front_ends[0].take(is_replacement=False)

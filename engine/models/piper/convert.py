@@ -99,8 +99,9 @@ def checked(path: Path) -> bytes:
         check_finite(weights := load(content))
         if not _has_rows_for(config, weights):
             raise BadData("it lists phonemes or speakers that it lacks")
-        for stage in _on_cpu(weights, config)[0].stages:
-            stage.run(stage.example(TRIED_SIZE), TRIED_SIZE)
+        model, _ = _on_cpu(weights, config)
+        model.text.run(model.text.example(TRIED_SIZE), TRIED_SIZE)
+        model.audio.run(model.audio.example(TRIED_SIZE), TRIED_SIZE)
     return content
 
 
