@@ -8,7 +8,6 @@ import typer
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import DEFAULT_SPEC, families, family_of
-from evenvox.engine.options import MAX_VOLUME
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.settings import Limits, Settings
@@ -133,6 +132,7 @@ def read_settings(
     ] = False,
 ) -> Settings:
     """Checks every option before it fetches a model."""
+    from evenvox.engine.options import MAX_VOLUME
     from evenvox.engine.processes.devices import parse_size
     from evenvox.server.discovery import address_to_announce
     from evenvox.server.logs import configure_logging
