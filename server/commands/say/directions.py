@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
+from evenvox.engine.text import TextStream
 from evenvox.engine.text.direction import UNDIRECTED, Casting, Dialect, Direction
 from evenvox.engine.text.ssml import Director
 from evenvox.server.commands.say.unspoken import masked
@@ -69,7 +70,18 @@ def says_something(text: str) -> bool:
     position = 0
     while found := _SAYS_NOTHING.match(text, position):
         position = found.end()
-    return position < len(text)
+    return position < len(text) or ("<" in text and _is_heard(text))
+
+
+def _is_heard(text: str) -> bool:
+    """Only the text reader can tell a tag from `<Press any key>`."""
+    reader = TextStream(language="en", max_chars=280)
+    try:
+        reader.push(text)
+        reader.flush()
+        return any(sentence.text for sentence in iter(reader.pop, None))
+    except ValueError:  # the request will be refused, and say why
+        return True
 
 
 def _settings(old: Direction, new: Direction) -> str:

@@ -23,7 +23,7 @@ def read_books(argument: str | None, paths: Sequence[Path], encoding: str, *, no
     if argument is not None:
         if re.search("[\udc80-\udcff]", argument):  # how Python hands over bytes that it could not decode
             raise SetupError("TEXT is not in the locale's encoding: pass it as a file, with -i and --encoding")
-        return [read_plain(argument, _UNNAMED)]
+        return [_with_remarks(read_plain(argument, _UNNAMED), "the text")]
     if paths.count(STANDARD_STREAM) > 1:
         raise SetupError("standard input can be read only once, so give -i - only once")
     if paths:
@@ -49,12 +49,18 @@ def _book(file: IO[bytes], path: Path, encoding: str, normalize: bool) -> Book:
     if start.startswith(b"PK\3\4") or path.suffix.lower() == ".epub":
         from evenvox.server.commands.say.books.epub.reading import read_epub
 
-        return read_epub(file, called, name, normalize=normalize)
+        return _with_remarks(read_epub(file, called, name, normalize=normalize), called)
     if start.startswith(b"%PDF-") or start[60:] == b"BOOKMOBI":
         raise SetupError(f"{called} is a {'PDF' if b'%PDF' in start else 'Kindle book'}: convert it to EPUB or text")
     book = read_plain(_decode(file.read(), encoding, called), name)
     if not book.chars:
         book.remarks.append(f"{called} is empty.")
+    return _with_remarks(book, called)
+
+
+def _with_remarks(book: Book, called: str) -> Book:
+    if book.left_out:
+        book.remarks.append(f"Left out of {called}: {', '.join(book.left_out)}.")
     return book
 
 

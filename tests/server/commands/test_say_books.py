@@ -2,6 +2,7 @@
 
 import io
 import random
+import re
 import zipfile
 from html import escape
 
@@ -13,6 +14,7 @@ from evenvox.server.commands.say.books.epub import archive
 from evenvox.server.commands.say.books.epub.reading import read_epub
 from evenvox.server.commands.say.books.plain import read_plain
 from evenvox.server.commands.say.plan import plan
+from evenvox.server.commands.say.source import read_books
 from support.epubs import epub, page, picture
 
 A = "OPS/text/a.xhtml"
@@ -106,6 +108,7 @@ def test_without_contents_the_headings_or_else_the_files_are_chapters():
     ("body", "expected"),
     [
         ('<p>Ear<span epub:type="pagebreak">12</span>ly <span class="pagenum">[13]</span>on[Pg 14].</p>', "Early on."),
+        ('<h2 class="pagebreak">12</h2><p class="pagebreak">“No.”</p><p class="pageno">[p. xiv]</p>', "12 “No.”"),
         ('<p role="doc-pagebreak">A converter put a whole page in here.</p>', "A converter put a whole page in here."),
         ('<p>So.<a epub:type="noteref">1</a> So<sup><a href="#n">2</a></sup></p>', "So. So"),
         ('<p>So <a href="#n">[3]</a>so.[4]</p>', "So so."),
@@ -155,6 +158,27 @@ def test_a_books_text_is_never_markup(normalize):
 def test_a_page_is_read_in_its_own_encoding(encoding):
     declared = f'version="1.0" encoding="{encoding.removesuffix("-sig")}"'
     assert words("", files={A: page("<p>Café</p>").replace('version="1.0"', declared).encode(encoding)}) == "Café"
+
+
+@pytest.mark.parametrize(("declared", "real"), [("gb2312", "gbk"), ("punycode", "utf-8"), ("utf-7", "utf-8")])
+def test_a_declared_encoding_means_what_it_does_in_a_browser(declared, real):
+    text = page("<p>镕 +2AA-</p>").replace('version="1.0"', f'version="1.0" encoding="{declared}"')
+    assert words("", files={A: text.encode(real)}) == "镕 +2AA-"
+
+
+@pytest.mark.parametrize(("linked", "stored"), [("é章", "é章"), ("é", "E\u0301"), ("a%20b", "a b"), ("a%20b", "a%20b")])
+@pytest.mark.parametrize("is_marked_as_utf8", [True, False])
+def test_a_page_is_found_however_the_zip_tool_spelled_its_name(linked, stored, is_marked_as_utf8):
+    files = {f"OPS/text/{linked}.xhtml": None, f"OPS/text/{stored}.xhtml": page("Yes.")}
+    data = epub({linked: ""}, files=files, compression=zipfile.ZIP_STORED)
+    data = data if is_marked_as_utf8 else re.sub(rb"(PK\x03\x04..|PK\x01\x02....).\x08", rb"\1\0\0", data)
+    assert chapters(opened(data))[0][1] == "Yes."
+
+
+def test_contents_that_cannot_be_read_cost_no_text():
+    book = opened(epub({"a": "<h2>One</h2><h2>Two</h2>"}, version=2, files={"OPS/toc": "<ncx>A & B</ncx>"}))
+    assert chapters(book) == [("One", "One"), ("Two", "Two")]
+    assert book.remarks == ["The table of contents of a.epub cannot be read, and was not used."]
 
 
 def test_an_obfuscated_font_is_no_protection_and_a_bad_cover_no_obstacle():
@@ -211,6 +235,27 @@ def test_a_plain_gutenberg_text_keeps_only_the_book(newline):
     ]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Contents\n\n1 cable\n2 screws\n\nSteps\n\n1. Open the box.\n\n2. Plug it in.",
+        "Contents:\nFlour\nSugar\nEggs\n\nTo buy:\nMilk\nSugar\nEggs",
+        "Contents\n\nI found it and\nI left.\n\nLater\n\nI sold it.",
+        "See [Page 12](b.md).",
+        "Prose.\n\nEnd of Project Gutenberg's first decade.\n\nMore.",
+        "<Press any key>",
+    ],
+)
+def test_ordinary_text_that_resembles_boilerplate_is_read(text):
+    assert chapters(read_plain(text, "a")) == [("a", " ".join(text.split()))]
+
+
+def test_the_user_is_told_what_was_left_out():
+    assert read_books(GUTENBERG, [], "utf-8")[0].remarks == [
+        "Left out of the text: Project Gutenberg's notices (45 words), the contents (18 words)."
+    ]
+
+
 def directed(texts):
     """Each sentence, with who says it and how."""
     for text in texts:
@@ -255,6 +300,7 @@ def test_gutenberg_texts_that_were_joined_are_all_read():
         ("# One\n```sh\n# code\n```\n<!--\n# comment\n-->\n# Two", ["One", "Two"]),
         ("---\ntitle: 'Fog'\n---\nSo.\n\n# One\n\n# Two", ["Fog", "One", "Two"]),
         ("## Contents\n- [Uno](#a)\n- [Dos](#b)\n\n## One\n\n## Two", ["One", "Two"]),
+        ("# Fog\n\nChapter 1\n\nFares\n-----\n\nChapter 2", ["Fog", "Chapter 1", "Chapter 2"]),
         ("Prologue\n\nI\nwas here.\n\nII.\n\nPart one was easy\n\n第三章 雾\n\n", ["Prologue", "II.", "第三章 雾"]),
         ("Chapter One\n" + "So. " * 40 + "\nBook Two: Home\n" + "So. " * 40, ["Chapter One", "Book Two: Home"]),
     ],

@@ -1,9 +1,9 @@
 """What is printed for the eye only: a contents page, page numbers, and Project Gutenberg's header and licence."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
-PAGE_NUMBER = re.compile(r"\[(?:Pg|Page|pg)\.? ?(?:\d{1,5}|[ivxlc]{1,8})\]")
+PAGE_NUMBER = re.compile(r"\[(?:Pg|Page|pg)\.? ?(?:\d{1,5}|[ivxlc]{1,8})\](?![(\[])")  # unless it is a link
 CONTENTS = re.compile(
     r"[\s#*_=]{0,80}+(?:(?:table of )?contents|inhalt(?:sverzeichnis)?|table des matières|sommaire|[íi]ndice|sumário"
     r"|inhoud(?:sopgave)?|содержание|оглавление|目\s*[录錄次])[\s#*_=.:]*",
@@ -21,6 +21,18 @@ _NUMBERING = re.compile(r"(?:\w+ )?(?:\d+|[ivxlc]+)\b")
 _LINK = re.compile(r"\W*(?:\d+\. )?\[.*\]\(#")
 
 
+def leave_out(lines: list[str], parts: Mapping[str, Iterable[range]]) -> list[str]:
+    """Empties each part's lines in turn. Returns the name and size of those that had any, to tell the user."""
+    told = []
+    for name, spans in parts.items():
+        words = 0
+        for span in list(spans):
+            words += sum(len(line.split()) for line in lines[span.start : span.stop])
+            lines[span.start : span.stop] = [""] * len(span)
+        told += [f"{name} ({words:,} words)"] if words else []
+    return told
+
+
 def gutenberg_notices(lines: Sequence[str]) -> Iterator[range]:
     """Each header and licence, since books may have been joined end to end. The first header starts at line 0."""
     notice_start: int | None = None
@@ -31,7 +43,7 @@ def gutenberg_notices(lines: Sequence[str]) -> Iterator[range]:
                 notice_start = number if has_body else 0
             yield range(notice_start, _end_of_header(lines, number))
             notice_start, has_body = None, True
-        elif notice_start is None and _END.match(line):
+        elif notice_start is None and _END.match(line) and (has_body or "***" in line):
             notice_start = number
     if notice_start is not None:
         yield range(notice_start, len(lines))
@@ -58,7 +70,10 @@ def contents_pages(
     headings = [number for number, line in enumerate(lines) if number in starts or CONTENTS.fullmatch(line)]
     if not headings:
         return
-    last_seen = {key: number for number, line in enumerate(lines) for key in _keys(line)}
+    # A bare number is shared with the items of any other list.
+    last_seen = {
+        key: number for number in _possible_headings(lines) for key in _keys(lines[number], with_bare_number=False)
+    }
     for heading, limit in zip(headings, [*headings[1:], len(lines)], strict=True):
         first: set[str] = set()
         end = entries = strays = 0
@@ -71,7 +86,7 @@ def contents_pages(
             is_link = number in linked or _LINK.match(line[:_LONGEST_ENTRY_CHARS])
             if keys & first and not is_link:
                 break  # the first chapter itself
-            if is_link or any(last_seen[key] > number for key in keys):
+            if is_link or any(last_seen.get(key, 0) > number for key in keys):
                 first, end, entries, strays = first or keys, number + 1, entries + 1, 0
             elif (strays := strays + 1) > _MOST_STRAY_LINES or not keys:
                 break
@@ -79,10 +94,21 @@ def contents_pages(
             yield range(heading, end)
 
 
-def _keys(line: str) -> set[str]:
+def _possible_headings(lines: Sequence[str]) -> Iterator[int]:
+    """Marked ones, paragraphs of one or two lines, and the line before a paragraph that is not wrapped."""
+    lengths = [0, 0, *(len(line.strip()) for line in lines), 0, 0]
+    for number, line in enumerate(lines):
+        earlier, before, own, following, later = lengths[number : number + 5]
+        is_alone = not (before or (following and later)) or not (earlier or following)
+        if own and (is_alone or following > _LONGEST_ENTRY_CHARS // 2 or line.startswith("#")):
+            yield number
+
+
+def _keys(line: str, with_bare_number: bool = True) -> set[str]:
     """What an entry and its heading may have in common: all their words, the numbering, or the words after it."""
     if len(line) > _LONGEST_ENTRY_CHARS:
         return set()
     words = " ".join(re.findall(r"[^\W_]+", _AFTER_ENTRY.sub("", line.strip()).casefold()))
-    numbering = _NUMBERING.match(words)
-    return ({words, numbering[0], words[numbering.end() + 1 :]} if numbering else {words}) - {""}
+    if not (numbering := _NUMBERING.match(words)):
+        return {words} - {""}
+    return {words, numbering[0] * (with_bare_number or " " in numbering[0]), words[numbering.end() + 1 :]} - {""}

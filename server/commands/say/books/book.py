@@ -28,6 +28,8 @@ class Book:
     cover: Cover | None = None
     remarks: list[str] = field(default_factory=list)
     """To tell the user."""
+    left_out: list[str] = field(default_factory=list)
+    """The parts that will not be heard."""
 
     @property
     def chars(self) -> int:

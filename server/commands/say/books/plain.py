@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from evenvox.server.commands.say.books.boilerplate import PAGE_NUMBER, contents_pages, gutenberg_notices
+from evenvox.server.commands.say.books.boilerplate import PAGE_NUMBER, contents_pages, gutenberg_notices, leave_out
 from evenvox.server.commands.say.books.book import SCENE_BREAK, Book, Chapter, as_title
 from evenvox.server.commands.say.unspoken import masked
 
@@ -46,22 +46,24 @@ class _Heading(NamedTuple):
 
 def read_plain(text: str, name: str) -> Book:
     text = "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text.removeprefix("\ufeff")))
-    about = ""
+    about, left_out = "", []
     if (found := _FRONT_MATTER.match(text)) and _field("title", found[1]):
-        about, text = found[1], text[found.end() :]
+        about, text, left_out = found[1], text[found.end() :], ["the YAML front matter"]
     text = PAGE_NUMBER.sub("", text)
     # A heading, a rule or a list is none inside code or a comment.
     lines, visible = text.split("\n"), masked(text, keep_lines=True).replace("\xa0", " ").split("\n")
-    for find in (gutenberg_notices, contents_pages):
-        for span in list(find(visible)):
-            about += "\n".join(lines[: span.stop]) if find is gutenberg_notices and not span.start else ""
-            lines[span.start : span.stop] = visible[span.start : span.stop] = [""] * len(span)
+    notices = list(gutenberg_notices(visible))
+    about += "".join("\n".join(lines[: span.stop]) for span in notices if not span.start)
+    left_out += leave_out(visible, {"Project Gutenberg's notices": notices, "the contents": contents_pages(visible)})
+    lines = [shown and line for line, shown in zip(lines, visible, strict=True)]
 
-    headings = list(_marked_headings(lines, visible))
+    marked, unmarked = list(_marked_headings(lines, visible)), list(_plain_headings(visible))
+    headings, hashes = _of_chapters(marked) if marked else [], sum(bool(_HASHES.match(line)) for line in visible)
+    if hashes < 2 and len(unmarked) > len(headings):  # a plain text, whose title or tables may look like headings
+        headings, marked = unmarked, [each for each in marked if each.line < unmarked[0].line]
     title = _field("title", about)
-    if headings and all(other.level > headings[0].level for other in headings[1:]):
-        title = title or headings[0].title
-    headings = _of_chapters(headings) if headings else list(_plain_headings(visible))
+    if marked and all(other.level > marked[0].level for other in marked[1:]):
+        title = title or marked[0].title
     starts = {0: ""} | {heading.line: heading.title for heading in headings}
     while lines and not lines[-1].strip():
         lines.pop()
@@ -69,7 +71,7 @@ def read_plain(text: str, name: str) -> Book:
         Chapter(starts[start], list(_scenes(lines[start:end], visible[start:end], end == len(lines))))
         for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=True)
     ]
-    return Book(name, chapters, title, _field("author", about))
+    return Book(name, chapters, title, _field("author", about), left_out=left_out)
 
 
 def _field(name: str, about: str) -> str:

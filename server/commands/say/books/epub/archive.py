@@ -3,6 +3,7 @@
 import codecs
 import posixpath
 import re
+import unicodedata
 import zipfile
 import zlib
 from html.entities import html5
@@ -24,6 +25,10 @@ _LICENCES = {"META-INF/rights.xml", "META-INF/sinf.xml", "META-INF/license.lcpl"
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OverflowError, OSError)
 
 _ENCODING = re.compile(rb"""(?:<\?xml[^<>]*encoding|<meta[^<>]*charset)=["']?([\w-]+)""")
+# Some names mean a wider set. Python's own codecs mean nothing: they can take hours, or give lone surrogates.
+_AS_IN_BROWSERS = {"iso8859-1": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"} | dict.fromkeys(
+    ("ascii", "idna", "punycode", "raw-unicode-escape", "unicode-escape", "utf-7"), "utf-8"
+)
 _PROLOGUE = re.compile(r"<\?xml[^<>]*+>|<!DOCTYPE[^<>\[]*+(?:\[[^\]]{0,20000}+\]\s*+)?>", re.IGNORECASE)
 _DECLARED_ENTITY = re.compile(r"<!ENTITY\s+(\S+)")
 _NAMED_CHARACTER = re.compile(r"&(\w{2,32};)")
@@ -39,8 +44,7 @@ class Archive:
             self._zip = zipfile.ZipFile(file)
         except _DAMAGE:
             raise self.damaged("it is not a whole ZIP file") from None
-        # Books made on Windows or a Mac get the case of their own files' names wrong.
-        self._members = {member.filename.casefold(): member for member in self._zip.infolist()}
+        self._members = {_loosely(unquote(_as_utf8(member))): member for member in self._zip.infolist()}
         self._members |= {member.filename: member for member in self._zip.infolist()}
         self._encrypted: set[str] = set()
         if self.has("META-INF/encryption.xml"):
@@ -51,10 +55,10 @@ class Archive:
                     }
 
     def has(self, path: str) -> bool:
-        return path in self._members or path.casefold() in self._members
+        return path in self._members or _loosely(path) in self._members
 
     def read(self, path: str) -> bytes:
-        if not (member := self._members.get(path) or self._members.get(path.casefold())):
+        if not (member := self._members.get(path) or self._members.get(_loosely(path))):
             raise self.damaged(f"{path[:100]!r} is missing")
         if path in self._encrypted or member.flag_bits & 1:
             raise self._protected()
@@ -109,8 +113,8 @@ class Archive:
         is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         encoding = "utf-16" if is_wide else declared[1].decode() if declared else "utf-8"
         try:
-            # As in a browser, Latin-1 means Windows' form of it.
-            return data.decode("cp1252" if encoding.lower() == "iso-8859-1" else encoding).removeprefix("\ufeff")
+            codec = codecs.lookup(encoding).name
+            return data.decode(_AS_IN_BROWSERS.get(codec, codec)).removeprefix("\ufeff")
         except (UnicodeError, LookupError):
             if any(map(self.has, _LICENCES)):  # some shops encrypt without saying which files
                 raise self._protected() from None
@@ -137,6 +141,17 @@ def roles_of(element: Element) -> set[str]:
 
 def text_of(element: Element) -> str:
     return " ".join("".join(map(str, element.itertext())).split())
+
+
+def _as_utf8(member: zipfile.ZipInfo) -> str:
+    """An EPUB's names are always that, though many ZIP tools do not mark them so."""
+    is_marked = member.flag_bits & 0x800
+    return member.filename if is_marked else member.filename.encode("cp437").decode(errors="replace")
+
+
+def _loosely(path: str) -> str:
+    """Books made on Windows or a Mac get the case and the accents of their own files' names wrong."""
+    return unicodedata.normalize("NFC", path).casefold()
 
 
 def _as_numbers(entity: re.Match[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from evenvox.clients.files.tags import Cover
+from evenvox.engine.errors import SetupError
 from evenvox.server.commands.say.books.book import as_title
 from evenvox.server.commands.say.books.epub.archive import Archive, Element, name_of, resolve, roles_of, text_of
 
@@ -37,7 +38,12 @@ class Package:
             item.get("id"): _Item(self._place(item)[0], item.get("media-type", ""), item.get("properties", "").split())
             for item in self._root.iter("{*}item")
         }
-        self.entries = self._entries()
+        self.set_aside: list[str] = []
+        """What `pages` left out that may have text of the book's own."""
+        try:
+            self.entries, self.has_bad_contents = self._entries(), False
+        except SetupError:  # if the whole book is at fault, its pages will say so
+            self.entries, self.has_bad_contents = [], True
 
     @property
     def title(self) -> str:
@@ -67,6 +73,8 @@ class Package:
             is_picture = item.media_type.startswith("image/") and "svg" not in item.media_type
             if not is_picture and (reference.get("linear") != "no" or item.path in listed):
                 paths.append(item.path)
+            elif not (is_picture or "nav" in item.properties or "cover" in item.path.lower()):
+                self.set_aside.append(item.path)
         if not paths:
             raise self._archive.damaged("it lists no pages")
         return list(dict.fromkeys(paths))

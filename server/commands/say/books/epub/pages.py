@@ -12,20 +12,20 @@ RULE = "* * *"
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _PARAGRAPHS = _HEADINGS | {
     "address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl", "dt",
-    "figcaption", "figure", "footer", "header", "hgroup", "hr", "main", "nav", "ol", "p", "pre", "section", "summary",
-    "table", "text", "ul",
+    "figcaption", "figure", "footer", "header", "hgroup", "hr", "li", "main", "nav", "ol", "p", "pre", "section",
+    "summary", "table", "text", "tr", "ul",
 }  # fmt: skip
-_LINES = {"br", "li", "tr"}
 _UNSEEN = {
     "head", "title", "script", "style", "template", "desc", "metadata", "rt", "rp", "annotation", "annotation-xml",
     "audio", "video",
 }  # fmt: skip
 _NAVIGATION = {"toc", "landmarks", "page-list", "pagelist", "loi", "lot"}
 # The standard's names, then the classes of Project Gutenberg, Pandoc and publishers.
-_MARKERS = {
-    "pagebreak", "noteref", "backlink", "referrer", "pagenum", "pageno", "page-number", "pagenumber", "linenum",
-    "x-ebookmaker-pageno", "fnanchor", "footnote-ref", "footnoteref", "footnote-back",
-}  # fmt: skip
+_NOTE_MARKERS = {"noteref", "backlink", "referrer", "fnanchor", "footnote-ref", "footnoteref", "footnote-back"}
+_PAGE_MARKERS = {"pagebreak", "pagenum", "pageno", "page-number", "pagenumber", "linenum", "x-ebookmaker-pageno"}
+# A class of such a name may also start a new page at a heading or a paragraph.
+_PAGE_LABEL = re.compile(r"\W*(?:(?:pages?|pg|p|seite|s)\.?\s*)?(?:[a-z]?-?\d[\d\W]*[a-z]?|[ivxlcdm]*)\W*", re.I)
+_LONGEST_LINK_CHARS = 120  # a longer line is prose, such as a note that links back to its place
 _LONGEST_MARKER_CHARS = 20  # anything longer wraps the page's text by mistake
 _NOTE_LINK = re.compile(r"[\[({](?:\d{1,4}|[A-Za-z]|[*†‡]+)[\])}]|[*†‡§¶↩↑\ufe0e\ufe0f]+|[⁰¹²³⁴-⁹]+")
 _NOTE_NUMBER = re.compile(r"(?<=[^\W\d_][.,;:!?])\[\d{1,3}\]|(?<=[.,!?][\"”’])\[\d{1,3}\]")
@@ -105,14 +105,15 @@ class Pages:
     def _divide(self, name: str) -> None:
         if name in _PARAGRAPHS or (name == "br" and not self._has_words):
             self._end_paragraph()
-        elif name in _LINES:
+        elif name == "br":
             self._end_line()
 
     def _end_line(self) -> None:
         if self._has_words and (line := _NOTE_NUMBER.sub("", PAGE_NUMBER.sub("", "".join(self._pieces))).split()):
-            if len(self.lines) in self.linked and not self._has_unlinked_words:
-                self.only_links.add(len(self.lines))
-            self.lines.append(" ".join(line))
+            number, text = len(self.lines), " ".join(line)
+            if number in self.linked and not self._has_unlinked_words and len(text) <= _LONGEST_LINK_CHARS:
+                self.only_links.add(number)
+            self.lines.append(text)
         else:
             self.linked.discard(len(self.lines))
         self._pieces, self._has_words, self._has_unlinked_words = [], False, False
@@ -144,8 +145,11 @@ def _is_left_out(element: Element, name: str) -> bool:
         return True
     if "pg-boilerplate" in roles or (name == "nav" and roles & _NAVIGATION):
         return True
-    if roles & _MARKERS:
+    if roles & _NOTE_MARKERS:
         return _short_text(element) is not None
+    if roles & _PAGE_MARKERS and name not in _HEADINGS:
+        label = _short_text(element)
+        return label is not None and bool(_PAGE_LABEL.fullmatch(label))
     if name != "a" or "#" not in element.get("href", "") or not (text := _short_text(element)) or len(text) > 6:
         return False
     is_raised = any(each is not None and name_of(each) == "sup" for each in (element.getparent(), *element))

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 from evenvox.engine.errors import SetupError
-from evenvox.server.commands.say.books.boilerplate import CONTENTS, contents_pages, gutenberg_notices
+from evenvox.server.commands.say.books.boilerplate import CONTENTS, contents_pages, gutenberg_notices, leave_out
 from evenvox.server.commands.say.books.book import SCENE_BREAK, Book, Chapter, as_title
 from evenvox.server.commands.say.books.epub.archive import Archive
 from evenvox.server.commands.say.books.epub.package import Package
@@ -29,8 +29,14 @@ def read_epub(file: IO[bytes], path: str, name: str, *, normalize: bool) -> Book
     guided = {pages.places[place] for place in package.guide("toc") if place in pages.places}
     guided |= {line for line, title in starts.items() if CONTENTS.fullmatch(title)}
     contents = contents_pages(lines, pages.linked, guided, ends=starts.keys() - guided)
-    for span in (*gutenberg_notices(lines), *contents, *_lists_of_links(pages), *_run_together(lines, starts)):
-        lines[span.start : span.stop] = [""] * len(span)
+    parts = {
+        "Project Gutenberg's notices": list(gutenberg_notices(lines)),
+        "the contents": [*contents, *_run_together(lines, starts)],
+        "lists of links": list(_lists_of_links(pages)),
+    }
+    left_out = leave_out(lines, parts)
+    if count := len(package.set_aside):
+        left_out.append(f"{count} {'page' if count == 1 else 'pages'} outside the reading order")
     if len(starts) < 2:
         starts = _unlisted_starts(pages) or starts
     starts = {0: ""} | {line: title for line, title in sorted(starts.items()) if not CONTENTS.fullmatch(title)}
@@ -40,11 +46,13 @@ def read_epub(file: IO[bytes], path: str, name: str, *, normalize: bool) -> Book
     ]
     if not any(chapter.scenes for chapter in chapters):
         raise SetupError(f"{path} has no text: its pages may be pictures")
+    remarks = [f"The table of contents of {path} cannot be read, and was not used."] * package.has_bad_contents
     try:
-        return Book(name, chapters, package.title, package.author, package.cover())
+        cover = package.cover()
     except (OSError, ValueError, SetupError):
-        remark = f"The cover of {path} cannot be read, and was left out."
-        return Book(name, chapters, package.title, package.author, remarks=[remark])
+        cover = None
+        remarks.append(f"The cover of {path} cannot be read, and was left out.")
+    return Book(name, chapters, package.title, package.author, cover, remarks, left_out)
 
 
 def literal(text: str, normalize: bool) -> str:
