@@ -19,7 +19,7 @@ from websockets.frames import Frame
 from evenvox.engine import metrics
 from evenvox.server.settings import Limits
 from evenvox.server.web.connections.errors import error_body
-from evenvox.server.web.connections.limits import BODY_SECONDS, Refusal
+from evenvox.server.web.connections.limits import BODY_SECONDS, MAX_BYTES_BEFORE_KEY, OWES_KEY, Refusal
 from evenvox.server.web.lifespan import drain
 
 MAX_HEAD_BYTES = 128 * 2**10
@@ -122,8 +122,17 @@ class BoundedHttp(HttpToolsProtocol):
 class BoundedWebSocket(WebSocketsSansIOProtocol):
     """uvicorn reads pings, pongs and fragments as fast as they come, so a flood of them would hold the event loop."""
 
-    _second = 0
+    _second = _bytes = 0
     _share_used = 0.0
+
+    def data_received(self, data: bytes) -> None:
+        """It would also hold a whole message for a stranger, before the application could refuse it."""
+        self._bytes += len(data)
+        if self._bytes > MAX_BYTES_BEFORE_KEY and OWES_KEY in self.scope:
+            metrics.REFUSALS.labels("too_large").inc()
+            self.transport.abort()
+        else:
+            super().data_received(data)
 
     def handle_ping(self) -> None:
         if self._allows(PINGS_PER_SECOND):

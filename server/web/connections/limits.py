@@ -11,6 +11,9 @@ MAX_OPEN = 256
 MAX_HELD_CHARS = 2_000_000
 """The text of those utterances, together."""
 BODY_SECONDS = 60.0
+MAX_BYTES_BEFORE_KEY = 2**20
+OWES_KEY = "evenvox.owes_key"
+"""In the scope of a socket that was accepted without its key."""
 
 MESSAGES_PER_SECOND = 5000
 BYTES_PER_SECOND = 8 * 2**20

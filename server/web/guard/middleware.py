@@ -13,7 +13,7 @@ from evenvox.server.routes import elevenlabs
 from evenvox.server.settings import Access
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import error_reply
-from evenvox.server.web.connections.limits import Refusal
+from evenvox.server.web.connections.limits import OWES_KEY, Refusal
 from evenvox.server.web.connections.service import Service
 from evenvox.server.web.guard.keys import has_key, offered_keys
 from evenvox.server.web.guard.paths import Paths
@@ -56,8 +56,10 @@ class Guard:
         caller = scope[Caller.SCOPE_KEY] = Caller(Service.of(HTTPConnection(scope)), route)
         try:
             if key_digest := self._check(scope, path, route):
+                scope[OWES_KEY] = True
                 if not (admitted := await self._porch.admit(caller, key_digest, receive, send)):
                     return None
+                del scope[OWES_KEY]
                 receive, send = admitted
             if path in MONITORING:  # a full server must still say how it is
                 return await self._app(scope, receive, send)

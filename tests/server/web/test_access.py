@@ -108,6 +108,16 @@ def test_a_first_message_without_the_key_learns_nothing_and_ends_the_socket(guar
     assert (refusal["error"], guarded.line_of(refusal["request_id"])["reason"]) == ("unauthorized", "key")
 
 
+def test_only_a_socket_that_has_sent_its_key_may_send_much(guarded):
+    large = json.dumps({"text": "", "unknown": "x" * 2**21})
+    with open_socket(guarded, ELEVENLABS) as stranger, pytest.raises(ConnectionClosedError, match="no close frame"):
+        stranger.recv(stranger.send(large) or PATIENCE_SECONDS)
+    with open_socket(guarded, ELEVENLABS) as connection:
+        for message in (json.dumps({"text": " ", "xi_api_key": KEY}), large):
+            connection.send(message)
+        assert json.loads(list(connection)[-1])["isFinal"]
+
+
 def test_few_sockets_may_owe_their_key_and_they_keep_out_nobody_who_brings_it(guarded):
     assert handshake_status(guarded, ELEVENLABS, additional_headers={"xi-api-key": "wrong"}) == 401
     with ExitStack() as waiting:
