@@ -77,9 +77,9 @@ class Context(Sender):
             self.utterance.flush()
         self._was_flushed |= message.flush
 
-    def close(self) -> None:
+    def close(self, as_if_flushed: bool = False) -> None:
         """Clients end a turn by flushing and closing, and interrupt it by closing without that, or once more."""
-        if self._was_flushed and not self.is_closed:
+        if (self._was_flushed or as_if_flushed) and not self.is_closed:
             self.utterance.end()
         else:
             self.utterance.close()
@@ -153,7 +153,7 @@ class Connection:
         if message.close_socket:
             for context in self._senders:
                 if not context.is_closed:
-                    context.close()
+                    context.close(as_if_flushed=self.query.auto_mode)
             self._senders.when_all_are_sent(self.socket.close)
 
     def _context_id(self, fields: dict[str, Any]) -> str | None:
@@ -171,11 +171,8 @@ class Connection:
             if context_id in self._failed:  # to open it anew would speak the end of a text without its beginning
                 raise SpeechError("invalid_request", "this context has failed; send its whole text in a new one")
             options = self._settings.options(read_as(Generation, fields))
-            key, make, after = (
-                new_request_id(),
-                partial(Context, self, context_id),
-                context.utterance.id if context else None,
-            )
+            key, make = new_request_id(), partial(Context, self, context_id)
+            after = context.utterance.id if context else None
             context = self._latest[context_id] = self._senders.start(key, options, make, key, after)
             context.take(message)
 

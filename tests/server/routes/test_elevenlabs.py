@@ -183,11 +183,12 @@ def test_times_run_on_from_the_last_message_or_with_sync_alignment_from_the_star
     assert times[len("One. ")] > 2000
 
 
-def test_in_auto_mode_each_message_is_spoken_at_once_and_apart(server):
+def test_in_auto_mode_each_message_is_spoken_at_once_and_apart_and_close_socket_loses_none(server):
     with json_socket(server, path("/multi-stream-input", f"{PCM}&auto_mode=True")) as socket:
         socket.send({"context_id": "a", "text": "and so"})
         messages = [socket.receive()]
-        socket.send({"context_id": "a", "text": "on", **END})
+        socket.send({"context_id": "a", "text": "on"})
+        socket.send({"close_socket": True})
         assert text_of(messages + until_final(socket)) == "and so on "
 
 
