@@ -1,3 +1,4 @@
+import logging
 import signal
 import sys
 from collections.abc import Iterator
@@ -86,6 +87,8 @@ def say(
     from evenvox.server.commands.say.source import read_books
     from evenvox.server.commands.say.targets import Targets
 
+    # Its threads print a traceback if a socket is closed while audio still comes, as on Ctrl-C with a busy server.
+    logging.getLogger("websockets").addHandler(logging.NullHandler())
     tell = partial(typer.echo, err=True)
     with errors_as_one_line(EvenvoxError), _unwinding_on(signal.SIGTERM, signal.SIGHUP), ExitStack() as stack:
         options: dict[str, Any] = {

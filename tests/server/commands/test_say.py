@@ -251,31 +251,29 @@ def test_after_sigkill_the_same_command_gives_what_an_unbroken_run_does(monkeypa
     assert cues == Path("out.srt").read_text()
 
 
-def test_standard_output_gets_a_wav_and_nothing_else():
+def test_standard_output_gets_a_wav_and_nothing_else_and_only_a_terminal_gets_a_progress_bar():
     piped = subprocess.run([*COMMAND, "-o", "-"], input=b"Yes.", capture_output=True, check=True)
-    with Path("redirected.wav").open("wb") as file:
-        subprocess.run([*COMMAND, "Yes.", "-o", "-"], stdout=file, check=True)
     samples = soundfile.read(io.BytesIO(piped.stdout), dtype="int16")[0]
     assert piped.stderr == b""
     assert_same_audio(samples, spoken("Yes."))
+
+    (screen, terminal), command, shown = pty.openpty(), [*COMMAND, "Yes.", "-o", "-"], b""
+    with (
+        Path("redirected.wav").open("wb") as file,
+        subprocess.Popen(command, stdout=file, stderr=terminal, env=os.environ | {"TERM": "xterm"}) as process,
+    ):
+        os.close(terminal)
+        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as text:  # a closed terminal reads as an error
+            while more := text.read(4096):
+                shown += more
+    assert (process.returncode, b"100%" in shown) == (0, True)
     with wave.open("redirected.wav") as redirected:
         assert redirected.getnframes() == len(samples)
 
 
-def test_a_terminal_gets_a_progress_bar():
-    screen, terminal = pty.openpty()
-    with subprocess.Popen([*COMMAND, "Yes. No."], stderr=terminal, env=os.environ | {"TERM": "xterm"}):
-        os.close(terminal)
-        shown = b""
-        with suppress(OSError), os.fdopen(screen, "rb", buffering=0) as file:  # a closed terminal reads as an error
-            while more := file.read(4096):
-                shown += more
-    assert b"100%" in shown
-
-
 @pytest.mark.parametrize(("number", "arguments"), [(signal.SIGINT, []), (signal.SIGTERM, ["--device", "cpu"])])
 def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
-    Path("book.txt").write_text("Hold. [pause:30s] " * 10_000)
+    Path("book.txt").write_text("Hold. [pause:30s] " * 1000)
     Path("book.wav").write_text("the last edition")
     before = files()
     command = [*COMMAND, "-i", "book.txt", "-o", "book.wav", "--subtitles", "book.srt", *arguments]
