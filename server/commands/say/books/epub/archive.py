@@ -146,7 +146,7 @@ def text_of(element: Element) -> str:
 def _as_utf8(member: zipfile.ZipInfo) -> str:
     """An EPUB's names are always that, though many ZIP tools do not mark them so."""
     is_marked = member.flag_bits & 0x800
-    return member.filename if is_marked else member.filename.encode("cp437").decode(errors="replace")
+    return member.filename if is_marked else member.filename.encode("cp437", "replace").decode(errors="replace")
 
 
 def _loosely(path: str) -> str:
