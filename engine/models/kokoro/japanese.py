@@ -3,20 +3,20 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import redirect_stdout
 from difflib import SequenceMatcher
 from functools import cache
+from importlib.metadata import distribution
 from itertools import accumulate
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from evenvox.engine.models.kokoro.unspaced import UnspacedAlphabet, UnspacedLanguage, foreign
+from evenvox.engine.processes.companion import Companion
 from evenvox.engine.text.phonemes.alphabet import Said
+from evenvox.engine.text.phonemes.children import Children, start_host
 from evenvox.engine.text.rewriting import table
-
-with redirect_stdout(None):  # it recommends onnxruntime there, where `say` may be writing audio
-    import pyopenjtalk
 
 _VOWELS = "aiɯeo"
 _ROWS = table("""
@@ -40,6 +40,15 @@ _NASALS = {"mpb": "m", "kɡ": "ŋ", "ɲʨʥ": "ɲ", "ntdɾz": "n"}
 _NASAL = re.compile("ɴ(?=(.))")
 # Open JTalk's buffers are of a fixed size.
 _PASSAGE = re.compile(r".{1,200}(?:[、。，\s]|\Z)|.{1,200}", re.DOTALL)
+_FIELDS = ("string", "orig", "pron", "mora_size", "pos", "pos_group1")
+
+
+def _start_open_jtalk() -> Companion:
+    site = distribution("pyopenjtalk-plus").locate_file("")
+    return start_host("open_jtalk_host", *_FIELDS, imports_from=str(site))
+
+
+_open_jtalk = Children("Open JTalk", _start_open_jtalk)
 
 
 @cache
@@ -75,7 +84,7 @@ def _is_ending(word: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
 def _words(text: str) -> list[tuple[str, str]]:
     """Each as Open JTalk writes it, and its kana, if it has any."""
     words: list[tuple[str, str]] = []
-    parts = pyopenjtalk.run_frontend(text, use_sudachi_kanji_yomi=False, predict_nani=False)
+    parts = msgspec.json.decode(_open_jtalk.ask("ja", [text])[0])
     for index, part in enumerate(parts):
         written = unicodedata.normalize("NFKC", part["string"])
         kana = part["pron"].replace("’", "") if part["mora_size"] else ""

@@ -1,4 +1,4 @@
-"""Talks to the processes of `espeak_host`: one for each language in use, since espeak leaks at each change."""
+"""Talks to the processes of `espeak_host` or its like: one for each language, since espeak leaks at each change."""
 
 import atexit
 import logging
@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -29,10 +30,15 @@ _MOST_ANSWER_BYTES_PER_BYTE = 256
 _NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "PYTHONHOME")
 
 
+def _start_espeak() -> Companion:
+    return start_host("espeak_host", espeakng_loader.get_library_path(), espeakng_loader.get_data_path())
+
+
 class Children:
     """Any thread may ask. A fork of this process starts children of its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "espeak-ng", start: Callable[[], Companion] = _start_espeak) -> None:
+        self._name, self._start = name, start
         self._host: Companion | None = None
         self._channels: dict[str, socket.socket] = {}  # the least recently used first
         self._crashes: deque[int] = deque(maxlen=_REMEMBERED_CRASHES)
@@ -41,7 +47,7 @@ class Children:
         atexit.register(self.close)
 
     def ask(self, tag: str, clauses: list[str]) -> list[str]:
-        """espeak's output for each clause, which holds no tab or line feed. Raises LookupError for an unknown tag."""
+        """The output for each clause, which holds no tab or line feed. Raises LookupError for an unknown tag."""
         request = "\t".join(clauses).encode() + b"\n"
         with self._lock:
             if self._crashes.count(hash((tag, request))) < 2:  # once may have been no fault of the text
@@ -51,8 +57,8 @@ class Children:
                 except OSError as error:
                     if isinstance(error, TimeoutError | ConnectionError):
                         self._stop_host()
-                    raise SpeechError("internal", f"espeak-ng cannot be reached: {error}") from error
-        raise SpeechError("internal", "espeak-ng failed on a sentence of this text", "text")
+                    raise SpeechError("internal", f"{self._name} cannot be reached: {error}") from error
+        raise SpeechError("internal", f"{self._name} failed on a sentence of this text", "text")
 
     def close(self) -> None:
         with self._lock:
@@ -77,7 +83,7 @@ class Children:
             self._close(next(iter(self._channels)))
         if is_whole:
             return answers
-        log.warning("espeak-ng ended while it read a sentence in %s, which fails that request", tag)
+        log.warning("%s ended while it read a sentence in %s, which fails that request", self._name, tag)
         self._crashes.append(hash((tag, request)))
         return None
 
@@ -95,7 +101,7 @@ class Children:
         self._close(tag)
         if self._host is None or self._host.has_ended():
             self._stop_host()
-            self._host = _start_host()
+            self._host = self._ready_host()
         channel, theirs = socket.socketpair()
         self._channels[tag] = channel
         with theirs:
@@ -104,6 +110,13 @@ class Children:
             channel.sendall(tag.encode() + b"\n")
             socket.send_fds(self._host.socket, [b"."], [theirs.fileno()])
         return channel
+
+    def _ready_host(self) -> Companion:
+        host = self._start()
+        if host.socket.recv(1) != READY:
+            host.socket.close()
+            raise SetupError(f"{self._name} cannot start: is its package whole? (status {host.kill()})")
+        return host
 
     def _close(self, tag: str) -> None:
         if channel := self._channels.pop(tag, None):
@@ -122,15 +135,12 @@ class Children:
         self._stop_host()  # a fork can only close its copies of the sockets
 
 
-def _start_host() -> Companion:
-    program, data = Path(espeak_host.__file__), espeakng_loader.get_data_path()
+def start_host(program: str, *arguments: str, imports_from: str = "") -> Companion:
+    """One of those beside `espeak_host`."""
+    folder = Path(espeak_host.__file__).parent  # under its full name, it would import this package
     environment = {name: os.environ[name] for name in _NEEDED_BY_PYTHON if name in os.environ}
-    environment["PYTHONPATH"] = str(program.parent)  # under its full name, it would import this package
-    host = Companion(program.stem, espeakng_loader.get_library_path(), data, environment=environment, quiet=True)
-    if host.socket.recv(1) != READY:
-        host.socket.close()
-        raise SetupError(f"espeak-ng cannot start with its data in {data} (status {host.kill()})")
-    return host
+    environment["PYTHONPATH"] = os.pathsep.join(filter(None, [str(folder), imports_from]))
+    return Companion(program, *arguments, environment=environment, quiet=True)
 
 
 def _read_line(channel: socket.socket, most_bytes: int) -> bytes:

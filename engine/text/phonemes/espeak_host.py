@@ -9,6 +9,7 @@ import os
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 READY, UNKNOWN_LANGUAGE, RETIRING = b"+", b"?", b"-"
@@ -37,19 +38,26 @@ class _VoiceQuery(ctypes.Structure):
 
 
 def main(library_path: str, data_folder: str) -> None:
+    set_signals()
+    os.chdir(data_folder)  # espeak keeps the path in a buffer of 160 bytes
+    library = ctypes.CDLL(library_path)
+    library.espeak_TextToPhonemes.restype = ctypes.c_char_p
+    if library.espeak_Initialize(_NO_AUDIO_OUTPUT, 0, b".", _DO_NOT_EXIT) > 0:
+        library.espeak_ListVoices(None)  # or else each child would read them
+        fork_for_each_socket(partial(_serve, library))
+
+
+def set_signals() -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)  # a service that is told to stop still has speech to finish
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # the kernel reaps them
     signal.signal(signal.SIGPROF, signal.SIG_DFL)  # which ends a hang, whatever the parent did with it
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    prctl = ctypes.CDLL(None).prctl
-    os.chdir(data_folder)  # espeak keeps the path in a buffer of 160 bytes
-    library = ctypes.CDLL(library_path)
-    library.espeak_TextToPhonemes.restype = ctypes.c_char_p
-    if library.espeak_Initialize(_NO_AUDIO_OUTPUT, 0, b".", _DO_NOT_EXIT) <= 0:
-        return
-    library.espeak_ListVoices(None)  # or else each child would read them
-    parent = socket.socket(fileno=0)
+
+
+def fork_for_each_socket(serve: Callable[[], None]) -> None:
+    """A child has its socket as standard input."""
+    prctl, parent = ctypes.CDLL(None).prctl, socket.socket(fileno=0)
     parent.sendall(READY)
     while channels := socket.recv_fds(parent, 1, 1)[1]:
         if os.fork() == 0:
@@ -58,10 +66,15 @@ def main(library_path: str, data_folder: str) -> None:
                 prctl(_PR_SET_DUMPABLE, 0)  # a limit of 0 would not keep a core from a handler such as systemd's
                 os.dup2(channels[0], 0)
                 os.close(channels[0])
-                _serve(library)
+                serve()
             finally:
                 os._exit(0)
         os.close(channels[0])
+
+
+def answer(request: bytes, convert: Callable[[bytes], bytes]) -> None:
+    signal.setitimer(signal.ITIMER_PROF, _BASE_SECONDS + _SECONDS_PER_BYTE * len(request))
+    os.write(0, READY + b"\t".join(map(convert, request[:-1].split(b"\t"))) + b"\n")
 
 
 def _serve(library: ctypes.CDLL) -> None:
@@ -76,10 +89,7 @@ def _serve(library: ctypes.CDLL) -> None:
         return
     recall = lru_cache(_REMEMBERED_WORDS)(convert)  # timestamps ask for each word alone
     for answers, request in enumerate(requests, 1):
-        signal.setitimer(signal.ITIMER_PROF, _BASE_SECONDS + _SECONDS_PER_BYTE * len(request))
-        clauses = request[:-1].split(b"\t")
-        answer = b"\t".join([(recall if len(each) <= _WORD_BYTES else convert)(each) for each in clauses])
-        os.write(0, READY + answer + b"\n")
+        answer(request, lambda clause: (recall if len(clause) <= _WORD_BYTES else convert)(clause))
         # A text may leave espeak changed without ending it. Nobody else is to hear that.
         if answers == _MOST_ANSWERS or convert(_PROBE) != probed:
             requests.readline()

@@ -1,13 +1,15 @@
 """Mandarin and Japanese. The expected phonemes are those of misaki 0.9.4, which Kokoro was trained on."""
 
 import random
+import sys
 
+import psutil
 import pytest
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.models import open_card
-from evenvox.engine.models.kokoro import extras
+from evenvox.engine.models.kokoro import extras, japanese
 from evenvox.engine.models.kokoro.phonemes import TOKEN_IDS
 from evenvox.engine.options import Options
 from evenvox.engine.text import Pronunciation, Sentence
@@ -118,3 +120,12 @@ def test_without_its_extra_a_voice_is_unlisted_and_refused_with_the_command(voic
     assert voice not in bare.voices
     with pytest.raises(SpeechError, match=rf"pip install '\.\[{extra}\]'"):
         Catalog([bare]).open(Options(voice=voice))
+
+
+def test_open_jtalk_runs_in_a_process_whose_end_ends_no_other():
+    before = phrases("今日は3人です。", JAPANESE)
+    (child,) = psutil.Process(japanese._open_jtalk._host.pid).children()
+    child.kill()
+    child.wait(10)
+    assert phrases("今日は3人です。", JAPANESE) == before
+    assert "pyopenjtalk" not in sys.modules
