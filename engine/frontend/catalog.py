@@ -42,7 +42,7 @@ class Catalog:
 
     def warm_up(self, card: Card) -> None:
         """So that no request pays for what is loaded at first use."""
-        for language in {*map(card.language_of, card.voices), *card.guessed_languages}:
+        for language in card.usual_languages():
             load_language(language)
         try:
             if card.voices:
@@ -65,7 +65,7 @@ class Catalog:
                 for name in card.voices:
                     return card, name
         if not (names := [name for card in cards for name in card.voices]):
-            raise SpeechError("unknown_voice", f"{cards[0].id} has no voice yet: put a recording in --voices", "voice")
+            raise SpeechError("unknown_voice", f"{cards[0].id} has no voice yet: put one in --voices", "voice")
         raise SpeechError("unknown_voice", not_one_of("voice", voice or "", names), "voice")
 
     def settle(self, options: Options) -> tuple[Card, str, Options]:
@@ -73,9 +73,9 @@ class Catalog:
         card, voice = self.find_voice(options)
         # "en" leaves an American voice American: a tag that the voice's own begins with asks for nothing else.
         tag = _plain_tag(options.language or "")
-        is_own = f"{card.language_of(voice)}-".startswith(f"{tag}-") and not isinstance(card, PolyglotCard)
+        is_own = not tag or (f"{card.language_of(voice)}-".startswith(f"{tag}-") and not isinstance(card, PolyglotCard))
         fields = {name: getattr(options, name) for name in _NARRATOR_FIELDS} | self._own_options(card, options)
-        return card, voice, validated(Options, fields | {"language": None if is_own or not tag else tag})
+        return card, voice, validated(Options, fields | {"language": None if is_own else tag})
 
     def choose(self, options: Options) -> tuple[Card, Narrator]:
         card, voice, settled = self.settle(options)

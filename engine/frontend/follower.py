@@ -96,6 +96,6 @@ class Follower:
 
 def _opened_with_languages(source: Source) -> Card:
     card = open_card(source)
-    for language in set(map(card.language_of, card.voices)):
+    for language in card.usual_languages():
         load_language(language)
     return card

@@ -100,6 +100,10 @@ class Card(ABC):
     def language_of(self, voice: str) -> str:
         return self.language
 
+    def usual_languages(self) -> set[str]:
+        """Those whose rules a front end loads before any request."""
+        return {*map(self.language_of, self.voices), *self.guessed_languages}
+
     @abstractmethod
     def usual_seconds(self, phrase: Phrase) -> float:
         """A rough length at speed 1, for admission."""

@@ -47,6 +47,9 @@ class KokoroCard(Card):
     def language_of(self, voice: str) -> str:
         return self._voices.blend(voice).language.tag
 
+    def usual_languages(self) -> set[str]:
+        return super().usual_languages() - {"zh"}  # its dictionaries would double every front end's memory
+
     def usual_seconds(self, phrase: Phrase) -> float:
         return len(phrase.tokens) / TOKENS_PER_SECOND
 

@@ -18,7 +18,6 @@ class Extra(NamedTuple):
         return _has(self.package)
 
     def language(self, voice: str) -> Language:
-        """The first call takes about half a second, and is made at start-up."""
         if not self.is_installed():
             message = f"voice {voice!r} speaks {self.language_name}: run `pip install '.[{self.name}]'` in the clone"
             raise SpeechError("unknown_voice", message, "voice")

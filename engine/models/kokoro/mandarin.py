@@ -4,10 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-import rjieba
-from pypinyin import Style, lazy_pinyin
-from pypinyin.contrib.tone_convert import to_finals, to_initials
-
 from evenvox.engine.models.kokoro.unspaced import UnspacedAlphabet, UnspacedLanguage, foreign
 from evenvox.engine.text.characters import HAN
 from evenvox.engine.text.phonemes.alphabet import Said
@@ -29,6 +25,8 @@ _RUNS = re.compile(rf"([{HAN}]+)|[^\W{HAN}]+(?:['’.-][^\W{HAN}]+)*|\W")
 @cache
 def _syllable(pinyin: str) -> str:
     """From a spelling such as `zhong1`."""
+    from pypinyin.contrib.tone_convert import to_finals, to_initials
+
     plain, tone = pinyin[:-1], _TONES[pinyin[-1]]
     if plain in _INTERJECTIONS:
         return _INTERJECTIONS[plain] + tone
@@ -39,6 +37,9 @@ def _syllable(pinyin: str) -> str:
 
 
 def _characters(text: str, at: int) -> Iterator[Said]:
+    import rjieba
+    from pypinyin import Style, lazy_pinyin
+
     for word in rjieba.cut(text):
         # A character that has no known reading is silent.
         syllables = lazy_pinyin(word, Style.TONE3, "ignore", neutral_tone_with_five=True)

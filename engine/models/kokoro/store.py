@@ -22,11 +22,10 @@ VOICE_FILES = {name: f"voices/{name}.bin" for name in LEVELS_DB}
 def prepare(source: Source) -> Source:
     if source.seeded:
         log.warning("SEEDED WEIGHTS: Kokoro runs on random numbers. ITS OUTPUT IS NOISE, fit only for benchmarks.")
-        Voices(source)  # a bad file stops the start here, before any worker has loaded
         return source
     model = _local(source.name) if source.name else _fetched(source)
     source = replace(source, name=str(model))
-    Voices(source)
+    Voices(source)  # a bad file of its own stops the start here, before any worker has loaded
     Export(model).converted()
     dictionaries.prepare([model.parent, model.parent.parent, *([Path(source.voices)] if source.voices else [])])
     return source

@@ -41,7 +41,7 @@ class Voices:
         lacking = {letter for letter, extra in EXTRAS.items() if not extra.is_installed()}
         spoken = (name for name in self._tables if _letter(name) not in lacking)
         self.names = sorted(spoken, key=lambda name: (name != DEFAULT_VOICE, name))
-        if not self.names:
+        if not (self.names or source.voices):  # there, one may yet come
             raise SetupError(f"Kokoro has no voice to speak with: {_where_to_put(DEFAULT_VOICE)}")
 
     def recognises(self, voice: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import huggingface_hub
@@ -257,3 +258,12 @@ def test_a_front_end_opens_a_prepared_model_without_torch():
         f"open_card({published()!r}); sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_a_voices_folder_may_have_no_voice_yet(tmp_path):
+    model = tmp_path / "model.onnx"
+    model.symlink_to(published().name)
+    catalog = Catalog([empty := open_card(replace(published(), name=str(model), voices=str(tmp_path), files=None))])
+    catalog.warm_up(empty)
+    with pytest.raises(SpeechError, match="no voice yet"):
+        catalog.choose(Options())
