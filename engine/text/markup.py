@@ -331,7 +331,7 @@ class MarkupReader:
         return "♥" if _LOVER.search(self._line_tail) else " "
 
     def _read_tag(self, tag: re.Match[str]) -> str | Break:
-        if self._in_code or not tags.is_markup(tag, self._line_tail):
+        if self._in_code or not (self._director.in_document or tags.is_markup(tag, self._line_tail)):
             self._position = tag.start() + 1
             return "<"
         name = tag["name"].lower()

@@ -19,7 +19,7 @@ SENTENCE = Break(SENTENCE_SECONDS)
 LINE = Break(0.3)
 PARAGRAPH = Break(0.5)
 
-_DURATION = re.compile(r"(\d+\.?\d*|\.\d+) ?(ms|milli|m)?")
+_DURATION = re.compile(r"(?<!<ns)(\d+\.?\d*|\.\d+) ?(ms|milli|m)?")
 _SECONDS_PER_UNIT = {None: 1.0, "ms": 0.001, "milli": 0.001, "m": 60.0}
 _STRENGTH = re.compile(r"none|x-weak|weak|x-strong|strong")
 _STRENGTH_SECONDS = {"none": 0.0, "x-weak": 0.1, "weak": 0.25, "strong": 0.75, "x-strong": 1.25}

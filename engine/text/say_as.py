@@ -13,13 +13,14 @@ from .english import numerals
 from .languages import Language, find_language
 from .phrases import Phrases
 
-SPELLED = ("characters", "character", "spell-out", "letters", "verbatim")
+SPELLED = ("characters", "character", "spell-out", "letters", "verbatim", "alphanumeric")
 
 _SPELLED = regex.compile(r"(?=[\p{L}\p{N}@#%&+=/_])\X|\.(?=\w)")  # other marks only group the characters
 _ROMAN = re.compile(r"(?=.)M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})")
 _ROMAN_VALUES = dict(zip("IVXLCDM", (1, 5, 10, 50, 100, 500, 1000), strict=True))
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,3}(?:[,. ][0-9]{3}){1,4}|[0-9]{1,15})(?:[^\W\d]{0,3}|[.°])")
 _DATE_FIELDS = {"y": "y", "m": "MMMM", "d": "d"}
+_DURATION_UNITS = {"h": "h", "m": "min", "s": "s"}
 _LEAP_YEAR, _FIRST_SHORT_YEAR = 2000, 1950
 
 
@@ -144,6 +145,13 @@ def _time(text: str, _: str, tag: str) -> str:
     return in_words(f"at {clock}", language).removeprefix("at ") if language.code == "en" else clock
 
 
+def _duration(text: str, form: str, _: str) -> str:
+    numbers, units = text.split(":"), [_DURATION_UNITS[each] for each in dict.fromkeys(re.findall("[hms]", form))]
+    if len(numbers) != len(units) or not all(map(str.isdecimal, numbers)):
+        return text
+    return " ".join(f"{int(count)} {unit}" for count, unit in zip(numbers, units, strict=True))
+
+
 def _fraction(text: str, *_: str) -> str:
     return re.sub(r"(?<=\d)\+(?=\d)", " ", text)
 
@@ -160,5 +168,6 @@ _KINDS: dict[str, Callable[[str, str, str], str]] = {
     "time": _time,
     "telephone": _telephone,
     "fraction": _fraction,
-    **dict.fromkeys(("currency", "unit", "duration", "address", "name", "email", "url", "interjection"), _as_it_is),
+    "duration": _duration,
+    **dict.fromkeys(("currency", "unit", "address", "name", "email", "url", "interjection"), _as_it_is),
 }

@@ -16,6 +16,7 @@ from .characters import clean
 from .direction import UNDIRECTED, Casting, Dialect, Direction, rate_of, volume_of
 from .pauses import PARAGRAPH, SENTENCE, Break
 from .stand_ins import Insert
+from .syntax import PREFIX
 
 MAX_DEPTH = 32
 MAX_TAG_CHARS = 2200  # the longest name of a voice fits
@@ -34,15 +35,16 @@ UNFINISHED: Found = (-1, ())
 _READINGS = ("sub", "say-as", "phoneme")
 _ONLY_SSML = ("speak", "voice", "lang", "prosody", "speed", "volume", *_READINGS)
 _HIDDEN = ("desc", "metadata")
-_NO_EFFECT = r"emphasis|mark|bookmark|audio|meta|lexicon|lookup|token|w|(?:amazon|mstts|google):[\w-]{1,40}"
+_EXTENSION = r"(?:amazon|mstts|google|ns\d(?!:break)):[\w-]{1,40}"
+_NO_EFFECT = f"emphasis|mark|bookmark|audio|meta|lexicon|lookup|token|w|{_EXTENSION}"
 _NAMES = "|".join((*_ONLY_SSML, *_HIDDEN, "p", "s", _NO_EFFECT))
 _ATTRIBUTE = r"""([\w:.-]++)\s*+=\s*+(?:"([^"<]*+)"|'([^'<]*+)'|[“”]([^“”<]*+)[“”]|((?:[^\s"'<>/“”]|/(?!>))++))"""
 _TAG = regex.compile(
-    rf"(?i)<(?P<closing>/)?(?P<name>{_NAMES})(?P<attributes>(?:\s++{_ATTRIBUTE}){{0,16}}+)\s*+(?P<empty>/)?>"
+    rf"(?i)<(?P<closing>/)?{PREFIX}(?P<name>{_NAMES})(?P<attributes>(?:\s++{_ATTRIBUTE}){{0,16}}+)\s*+(?P<empty>/)?>"
 )
-_BEGUN = re.compile(rf"(?i)<({'|'.join(_ONLY_SSML)})\s+[\w:.-]+\s*=")
+_BEGUN = re.compile(rf"(?i)<{PREFIX}({'|'.join(_ONLY_SSML)})\s+[\w:.-]+\s*=")
 _XML = regex.compile(
-    r"(?i)<\?xml[^<>]{0,200}>|<!doctype[^<>\[]{0,300}(?:>|(?P<subset>\[))|(?P<comment><!--)|<!\[CDATA\[|\]\]>"
+    r"(?i)<\?xml[^<>]{0,200}>|<!doctype[^<>\[]{0,300}(?:>|(?P<subset>\[))|(?P<comment><!--)|(?P<cdata><!\[CDATA\[)|\]\]>"
     r"|(?P<reference>&(?:lt|gt|amp|quot|apos|#[0-9]{1,7}|#x[0-9a-f]{1,6});)"
 )
 _BRACKETS = regex.compile(
@@ -57,11 +59,14 @@ _BRACKETS = regex.compile(
 _EVIDENT = re.compile(r"(?i)\[(?:\[|(?:voice|rate|volume):|[^\]]*\]\(|(?:v|vo|voi|voic|voice|r|ra|rat|rate)?\Z)")
 # Most brackets are Markdown's or HTML's, and this is the quick way to tell.
 _POSSIBLE = re.compile(
-    rf"""(?ix) [&\]] | <(?: [?!] | /?(?:{_NAMES})[\s/>] | [/\w:-]{{0,50}}+\Z )
+    rf"""(?ix) [&\]] | <(?: [?!] | /?{PREFIX}(?:{_NAMES})[\s/>] | [/\w:-]{{0,50}}+\Z )
     | \[(?: \[ | (?:voice|rate|volume): | [^\[\]\n]{{0,100}}+ (?: \]\(/ | (?:\]\(?)?\Z ) )"""
 )
 _REFERENCE = re.compile(r"&#?\w{1,31};")
-_STYLING = re.compile(r"(?i)</?(?:emphasis|mark|w|token|b|i|em|strong|span)(?:\s[^<>]*)?/?>")
+_STYLING = re.compile(
+    rf"(?is)</?{PREFIX}(?:emphasis|mark|bookmark|w|token|b|i|em|strong|span)(?:\s[^<>]*)?/?>|<!--.*?-->|<!\[CDATA\[|\]\]>"
+)
+_VOICE_HINTS = {"gender", "age", "variant"}
 
 
 class Director:
@@ -70,7 +75,7 @@ class Director:
     def __init__(self, casting: Casting, *, verbatim: bool) -> None:
         self.direction, self.in_document = UNDIRECTED, False
         self._casting, self._verbatim = casting, verbatim
-        self._own_tags = self.dialect.tags
+        self._own_tags, self._in_cdata = self.dialect.tags, False
         self._open: list[tuple[str, dict[str, Any]]] = []  # each with the values that it replaced
 
     @property
@@ -84,7 +89,9 @@ class Director:
         for own in self._own_tags:
             if text.startswith(own, start):
                 return start + len(own), [Insert(own, own)]
-        if is_quoted or not _POSSIBLE.match(text, start):
+        if self._in_cdata and text[start] in "<&":
+            return start + 1, [text[start]]
+        if (is_quoted and not self._in_cdata) or not _POSSIBLE.match(text, start):
             return None
         if text[start] == "[":
             found = _BRACKETS.match(text, start, partial=True)
@@ -108,9 +115,12 @@ class Director:
             raise ValueError("a <!DOCTYPE> has declarations of its own, such as entities, which are never read")
         if found["comment"]:
             return (found.end(), [Hide("-->")]) if self.in_document else None
-        if self.in_document or found[0].startswith(("<?", "<!d", "<!D")):
-            return found.end(), [_unescaped(found[0]) if found["reference"] else " "]
-        return None
+        if found[0].startswith(("<?", "<!d", "<!D")):
+            return found.end(), [" "]
+        if not self.in_document:
+            return None
+        self._in_cdata = bool(found["cdata"])
+        return found.end(), [_unescaped(found[0])] if found["reference"] else []
 
     def _read_brackets(self, found: "regex.Match[str]") -> Found | None:
         if setting := found["setting"]:
@@ -119,12 +129,9 @@ class Director:
                 changes["rate"] = 1.0  # as in Kokoro-FastAPI, a pace belongs to its speaker
             return found.end(), self._change(changes)
         if found["bare"]:
-            return (
-                (found.end(), inserts.of_phonemes("", found["bare"], self.dialect))
-                if ipa.is_ipa(found["bare"])
-                else None
-            )
-        phonemes = ipa.between_slashes(found["target"])
+            bare = ipa.between_slashes(found["bare"].strip()) or found["bare"]
+            return (found.end(), inserts.of_phonemes("", bare, self.dialect)) if ipa.is_ipa(bare) else None
+        phonemes = ipa.between_slashes(found["target"], may_be_path=True)
         written = _plain(found["label"].strip("*_`"))
         return (found.end(), inserts.of_phonemes(written, phonemes, self.dialect)) if phonemes else None
 
@@ -152,7 +159,7 @@ class Director:
                 self._enter(name, changes)
             return tag.end(), [*ending, *self._change(changes)]
         if name in _HIDDEN and self.in_document and not tag["empty"]:
-            return tag.end(), [Hide(f"(?i)</{name}>")]
+            return tag.end(), [Hide(f"(?i)</{PREFIX}{name}>")]
         return (tag.end(), [" " * (name == "audio")]) if is_ssml or ":" in name else None
 
     def _changes(self, name: str, attributes: dict[str, str]) -> dict[str, Any]:
@@ -168,7 +175,7 @@ class Director:
         if (value := attributes.get(volume)) is not None:
             changes["volume"] = volume_of(value, self.direction.volume, is_ratio=name == "volume")
         needed = {"voice": "a name or a language", "lang": "xml:lang", "speed": "a ratio", "volume": "a ratio"}
-        if attributes and not changes and name in needed:
+        if attributes.keys() - _VOICE_HINTS and not changes and name in needed:
             raise ValueError(f"a {name} tag needs {needed[name]}")
         return changes
 
@@ -203,8 +210,8 @@ class Director:
         """One that says how its content is read."""
         text, content, end = tag.string, "", tag.end()
         if not tag["empty"]:
-            limit = end + MAX_CONTENT_CHARS + len(f"</{name}>")
-            closer = re.compile(rf"(?i)</{name}\s*>").search(text, end, limit)
+            limit = end + MAX_CONTENT_CHARS + len(f"</ssml:{name}>")
+            closer = re.compile(rf"(?i)</{PREFIX}{name}\s*>").search(text, end, limit)
             if not closer and may_wait and len(text) < limit:
                 return UNFINISHED
             if not closer or re.search("</?[A-Za-z]", content := _STYLING.sub("", text[end : closer.start()])):

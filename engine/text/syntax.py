@@ -40,8 +40,9 @@ LINE_START_UNDECIDED = re.compile(
 PROSE_FENCES = frozenset({"text", "txt", "plain", "plaintext", "markdown", "md"})
 
 _TERMINAL_ESCAPE = r"\x1b(?:\[[\d;]{0,20}[A-Za-z])?"
-_PAUSE = r"""(?P<pause>(?i:
-    <break(?:[ \n/][^<>]{0,80})?> | \[(?:pause|break)(?:[:= ][ ]?[\d.]{1,12}[ ]?[a-z]{0,12})?\]
+PREFIX = r"(?:ssml:|ns\d:)?"  # of SSML's namespace, as people and XML libraries name it
+_PAUSE = rf"""(?P<pause>(?i:
+    <{PREFIX}break(?:[ \n/][^<>]{{0,80}})?> | \[(?:pause|break)(?:[:= ][ ]?[\d.]{{1,12}}[ ]?[a-z]{{0,12}})?\]
 ))"""
 # Cartesia's tags. The content of a `<spell>` that is too long or never closed is read as it is.
 _DIRECTION = r"""
@@ -58,7 +59,7 @@ INLINE = re.compile(
     | (?P<silent>
           \xad | {_TERMINAL_ESCAPE}
         | (?<![^\W\d_])[\u200c\u200d] | (?<=[A-Za-z])[\u200c\u200d]
-        | \]\((?=[\w-]{{0,200}}+[^\w )])                                  # a link's target, but no plain word
+        | \]\((?=-[12]\)|[\w-]{{0,200}}+[^\w )])                          # a link's target, but no plain word
           (?:[^()\s]|\([^()\s]{{0,100}}\)){{0,2000}}+(?:[ ]"[^"\n]{{0,200}}")?\)
         | !(?=\[) | \[\^\w{{1,20}}\] | 【\d[^【】\n]{{0,60}}†[^【】\n]{{0,60}}】
         | \\[()\[\]] | \\(?=[!-/:-@^-`{{-~\n]) | ~{{2,64}}

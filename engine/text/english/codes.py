@@ -147,7 +147,13 @@ def _masked_number(match: Match) -> str:
     return ("" if _after_code_cue(match) else "ending in ") + digits(match[1])
 
 
+@rule(r"(?i)\bS(\d\d?)\s?E(\d{1,3})\b", needs=r"[Ss]\d")
+def _episode(match: Match) -> str | None:
+    return None if _after_code_cue(match) else f"season {cardinal(match[1])}|episode {cardinal(match[2])}"
+
+
 RULES: list[Rule] = [
+    _episode,
     Rule(r"#(?=\d*[A-Fa-f])[\dA-Fa-f]{6}\b", lambda color: "hash " + spell(color[0]), needs="#"),
     Rule(r"(?<=\s)\*(\d{2,3})\b", lambda code: "star " + digits(code[1]), needs=r"\*"),
     Rule(

@@ -15,7 +15,7 @@ _YEAR = r"(?:1\d|20)\d\d"
 _after_the = preceded_by(r"\bthe\s")
 _after_date_cue = preceded_by(
     rf"\b(?:on|due|until|till|since|dated?|expires?|starting|deadline|arriv(?:es?|ing)|ships?|deliver(?:ed|y)|ends|starts|renews|{one_of(WEEKDAYS.values())})(?:\sis|\sby|[:,])?\s"
-    r"|\b(?:(?:appointment|birthday|anniversary|reservation)\s(?:is|was)|(?:re)?scheduled\sfor)\s"
+    r"|\b(?:(?:appointment|birthday|anniversary|reservation|meeting|visit|party|wedding|flight|exam|interview)\s(?:is|was)|(?:re)?scheduled\sfor)\s"
 )
 _after_expiry = preceded_by(r"\bexpir\w+(?:\sdate)?(?:\sis|:)?\s")
 _after_duration_cue = preceded_by(r"\b(?:for|in|after|every|within|wait|takes?|took|of|is|about|to)\s|\d[a-z]\s")

@@ -77,6 +77,7 @@ def _symbol(match: Match) -> str:
 RULES: list[Rule] = [
     Rule(r"(?<!\S)(?:[:;]-?[()DP]|<\s?three)(?=$|\s[A-Z])|(?<!\S)[:;]-?[()DP](?!\w)", "", needs="[:;<]"),  # emoticons
     Rule(r"(?<!\S):[a-z][a-z_]{2,30}:(?!\w)", "", needs=":[a-z]"),  # an emoji by name
+    Rule(r"(?<=\b[Aa]\s)%(?=\s(?:after|before|at|in|to)\b)", "percent sign", needs="%"),
     _shorthand,
     rate,
     Rule(rf"(?i)\b({_CHOICES})/(?={_CHOICES})", lambda choice: choice[1] + " or ", needs="/"),

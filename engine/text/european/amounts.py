@@ -18,10 +18,11 @@ class Amounts(Grammar):
         scale = one_of(words.scales)
         amount = rf"(?P<number>{words.number})(?:,[-–]+)?(?:\s?(?P<scale>{scale})(?!\w))?"
         per = rf"(?:\s?/\s?(?P<per>{unit}|{LETTER}+|100\s?(?:km|g|ml))(?!\w)(?!:?\s-?[0-9]+\s?°))?"
+        of = r"(?(scale)(?:\sd[ei])?)"
         fraction = rf"[¼-¾⅓⅔]|(?<![0-9]){one_of(SLASHED)}"
         return [
             Rule(rf"(?<!\w)(?P<currency>{currency})\s?{amount}(?:\s(?:MXN|USD|pesos)\b)?{per}", self._money),
-            Rule(rf"{START}{amount}\s?(?P<currency>{currency}|[Ee]uros?)(?!\w){per}", self._money),
+            Rule(rf"{START}{amount}{of}\s?(?P<currency>{currency}|[Ee]uros?)(?!\w){per}", self._money),
             Rule(
                 rf"{START}(?:([0-9]+) ?)??({fraction}){END}(?:\s({unit})(?![\w'])|\s({LETTER}+))?",
                 self._fraction,

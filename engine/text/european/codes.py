@@ -16,7 +16,7 @@ _ENDINGS = "com|org|net|io|eu|info|app|de|at|ch|es|mx|ar|fr|be|it|pt|br|nl|pdf|t
 _VERSIONED = r"versi\w+|versão|firmware|update|\w*OS|android|python|windows|bluetooth|usb|hdmi|zigbee|ubuntu|assistant"
 _after_area_code = preceded_by(r"\([0-9]{2,4}\)\s?")
 _after_number_sign = preceded_by(r"(?:#|\b(?:n[uú]m+[eé]ro?)\s)")
-_after_street = preceded_by(r"(?:[0-9][a-z]?,?|\bin)\s")
+_after_street = preceded_by(r"(?:[0-9][a-z]?,?|\bin|\blautet)\s")
 _before_town = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 
 

@@ -54,10 +54,10 @@ def test_a_long_sentence_is_never_cut_inside_a_pronunciation(speak):
 
 @pytest.mark.parametrize("cut", [str, list], ids=["whole", "live"])
 def test_a_lexicon_gives_phonemes_but_a_path_is_still_a_respelling(speak, say, cut):
-    lexicon = Lexicon({"new york": "/nu jˈɔɹk/"}, Lexicon({"new": "/nˈu/", "home": "/usr/"}))
+    lexicon = Lexicon({"new york": "/nu jˈɔɹk/"}, Lexicon({"new": "/nu/", "home": "/usr/bin/"}))
     sentences = speak(cut("A new place, New York, is home"), lexicon=lexicon)
-    assert given(sentences) == [("new", "nˈu", False), ("New York", "nu jˈɔɹk", False)]
-    assert " ".join(sentence.text for sentence in sentences) == say("A new place, New York, is /usr/")[0]
+    assert given(sentences) == [("new", "nu", False), ("New York", "nu jˈɔɹk", False)]
+    assert " ".join(sentence.text for sentence in sentences) == say("A new place, New York, is /usr/bin/")[0]
 
 
 def without_phonemes(text):

@@ -31,6 +31,7 @@ DEBRIS = [
     ),
     *("[voice:a]", "[rate:1.5]", '<prosody volume="soft">', "</prosody>", "<lang xml:lang='en-gb'>", "</lang>", "<s>"),
     *("</s>", "<speak>", "</speak>", "[ox](/ˈɒks/)", "[[ˈa ˈe]]", '<sub alias="2 a">b</sub>', "<p>"),
+    *("<ns0:speak>", '<ns0:break time="1s"/>', "<![CDATA[", "]]>", "<par>"),
 ]
 WRAPPERS = ["{}"] * 12 + ["**{}**", "_{}_", "`{}`", "[{}](http://a.example/b)", "<b>{}</b>", "({})", "“{}”", "[{}]"]
 WRAPPERS += ["[{}](/ˈa/)", '<prosody rate="slow">{}</prosody>', '<voice name="b">{}</voice>', "<s>{}</s>"]

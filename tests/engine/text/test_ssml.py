@@ -27,6 +27,26 @@ def test_a_document_is_its_words_and_its_own_layout_means_nothing(read, normaliz
     assert {sentence.direction.language for sentence in sentences} == {"en-GB"}
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            '<ns0:speak xmlns:ns0="x"><ns1:express-as>Dial <ns0:say-as interpret-as="digits">40</ns0:say-as>'
+            '<ns0:break time="2s"/>now</ns1:express-as></ns0:speak>',
+            [("Dial four zero", 0), ("now", 2)],
+        ),
+        ("<ssml:speak><ssml:p>One</ssml:p>two</ssml:speak>", [("One.", 0), ("two", 0.5)]),
+        ("<speak><par><media>Who</media></par> is <sentence>it</sentence>?</speak>", [("Who is it?", 0)]),
+        ("<speak>Hel<![CDATA[lo <you> &]]> me</speak>", [("Hello you and me", 0)]),
+        ('<speak><say-as interpret-as="cardinal"><![CDATA[12]]><!-- x --></say-as></speak>', [("twelve", 0)]),
+        ('<speak><voice gender="female">Hi.</voice></speak>', [("Hi.", 0)]),
+        ('<say-as interpret-as="duration" format="h:m">5:01</say-as>', [("five hours one minute", 0)]),
+    ],
+)
+def test_other_services_documents_are_read_without_their_tags(read, text, expected):
+    assert [(sentence.text, sentence.pause_seconds) for sentence in read(text)] == expected
+
+
 def test_an_escaped_tag_is_text(read):
     (sentence,) = read("<speak>&lt;voice name=&quot;b&quot;&gt; &amp;amp;&xxe;</speak>", normalize=False)
     assert (sentence.text, sentence.direction) == ('<voice name="b"> &amp;&xxe;', Direction())
@@ -128,7 +148,7 @@ def test_say_as_overrules_the_context(read, language, kind, form, written, spoke
         ("[rate:9] Hi", "rate '9'"),
         ("[rate:nan] Hi", "rate 'nan'"),
         ('<prosody volume="+999999dB">Hi', r"volume '\+999999dB'"),
-        ('<voice gender="female">Hi', "needs a name"),
+        ('<voice id="b">Hi', "needs a name"),
         ('<voice name="a>Hi', "<voice> tag is malformed"),
         (f'<voice name="{"a" * 3000}">Hi', "over 2,200 characters"),
         ('<prosody rate="1">' * 33, "more than 32 deep"),
