@@ -10,6 +10,7 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.cast import Cast, Role
 from evenvox.engine.frontend.catalog import next_sentence
 from evenvox.engine.models.common.phrasing import PhonemeNarrator
+from evenvox.engine.text import Sentence
 from evenvox.server.web.connections.callers import Caller
 from evenvox.server.web.connections.errors import documented_errors
 from evenvox.server.web.connections.requests import TextRequest, documented_body, read_text_request
@@ -41,22 +42,29 @@ async def read_text(request: Request) -> Response:
     """The sentences that `input` becomes, with numbers and symbols written out as words."""
     body, caller = await read_text_request(request, ReadingRequest), Caller.of(request)
     cast, text = Cast.open(caller.catalog, body)
-    if body.phonemes:
-        _phoneme_narrator(cast.lead)
     text.push(body.input)
     text.flush()
     sentences, words = [], []
     while sentence := next_sentence(text):
         if sentence.text:
             sentences.append(sentence.text)
+            role = cast.role(sentence.direction)
+            if role.card.is_installed or body.phonemes:  # a voice that is only offered refuses everything
+                _check_sayable(sentence, role)
             if body.phonemes:
-                pronounced = _phoneme_narrator(cast.role(sentence.direction)).pronounced(sentence)
+                pronounced = _phoneme_narrator(role).pronounced(sentence)
                 words += [{"text": word, "phonemes": phonemes} for word, phonemes in pronounced]
         caller.activity += 1
         await asyncio.sleep(0)  # a book must not hold up other connections
     caller.log(caller.id, "finished", model=cast.lead.card.id, characters=len(body.input))
     answer = {"sentences": sentences, "words": words} if body.phonemes else {"sentences": sentences}
     return Response(msgspec.json.encode(answer), media_type="application/json", headers={"X-Request-Id": caller.id})
+
+
+def _check_sayable(sentence: Sentence, role: Role) -> None:
+    """Phonemes take most of the time, and any plain ASCII has them."""
+    if sentence.pronunciations or not (sentence.text.isascii() and isinstance(role.narrator, PhonemeNarrator)):
+        role.narrator.phrases(sentence)
 
 
 def _phoneme_narrator(role: Role) -> PhonemeNarrator:

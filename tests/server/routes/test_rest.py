@@ -171,6 +171,7 @@ def test_phonemes_are_those_of_each_words_voice_and_can_be_sent_back(client):
     assert phonemes(" ".join(f'<phoneme ph="{each}">it</phoneme>' for each in own)) == own
     assert phonemes(f"[[{' '.join(own)}]]") == own
     assert phonemes("Ask [Sam](/niːv/) or [[ˈiː.fə]].")[1::2] == ["nˈiːv", "ˈiːfə"]
+    assert phonemes("[go](/'gou/) [[/ˈnaɪt/]] [Nguyen](/ŋwiːn˧˥/)") == ["ɡˈəʊ", "nˈaɪt", "ŋwˈiːn"]
 
 
 def test_the_listings_name_every_voice_and_model(client):
@@ -224,6 +225,9 @@ def assert_refused(response, status, code, param, mention):
         ("input", " \n", 400, "invalid_request", "blank"),
         ("input", ["Hi."], 400, "invalid_request", "a string"),
         ("input", "[pause:1m] Hi.", 400, "invalid_request", "30 seconds"),
+        ("input", "Hi [you](/ˈj§/).", 400, "invalid_request", "SECTION SIGN"),
+        ("input", 'Hi <lang xml:lang="xx">you</lang>.', 400, "invalid_request", "xx"),
+        ("input", "Hi. [voice:nobody] You.", 404, "unknown_voice", "nobody"),
         pytest.param("input", "a" * 1_000_001, 413, "too_large", "input is limited to 1,000,000", id="long"),
         ("voice", "nobody", 404, "unknown_voice", JOHN),
         ("voice", {"name": JOHN}, 400, "invalid_request", "/v1/audio/voices"),
