@@ -30,7 +30,7 @@ class Stamp:
 
     @classmethod
     def of(cls, path: Path) -> Self:
-        status = path.stat() if path.exists() else path.lstat()
+        status = path.stat() if os.path.exists(path) else path.lstat()  # noqa: PTH110, which raises for a bad link
         return cls(bytes(path), status.st_size, (status.st_mtime_ns, status.st_ctime_ns))
 
     @property

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import shutil
 import time
 import unicodedata
 from collections.abc import AsyncGenerator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +18,7 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models.common.checkpoints import printable
-from evenvox.engine.models.common.recordings import RECORDINGS, TEXT
+from evenvox.engine.models.common.recordings import RECORDINGS, TEXT, encodings_of
 from evenvox.engine.models.common.voice_folder import is_kind
 from evenvox.engine.processes.companion import Companion
 from evenvox.engine.voices import uploading
@@ -87,8 +89,7 @@ async def delete_voice(request: Request, voice: str) -> Deleted:
     if not (files := recordings_on(caller.service.front_end.follower.shelf).get(voice)):
         raise SpeechError("unknown_voice", f"voice {voice[:100]!r} is not a recording in --voices", "voice")
     try:
-        for path in files:
-            path.unlink(missing_ok=True)
+        await asyncio.to_thread(_delete, files)
     except OSError as error:
         raise _failure("deleted", str(error)) from None
     await _spread(caller, voice, is_served=False)
@@ -103,6 +104,17 @@ def recordings_on(shelf: Shelf) -> dict[str, list[Path]]:
         if is_kind(path, TEXT):
             recordings.get(printable(path.stem), []).append(path)
     return recordings
+
+
+def _delete(files: list[Path]) -> None:
+    """With the recording's encodings, which would be enough to clone its speaker."""
+    encodings = []
+    with suppress(FileNotFoundError):  # another request has deleted it
+        encodings = encodings_of(files[0])
+    for path in files:
+        path.unlink(missing_ok=True)
+    for folder in encodings:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _permitted(request: Request) -> Caller:

@@ -22,8 +22,11 @@ def derived(kind: str, sources: Sequence[Path], make: Callable[[], bytes], *name
 
     `kind` is its folder, and must change whenever `make` does.
     """
-    key = hashlib.sha256(b"".join(map(_checksum, sources))).hexdigest()[:16]
-    return filled(location(kind, key, *name), make)
+    return filled(location(kind, key_of(sources), *name), make)
+
+
+def key_of(sources: Sequence[Path]) -> str:
+    return hashlib.sha256(b"".join(map(_checksum, sources))).hexdigest()[:16]
 
 
 def location(*parts: str) -> Path:

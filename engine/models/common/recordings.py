@@ -1,14 +1,27 @@
 """Recordings in `--voices` and their transcripts, for the families that clone a voice."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from evenvox.engine.models.common import cache
 from evenvox.engine.models.common.checkpoints import BadData
+from evenvox.engine.paths import cache_dir
 
 RECORDINGS = (".wav", ".flac", ".mp3", ".ogg")
 TEXT = ".txt"
+
+
+def encoded(recording: Path, kind: str, encoder: str, make: Callable[[], bytes]) -> Path:
+    """What `make` makes of it, cached where `encodings_of` finds it. `encoder` must change with the weights."""
+    return cache.derived(f"{kind}/recordings", [recording], make, encoder)
+
+
+def encodings_of(recording: Path) -> list[Path]:
+    """The folders with what any model has made of it."""
+    return list(cache_dir().glob(f"*/recordings/{cache.key_of([recording])}"))
 
 
 def read_text(path: Path) -> str:

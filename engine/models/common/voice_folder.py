@@ -8,9 +8,11 @@ from typing import TypeVar
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.models import Source, Stamp
-from evenvox.engine.models.common.checkpoints import blaming, printable
+from evenvox.engine.models.common.checkpoints import blaming, first_line, printable
 
 Voice = TypeVar("Voice")
+
+MAX_FILE_BYTES = 2**29  # four of the largest voices. Files are read whole, so another program's model could fill memory
 
 
 def stamps_in(folder: str | Path) -> list[Stamp]:
@@ -29,6 +31,8 @@ class VoiceFolder:
         self.used: list[Stamp] = []
         self.problems: dict[Path, str] = {}
         """A line for each file that could not be used. Those of one voice have the same."""
+        self.welcome: set[str] = set()
+        """The names of files that a model has a use for, though they are not voices."""
 
     @classmethod
     def of(cls, source: Source) -> "VoiceFolder":
@@ -42,20 +46,30 @@ class VoiceFolder:
         """`read` gets each name, and its files that end in one of `kinds`. It returns None for another model's."""
         by_name: dict[str, list[Path]] = {}
         for path in self._stamps:
-            if (kind := next((kind for kind in kinds if is_kind(path, kind)), None)) and path.is_file():
+            if (kind := next((kind for kind in kinds if is_kind(path, kind)), None)) and os.path.isfile(path):  # noqa: PTH113
                 by_name.setdefault(printable(path.name[: -len(kind)]), []).append(path)
         voices = {}
         for name, paths in by_name.items():
             try:
+                self._check_sizes(paths)
                 if (voice := read(name, paths)) is not None:
                     voices[name] = voice
                     self.used += [self._stamps[path] for path in paths]
             except SetupError as error:
                 self.problems |= dict.fromkeys(paths, str(error))
+            except Exception as error:  # a parser's surprise must not cost the other voices, or a start
+                cause = f"{type(error).__name__}: {first_line(error)}"
+                problem = f"cannot read {paths[0]} ({cause}): if the file is sound, the fault is Evenvox's"
+                self.problems |= dict.fromkeys(paths, printable(problem))
         return voices
 
     def stamps_of(self, paths: Iterable[Path]) -> tuple[Stamp, ...]:
         return tuple(self._stamps[path] for path in paths)
+
+    def _check_sizes(self, paths: list[Path]) -> None:
+        for path in paths:
+            if self._stamps[path].size > MAX_FILE_BYTES:
+                raise SetupError(printable(f"{path} is not a voice: it has over {MAX_FILE_BYTES // 2**20} MiB"))
 
 
 def is_kind(path: Path, *kinds: str) -> bool:

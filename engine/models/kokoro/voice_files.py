@@ -14,6 +14,7 @@ from evenvox.engine.models import Source
 from evenvox.engine.models.common.checkpoints import BadData, blaming, parsing, printable
 from evenvox.engine.models.common.voice_folder import VoiceFolder, stamps_in
 from evenvox.engine.models.kokoro.layout import MAX_PHONEMES, STYLE_WIDTH
+from evenvox.engine.models.kokoro.published import MISAKI_WHEEL
 
 Table = NDArray[np.float32]
 
@@ -26,7 +27,8 @@ _REJECTIONS = (
 
 def given_voices(source: Source, folder: VoiceFolder | None = None) -> dict[str, Table]:
     """Those in `--voices`."""
-    return _read(folder or VoiceFolder.of(source))
+    (folder := folder or VoiceFolder.of(source)).welcome.add(MISAKI_WHEEL)
+    return _read(folder)
 
 
 def read_folder(path: Path) -> dict[str, Table]:

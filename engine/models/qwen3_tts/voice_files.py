@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file, save
 
 from evenvox.engine.models import Source
-from evenvox.engine.models.common import cache, recordings
+from evenvox.engine.models.common import recordings
 from evenvox.engine.models.common.recordings import RECORDINGS, TEXT
 from evenvox.engine.models.common.voice_folder import VoiceFolder, blaming_voice, is_kind, same_name
 from evenvox.engine.models.qwen3_tts.checkpoint import Checkpoint, open_checkpoint
@@ -62,7 +62,7 @@ def _encoded(recording: Path, encoder: Encoder, checkpoint: Checkpoint) -> bytes
 
     weights = hashlib.sha256(checkpoint.identity().encode()).hexdigest()[:16]
     with blaming_voice(recording):
-        made = cache.derived("qwen3-tts-1/recordings", [recording], make, weights + encoder.__name__)
+        made = recordings.encoded(recording, "qwen3-tts-1", weights + encoder.__name__, make)
     return load_file(made)["encoded"].tobytes()
 
 

@@ -26,9 +26,10 @@ def site(tmp_path_factory):
     folder, sample = tmp_path_factory.mktemp("voices"), tmp_path_factory.mktemp("sample") / "me.wav"
     write_recording(sample)
     (folder / "notes.txt").write_text("The operator's.")
+    env = {"EVENVOX_API_KEY": KEY, "EVENVOX_CACHE": str(cache := tmp_path_factory.mktemp("cache"))}
     arguments = [f"--model=qwen3-tts:{checkpoint('base')}", f"--voices={folder}", "--allow-voice-uploads"]
-    with launch([*arguments, "--device=cpu", "--front-ends=2"], {"EVENVOX_API_KEY": KEY}) as server:
-        yield SimpleNamespace(url=server.url, server=server, folder=folder, sample=sample)
+    with launch([*arguments, "--device=cpu", "--front-ends=2"], env) as server:
+        yield SimpleNamespace(url=server.url, server=server, folder=folder, sample=sample, cache=cache)
 
 
 def post(site, name="me", audio=None, headers=None, **fields):
@@ -40,6 +41,10 @@ def post(site, name="me", audio=None, headers=None, **fields):
 
 def stored(site):
     return sorted(path.name for path in site.folder.iterdir() if path.name != "notes.txt")
+
+
+def encodings(site):
+    return list(site.cache.glob("*/recordings/**/*.safetensors"))
 
 
 def test_the_openai_sdk_adds_a_voice_that_speaks_at_once_and_our_client_removes_it(site):
@@ -58,9 +63,10 @@ def test_the_openai_sdk_adds_a_voice_that_speaks_at_once_and_our_client_removes_
     )
 
     assert "is taken" in post(site, "zoë 2").json()["error"]["message"]
+    assert encodings(site)
     with Client(site.url, KEY) as client:
         client.delete_voice(voice.id)
-        assert (client.voices(), stored(site)) == ([], [])
+        assert (client.voices(), stored(site), encodings(site)) == ([], [], [])
         with pytest.raises(EvenvoxError, match="not a recording"):
             client.delete_voice("notes")
     assert (site.folder / "notes.txt").exists()
