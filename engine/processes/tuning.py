@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-CacheFormat = Literal["full", "fp8", "int8"]
+CacheFormat = Literal["full", "fp8", "int8", "k8v4"]
 WeightFormat = Literal["full", "fp8", "int4"]
 
 

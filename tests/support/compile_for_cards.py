@@ -72,6 +72,11 @@ def launches(capability):
         cache = Paged(halves(1, 4, 32, width).to(kind), None if kind is torch.float16 else halves(1, 4, 32))
         tensors = halves(2, 2 * group, width), halves(2, 4, width), cache, timeline[:2], timeline[:2, 0]
         yield f"paged {width} {kind}", Twins(triton_paged.decode, lambda *_: None), tensors
+    for group, width in [(4, 128), (1, 64)]:
+        keys = torch.ones(1, 2, 32, width, dtype=torch.int8)
+        cache = Paged(keys, halves(1, 4, 32), keys[..., : width // 2])
+        tensors = halves(2, 2 * group, width), halves(2, 4, width), cache, timeline[:2], timeline[:2, 0]
+        yield f"paged {width} k8v4", Twins(triton_paged.decode, lambda *_: None), tensors
 
     # A model that overflows float16.
     wide = torch.bfloat16 if capability > 75 else torch.float32

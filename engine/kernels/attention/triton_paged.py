@@ -3,6 +3,7 @@
 
 A *slot* holds one head's key or value at one position. The online softmax starts from the new token, which is never
 read back. An 8-bit cache's scales go on the scores and weights, which is far less work than scaling the vectors.
+With 4-bit values, keys and values have a tensor each, in which a *place* stands for a slot.
 """
 
 import triton
@@ -40,7 +41,10 @@ def _widen(x, KIND: tl.constexpr):
 
 
 @triton.jit
-def _store(vector, cache, peaks, slot, WIDTH: tl.constexpr, LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr):
+def _store(
+    vector, cache, place, peaks, slot,
+    WIDTH: tl.constexpr, LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr, NIBBLES: tl.constexpr = False,
+):  # fmt: skip
     """Returns the vector as it will be read back."""
     kind: tl.constexpr = cache.dtype.element_ty
     step = 1.0
@@ -50,16 +54,27 @@ def _store(vector, cache, peaks, slot, WIDTH: tl.constexpr, LARGEST: tl.constexp
         step = peak.to(tl.float32) / LARGEST
         vector = vector.to(tl.float32) * (tl.div_rn(1.0, peak.to(tl.float32)) * LARGEST)  # rounds as PyTorch does
         if kind == tl.int8:
-            vector = tl.floor(vector + 0.5)
+            vector = tl.floor(vector if NIBBLES else vector + 0.5)
     stored = vector.to(kind)
-    tl.store(cache + slot * WIDTH + tl.arange(0, WIDTH)[None, :], stored)
+    if NIBBLES:
+        even, odd = tl.split(tl.reshape(stored, (1, WIDTH // 2, 2)))
+        tl.store(cache + place * (WIDTH // 2) + tl.arange(0, WIDTH // 2)[None, :], even >> 4 & 15 | odd & -16)
+        stored = stored & -16 | 8
+    else:
+        tl.store(cache + place * WIDTH + tl.arange(0, WIDTH)[None, :], stored)
     return stored.to(tl.float32) * step
 
 
 @triton.jit
-def _load(cache, peaks, slots, seen, KIND: tl.constexpr, WIDTH: tl.constexpr, LARGEST: tl.constexpr):
+def _load(
+    cache, places, peaks, slots, seen,
+    KIND: tl.constexpr, WIDTH: tl.constexpr, LARGEST: tl.constexpr, NIBBLES: tl.constexpr = False,
+):  # fmt: skip
     """[keys, width], and what each vector is to be multiplied by."""
-    vectors = tl.load(cache + slots[:, None] * WIDTH + tl.arange(0, WIDTH)[None, :], seen[:, None], other=0.0)
+    STORED: tl.constexpr = WIDTH // 2 if NIBBLES else WIDTH
+    vectors = tl.load(cache + places[:, None] * STORED + tl.arange(0, STORED)[None, :], seen[:, None], other=0.0)
+    if NIBBLES:
+        vectors = tl.interleave(vectors << 4 | 8, vectors & -16 | 8)
     steps = tl.full(slots.shape, 1.0, tl.float32)
     if peaks is not None:
         steps = tl.where(seen, tl.load(peaks + slots).to(tl.float32) * (1 / LARGEST), 0.0)
@@ -68,13 +83,14 @@ def _load(cache, peaks, slots, seen, KIND: tl.constexpr, WIDTH: tl.constexpr, LA
 
 @triton.jit(do_not_specialize=["pages_stride", "positions_stride"])
 def paged_kernel(
-    queries, kv, cache, peaks, pages, positions, out,
+    queries, kv, cache, peaks, nibbles, pages, positions, out,
     queries_stride, kv_stride, pages_stride, positions_stride,
     KV_HEADS: tl.constexpr, GROUP: tl.constexpr, WIDTH: tl.constexpr, PAGE_SIZE: tl.constexpr,
     LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr, BLOCK_GROUP: tl.constexpr, BLOCK_KEYS: tl.constexpr,
 ):  # fmt: skip
     TO_VALUE: tl.constexpr = KV_HEADS * PAGE_SIZE
     SCALE: tl.constexpr = WIDTH**-0.5
+    KIND: tl.constexpr = queries.dtype.element_ty
     row, kv_head = tl.program_id(0) // KV_HEADS, tl.program_id(0) % KV_HEADS
     position = tl.load(positions + row * positions_stride)
     pages += row * pages_stride
@@ -84,9 +100,15 @@ def paged_kernel(
 
     kv += row * kv_stride + kv_head * WIDTH + channels
     key, value = tl.load(kv), tl.load(kv + KV_HEADS * WIDTH)
-    slot = tl.load(pages + position // PAGE_SIZE).to(tl.int64) * (2 * TO_VALUE) + kv_head * PAGE_SIZE
-    key = _store(key, cache, peaks, slot + position % PAGE_SIZE, WIDTH, LARGEST, LEAST_PEAK)
-    value = _store(value, cache, peaks, slot + position % PAGE_SIZE + TO_VALUE, WIDTH, LARGEST, LEAST_PEAK)
+    last_page = tl.load(pages + position // PAGE_SIZE).to(tl.int64)
+    slot = last_page * (2 * TO_VALUE) + kv_head * PAGE_SIZE + position % PAGE_SIZE
+    if nibbles is None:
+        key = _store(key, cache, slot, peaks, slot, WIDTH, LARGEST, LEAST_PEAK)
+        value = _store(value, cache, slot + TO_VALUE, peaks, slot + TO_VALUE, WIDTH, LARGEST, LEAST_PEAK)
+    else:
+        place = slot - last_page * TO_VALUE
+        key = _store(key, cache, place, peaks, slot, WIDTH, LARGEST, LEAST_PEAK)
+        value = _store(value, nibbles, place, peaks, slot + TO_VALUE, WIDTH, LARGEST, LEAST_PEAK, True)
 
     # A group of queries goes through the tensor cores, with a softmax for each query. A lone query is quicker without
     # them, with a softmax for each place in a block, so that threads exchange nothing until the end.
@@ -104,8 +126,13 @@ def paged_kernel(
         else:
             page, within = tl.load(pages + earlier // PAGE_SIZE, seen, other=0), earlier % PAGE_SIZE
         slots = page.to(tl.int64) * (2 * TO_VALUE) + kv_head * PAGE_SIZE + within
-        keys, key_steps = _load(cache, peaks, slots, seen, query.dtype, WIDTH, LARGEST)
-        values, value_steps = _load(cache, peaks, slots + TO_VALUE, seen, query.dtype, WIDTH, LARGEST)
+        if nibbles is None:
+            keys, key_steps = _load(cache, slots, peaks, slots, seen, KIND, WIDTH, LARGEST)
+            values, value_steps = _load(cache, slots + TO_VALUE, peaks, slots + TO_VALUE, seen, KIND, WIDTH, LARGEST)
+        else:
+            places = page.to(tl.int64) * TO_VALUE + kv_head * PAGE_SIZE + within
+            keys, key_steps = _load(cache, places, peaks, slots, seen, KIND, WIDTH, LARGEST)
+            values, value_steps = _load(nibbles, places, peaks, slots + TO_VALUE, seen, KIND, WIDTH, LARGEST, True)
         if ALONE:
             scores = tl.sum(keys.to(tl.float32) * query.to(tl.float32), 1) * (key_steps * SCALE)
             scores = tl.where(seen, scores, -float("inf"))

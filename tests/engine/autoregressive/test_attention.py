@@ -36,7 +36,7 @@ def runtime():
 
 
 @pytest.mark.parametrize("heads", SHAPES)
-@pytest.mark.parametrize("kv_cache", ["full", "int8", pytest.param("fp8", marks=NEEDS_TRUE_FP8)])
+@pytest.mark.parametrize("kv_cache", ["full", "int8", "k8v4", pytest.param("fp8", marks=NEEDS_TRUE_FP8)])
 @pytest.mark.parametrize("few_programs", [0, 400])
 def test_the_paged_kernel_matches_the_reference(heads, kv_cache, few_programs, monkeypatch):
     monkeypatch.setattr(triton_paged, "FEW_PROGRAMS", few_programs)
@@ -130,7 +130,7 @@ def test_the_short_kernel_matches_its_twin_at_every_position(heads, runtime):
 
 
 @pytest.mark.skipif(not GPU, reason="needs a CUDA GPU")
-@pytest.mark.parametrize("kv_cache", ["full", "int8", "fp8"])
+@pytest.mark.parametrize("kv_cache", ["full", "int8", "fp8", "k8v4"])
 def test_a_model_that_overflows_float16_gets_fast_back_ends_too(kv_cache):
     runtime, heads = Runtime(Tuning("cuda:0", kv_cache=kv_cache)).with_wide_range(), Heads(16, 8, 128)
     assert choice.choose_prefill(heads, runtime) is not choice.REFERENCE_PREFILL
