@@ -12,7 +12,7 @@ from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 
 
 def tokens(
-    model: Annotated[str | None, Option(help="llama:REPO_OR_FOLDER")] = None,
+    model: Annotated[str | None, Option(help="llama:REPO_OR_FOLDER, which may be AWQ or FP8.")] = None,
     shape: Annotated[
         Literal["llama3-8b", "llama2-7b", "chattts"] | None, Option(help="Seeded weights of this shape.")
     ] = None,

@@ -12,11 +12,13 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from evenvox.bench.errors import BenchError
+from evenvox.engine.autoregressive.published import Published
 from evenvox.engine.models.chattts.layout import GPT_CONFIG
 from evenvox.engine.models.common import hub
 from evenvox.engine.models.common.llama_layout import llama_shapes
 
 TABLE, HEAD, LENGTH = "model.embed_tokens.weight", "lm_head.weight", "max_position_embeddings"
+TOKENIZER = "tokenizer.json"
 
 _LARGE = {"hidden_size": 4096, "num_hidden_layers": 32, "num_attention_heads": 32, "max_position_embeddings": 4096}
 SHAPES: dict[str, dict[str, Any]] = {
@@ -32,6 +34,8 @@ class Checkpoint(NamedTuple):
     tensors: Mapping[str, Tensor]
     """Named as in a transformers `LlamaForCausalLM`."""
     max_length: int
+    files: tuple[Path, ...] = ()
+    """Its settings and weights."""
 
 
 def seeded(shape: str, device: str) -> Checkpoint:
@@ -45,21 +49,25 @@ def published(spec: str) -> Checkpoint:
         raise BenchError(f"--model takes llama:REPO_OR_FOLDER, not {spec!r}")
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        folder = hub.fetch_folder(name, ["config.json", "model*.safetensors"], "give a folder")
+        folder = hub.fetch_folder(name, ["config.json", "model*.safetensors", TOKENIZER], "give a folder")
     try:
-        config = json.loads((folder / "config.json").read_text("utf-8-sig"))
-        tensors = {key: value for file in folder.glob("model*.safetensors") for key, value in load_file(file).items()}
-        if config["model_type"] != "llama":
+        settings, shards = folder / "config.json", sorted(folder.glob("model*.safetensors"))
+        config = json.loads(settings.read_text("utf-8-sig"))
+        if config["model_type"] not in ("llama", "qwen3"):
             raise ValueError(f"its model_type is {config['model_type']}")
-        tensors.setdefault(HEAD, tensors[TABLE])
+        stored = {key: value for file in shards for key, value in load_file(file).items()}
+        if not any(key.startswith("lm_head.") for key in stored):
+            stored[HEAD] = stored[TABLE]
+        older = config.pop("compression_config", None)
+        tensors = Published(config.pop("quantization_config", older), stored)
         for key, shape in _shapes(config).items():
-            if tensors[key].shape != shape:
-                raise ValueError(f"{key} has the shape {tuple(tensors[key].shape)}, not {shape}")
-        return Checkpoint(name, config, tensors, config[LENGTH])
+            if tensors.shapes[key] != shape:
+                raise ValueError(f"{key} has the shape {tensors.shapes[key]}, not {shape}")
+        return Checkpoint(name, config, tensors, config[LENGTH], (settings, *shards))
     except KeyError as error:
-        raise BenchError(f"{name} is not a Llama in safetensors: it has no {error.args[0]}") from None
-    except (OSError, ValueError, TypeError, SafetensorError) as error:
-        raise BenchError(f"{name} is not a Llama in safetensors: {error}") from None
+        raise BenchError(f"{name} cannot be loaded as a Llama in safetensors: it has no {error.args[0]}") from None
+    except (OSError, ValueError, TypeError, AttributeError, SafetensorError) as error:
+        raise BenchError(f"{name} cannot be loaded as a Llama in safetensors: {error}") from None
 
 
 def _shapes(config: Mapping[str, Any]) -> dict[str, tuple[int, ...]]:

@@ -9,6 +9,7 @@ import torch
 from evenvox.bench.errors import BenchError
 from evenvox.bench.tokens.checkpoints import HEAD, TABLE, Checkpoint
 from evenvox.bench.tokens.figures import SAMPLING, Work
+from evenvox.bench.tokens.rounding import given_matrices
 from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama, Sampling
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Failed, Segment
@@ -26,7 +27,7 @@ class Generator(Model):
     def __init__(self, checkpoint: Checkpoint, runtime: Runtime, grid: list[Work]) -> None:
         runtime.max_batch_seconds = max(runtime.max_batch_seconds, MAX_BATCH_SECONDS)
         weights, longest = Weights(checkpoint.tensors, runtime.device, runtime.half), max(work.length for work in grid)
-        llama = Llama(checkpoint.config, weights.under("model"), longest, runtime)
+        llama = Llama(checkpoint.config, weights.under("model"), longest, runtime, given_matrices(checkpoint, runtime))
         self._head = LinearHead("decode", weights[HEAD][None], (0,), most_rows=max(8, *(work.batch for work in grid)))
         self.engine = Engine(llama, Embedding(weights[TABLE], runtime), [self._head], runtime)
         self.stages = self.engine.stages

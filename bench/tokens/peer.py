@@ -15,7 +15,7 @@ class Transformers:
 
         self.name = f"transformers {transformers.__version__}"
         torch.backends.cuda.enable_cudnn_sdp(False)  # it plans anew for each length, which would slow every step
-        config = transformers.LlamaConfig(**checkpoint.config)
+        config = transformers.AutoConfig.for_model(**{"model_type": "llama"} | checkpoint.config)
         with torch.device(device):
             kind = torch.float32 if device == "cpu" else torch.float16
             self._model: Any = transformers.AutoModelForCausalLM.from_config(config, dtype=kind)  # type: ignore[no-untyped-call]

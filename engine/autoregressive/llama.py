@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.autoregressive.formats import check_formats
-from evenvox.engine.autoregressive.matrices import Matrix, load_matrix
+from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, Matrix, load_matrix
 from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.attention.rotary import HeadNorms, rotated
@@ -42,9 +42,18 @@ def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
 class Layer:
     """The residual stream `x` is float32, because it grows large."""
 
-    def __init__(self, weights: Weights, heads: Heads, epsilon: float, load: Callable[[Tensor], Matrix]) -> None:
-        def matrix(*names: str) -> Matrix:
-            return load(torch.cat([weights[f"{name}_proj.weight"] for name in names]))
+    def __init__(
+        self,
+        weights: Weights,
+        heads: Heads,
+        epsilon: float,
+        load: Callable[[Tensor], Matrix],
+        given: Given | None = None,
+    ) -> None:
+        def matrix(*parts: str) -> Matrix:
+            names = [f"{part}_proj.weight" for part in parts]
+            ready = given([weights.prefix + name for name in names]) if given else None
+            return ready or load(torch.cat([weights[name] for name in names]))
 
         self.heads, self.epsilon = heads, epsilon
         self.attention_norm = weights["input_layernorm.weight"]
@@ -77,19 +86,21 @@ def _between_attentions(
 class Llama:
     """`config` and `weights` are a transformers `LlamaModel`'s or `Qwen3Model`'s, less its token table."""
 
-    def __init__(self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], weights: Weights, max_length: int, runtime: Runtime, given: Given | None = None
+    ) -> None:
         _check_layers(config, weights)
         if runtime.on_gpu:
             card, capability = torch.cuda.get_device_name(), torch.cuda.get_device_capability()
             check_formats(runtime.tuning, card, capability, runtime.compiled)
         self.width, self.heads = config["hidden_size"], Heads(*llama_heads(config))
-        if runtime.tuning.weights == "fp8" and (self.width % 16 or config["intermediate_size"] % 16):
+        if runtime.tuning.weights == "fp8" and (self.width % FP8_WIDTHS or config["intermediate_size"] % FP8_WIDTHS):
             raise SetupError("--weights fp8 needs a Llama whose widths are multiples of 16: use --weights int4")
         self.max_length = min(max_length, config["max_position_embeddings"])
         self._rotations = rotations(config, self.heads.width, self.max_length).to(runtime.device)
         self._epsilon = config.get("rms_norm_eps", 1e-6)
         load = partial(load_matrix, runtime=runtime)
-        self.layers = [Layer(layer, self.heads, self._epsilon, load) for layer in weights.each("layers")]
+        self.layers = [Layer(layer, self.heads, self._epsilon, load, given) for layer in weights.each("layers")]
         self._norm = weights["norm.weight"]
         self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(_between_attentions)
         self._last = runtime.compile(self._after_last_attention)

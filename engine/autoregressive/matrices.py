@@ -1,27 +1,31 @@
-"""A layer's weight matrices in each format, quantised as they are loaded. Each multiplies [rows, inputs]."""
+"""A layer's weight matrices in each format. Each multiplies [rows, inputs]."""
 
-from collections.abc import Callable
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from typing import Protocol, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.autoregressive.int4 import widened
+from evenvox.engine.autoregressive.rounding import GROUP, TINY, Levels, nearest
 from evenvox.engine.kernels.attention.paged import LARGEST
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.runtime.internals import fp8_product
 
 FP8_LARGEST = LARGEST[torch.float8_e4m3fn]
 FP8_SCALES_TRIED = 8
-GROUP = 128
-TINY = 1e-6
+FP8_WIDTHS = 16  # cuBLAS takes multiples of it
 
 
 class Matrix(Protocol):
     nbytes: int
 
     def __call__(self, x: Tensor) -> Tensor: ...
+
+
+Given = Callable[[Sequence[str]], Matrix | None]
+"""The matrix that joins the tensors of these names, if it was quantised beforehand."""
 
 
 class Full:
@@ -35,11 +39,15 @@ class Full:
 class Fp8:
     """Weights and activations in FP8, each row with its own scale."""
 
-    def __init__(self, weight: Tensor) -> None:
-        self.peaks = _best_peaks(weight.float())
-        self.values = _to_fp8(weight, self.peaks)
-        self.nbytes = self.values.nbytes + self.peaks.nbytes
-        self._step = self.peaks.new_full((), 1 / FP8_LARGEST)
+    def __init__(self, values: Tensor, peaks: Tensor) -> None:
+        self.values, self.peaks, self.nbytes = values, peaks, values.nbytes + peaks.nbytes
+        self.shape = values.shape
+        self._step = peaks.new_full((), 1 / FP8_LARGEST)
+
+    @classmethod
+    def of(cls, weight: Tensor) -> Self:
+        peaks = _best_peaks(weight.float())
+        return cls(_to_fp8(weight, peaks), peaks)
 
     def __call__(self, x: Tensor) -> Tensor:
         # cuBLAS's quickest products take one scale for a whole tensor. Those of the rows fuse into the next kernel.
@@ -53,25 +61,26 @@ class Fp8:
 
 
 class Int4:
-    """Each `GROUP` inputs of an output have the weights `(16 + level) * step + offset`, with 4-bit levels."""
+    """`Levels`, as the kernel reads them."""
 
-    def __init__(self, weight: Tensor) -> None:
-        self._outputs, self._inputs = weight.shape
-        # A column of large weights would coarsen the step for its whole group, so its size moves to the activations.
-        sizes = functional.normalize(weight.float(), dim=1).abs().mean(0)
-        self.gains = (sizes / sizes.max().clamp(min=TINY)).clamp(min=1 / 64)
-        even = functional.pad(
-            weight[None] / self.gains, (0, -self._inputs % GROUP, 0, -len(weight) % GROUP), "replicate"
-        )
-        groups = even[0].unflatten(1, (-1, GROUP)).transpose(0, 1)
-        low, high = groups.aminmax(dim=2, keepdim=True)
-        step = ((high - low) / 15).clamp(min=TINY).half()
-        offset = (low - 16 * step).half()
-        first, second, third, fourth = ((groups - offset) / step - 16).round().clamp(0, 15).short().chunk(4, 2)
-        self.words = (first | second << 4 | third << 8 | fourth << 12).contiguous()
+    def __init__(self, words: Tensor, affine: Tensor, gains: Tensor, outputs: int) -> None:
+        self.words = words
         """[groups, outputs, GROUP / 4]. Each nibble holds a quarter of the group, so unpacking moves nothing."""
-        self.affine = torch.cat([step, offset], 2).contiguous()
-        self.nbytes = self.words.nbytes + self.affine.nbytes
+        self.affine, self.gains, self.nbytes = affine, gains, words.nbytes + affine.nbytes
+        self._outputs, self._inputs = self.shape = outputs, len(gains)
+
+    @classmethod
+    def of(cls, weight: Tensor) -> Self:
+        return cls.packed(nearest(weight))
+
+    @classmethod
+    def packed(cls, rounded: Levels) -> Self:
+        outputs, inputs = rounded.levels.shape
+        levels = functional.pad(rounded.levels.short(), (0, -inputs % GROUP, 0, -outputs % GROUP))
+        first, second, third, fourth = levels.unflatten(1, (-1, GROUP)).transpose(0, 1).chunk(4, 2)
+        words = first | second << 4 | third << 8 | fourth << 12
+        affine = functional.pad(torch.stack([rounded.step.T, rounded.offset.T], 2), (0, 0, 0, -outputs % GROUP))
+        return cls(words.contiguous(), affine.contiguous(), rounded.gains, outputs)
 
     def __call__(self, x: Tensor) -> Tensor:
         even = functional.pad((x * self.gains).to(x.dtype), (0, -self._inputs % GROUP))
@@ -101,9 +110,12 @@ class Rounded:
 def load_matrix(weight: Tensor, runtime: Runtime) -> Matrix:
     if runtime.tuning.weights == "full":
         return Full(weight)
-    matrix = Fp8(weight) if runtime.tuning.weights == "fp8" else Int4(weight)
+    return on_device(Fp8.of(weight) if runtime.tuning.weights == "fp8" else Int4.of(weight), runtime)
+
+
+def on_device(matrix: Fp8 | Int4, runtime: Runtime) -> Matrix:
     if not runtime.on_gpu:
-        return Rounded(matrix.in_float32(), weight.nbytes)
+        return Rounded(matrix.in_float32(), 4 * matrix.shape[0] * matrix.shape[1])
     if isinstance(matrix, Int4):
         import evenvox.engine.autoregressive.triton_int4  # noqa: F401  # registers the operator
     return matrix

@@ -1,14 +1,16 @@
 """Model families: those that are packages here, and those that other distributions register."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, get_args
 
 from evenvox.engine.errors import SetupError
+from evenvox.engine.processes.tuning import CacheFormat, WeightFormat
 
 if TYPE_CHECKING:
     from evenvox.engine.models.card import Card
@@ -75,6 +77,8 @@ class Family:
     """Whether `--kv-cache` and `--weights` apply to it."""
     voices: str | None = None
     """Reads its voices from a `VoiceFolder`, given after a prepared `Source`, and caches whatever takes torch."""
+    wrecked_by: tuple[str, ...] = ()
+    """The formats that it refuses, such as `int4 weights` or `k8v4 cache`."""
 
 
 @cache
@@ -93,6 +97,21 @@ def family_of(spec: str) -> Family:
             f"with one of {', '.join(families())}"
         )
     return families()[name]
+
+
+def check_quantisation(specs: Sequence[str], kv_cache: str, weights: str) -> None:
+    """Refuse a format that applies to none of these models, or that would wreck the speech of one."""
+    for chosen, part, formats in ((kv_cache, "cache", CacheFormat), (weights, "weights", WeightFormat)):
+        if chosen == "full":
+            continue
+        if not any(family_of(spec).quantises for spec in specs):
+            able = " or ".join(name for name, family in families().items() if family.quantises)
+            raise SetupError(f"only autoregressive models take {chosen} {part}, and none is loaded: add {able}")
+        for spec in specs:
+            sound = [each for each in get_args(formats) if f"{each} {part}" not in family_of(spec).wrecked_by]
+            if chosen not in sound:
+                name = spec.partition(":")[0]
+                raise SetupError(f"{chosen} {part} would wreck the speech of {name}: use {' or '.join(sound)}")
 
 
 def prepare(spec: str, voices: str | None = None, seeded: bool = False) -> Source:

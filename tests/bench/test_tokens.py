@@ -1,10 +1,15 @@
 import json
+import shutil
 
 import pytest
+from tokenizers import ByteLevelBPETokenizer
 from typer.testing import CliRunner
 
 from evenvox.bench.cli import app
 from evenvox.bench.tokens.figures import Figures, Work
+from evenvox.engine.processes.tuning import Tuning
+from support.sequences import Probe, llama_engine
+from support.signals import snr_db
 
 
 def tokens(*arguments):
@@ -39,6 +44,23 @@ def test_every_point_of_the_grid_makes_all_its_tokens_in_our_engine_and_in_the_p
         (engine, batch) for engine in ("transfo", "Evenvox") for batch in (1, 20)
     ]
     assert [row["output_tokens_per_second"] / row["requests_per_second"] for row in rows] == pytest.approx([24] * 4)
+
+
+def test_four_bit_weights_are_calibrated_once_and_come_nearer_to_full_precision(tiny, tmp_path, monkeypatch, capsys):
+    def hidden(weights):
+        probe = Probe(llama_engine(folder, Tuning(weights=weights), 64, 256))
+        return probe.run([probe.engine.single(tokenizer.encode("It was the best of times, " * 2).ids)], 1)[0][1]
+
+    monkeypatch.setenv("EVENVOX_CACHE", str(tmp_path))
+    folder, tokenizer = shutil.copytree(tiny.partition(":")[2], tmp_path / "llama"), ByteLevelBPETokenizer()
+    tokenizer.train_from_iterator([], show_progress=False)
+    full, plain = hidden("full"), hidden("int4")
+    assert "not calibrated" in capsys.readouterr().err
+    tokenizer.save(str(folder / "tokenizer.json"))
+    first, second = hidden("int4"), hidden("int4")
+    assert capsys.readouterr().err.count("Calibrating") == 1
+    assert first.equal(second)
+    assert snr_db(first, full) > snr_db(plain, full) + 2
 
 
 def test_bad_input_gets_one_line_that_names_the_cause(tiny, tmp_path):

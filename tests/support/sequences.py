@@ -1,12 +1,12 @@
 """Bare sequences on an autoregressive engine."""
 
-import json
 from functools import cache
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
-from safetensors.torch import load_file
 
+from evenvox.bench.tokens.checkpoints import TABLE, published
+from evenvox.bench.tokens.rounding import given_matrices
 from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama, Sampling
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Done, Segment
@@ -20,10 +20,13 @@ def smol_folder():
 
 
 def smol_engine(tuning, max_length, cache_cells):
-    runtime, tensors = Runtime(tuning), load_file(smol_folder() / "model.safetensors")
-    config = json.loads((smol_folder() / "config.json").read_text())
-    llama = Llama(config, Weights(tensors, runtime.device, runtime.half).under("model"), max_length, runtime)
-    table = tensors["model.embed_tokens.weight"]
+    return llama_engine(smol_folder(), tuning, max_length, cache_cells)
+
+
+def llama_engine(folder, tuning, max_length, cache_cells):
+    runtime, checkpoint = Runtime(tuning), published(f"llama:{folder}")
+    weights, table = Weights(checkpoint.tensors, runtime.device, runtime.half), checkpoint.tensors[TABLE]
+    llama = Llama(checkpoint.config, weights.under("model"), max_length, runtime, given_matrices(checkpoint, runtime))
     return Engine(
         llama, Embedding(table, runtime), [LinearHead("decode", table[None], (0,), most_rows=4)], runtime, cache_cells
     )

@@ -9,4 +9,5 @@ FAMILY = Family(
     InstructedOptions,
     quantises=True,
     voices=f"{__name__}.voice_files:cloned_voices",
+    wrecked_by=("int4 weights",),
 )
