@@ -12,7 +12,7 @@ from evenvox.engine.bridge import Bridge
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.frontend.utterance import Utterance
-from evenvox.engine.models import DEFAULT_SPEC, Source, prepare
+from evenvox.engine.models import DEFAULT_SPEC, Source, check_quantisation, prepare
 from evenvox.engine.options import Options, validated
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.speech import Speech, TimedWord
@@ -42,6 +42,7 @@ class Synthesizer:
         for name, value, formats in (("kv_cache", kv_cache, CacheFormat), ("weights", weights, WeightFormat)):
             if value not in get_args(formats):
                 raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
+        check_quantisation(models or [DEFAULT_SPEC], kv_cache, weights)
         with recruited() as worker:
             shelf = first_shelf([prepared(spec, voices) for spec in models or [DEFAULT_SPEC]], voices)
             self._front_end = FrontEnd(shelf, lexicon)

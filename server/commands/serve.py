@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.models import DEFAULT_SPEC, families, family_of
+from evenvox.engine.models import DEFAULT_SPEC, check_quantisation
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.server.commands.common import LexiconFile, VoicesFolder, errors_as_one_line, read_lexicon
 from evenvox.server.settings import Limits, Settings
@@ -150,7 +150,7 @@ def read_settings(
         raise SetupError(f"--volume must be a number from 0 to {MAX_VOLUME}")
     if unload_after is not None and not unload_after >= 1:
         raise SetupError("--unload-after must be 1 second or more; leave it out to keep the models loaded")
-    _check_quantisation(model, {"--kv-cache": kv_cache, "--weights": weights})
+    check_quantisation(model, kv_cache, weights)
     common = Tuning(
         gpu_memory_bytes=None if gpu_memory is None else parse_size("--gpu-memory", gpu_memory),
         kv_cache=kv_cache,
@@ -218,10 +218,3 @@ def serve(settings: Settings) -> None:
     from evenvox.server.supervisor.main import run
 
     run(settings)
-
-
-def _check_quantisation(specs: list[str], formats: dict[str, str]) -> None:
-    for option, value in formats.items():
-        if value != "full" and not any(family_of(spec).quantises for spec in specs):
-            able = " or ".join(name for name, family in families().items() if family.quantises)
-            raise SetupError(f"{option} {value} is for autoregressive models, and none is served: add --model {able}")

@@ -163,6 +163,8 @@ def test_a_worker_that_cannot_start_raises_its_own_error():
         Synthesizer(device="abacus")
     with pytest.raises(SetupError, match="kv_cache must be one of full, fp8, int8"):
         Synthesizer(kv_cache="fp4")
+    with pytest.raises(SetupError, match="int4 weights would wreck the speech of chattts"):
+        Synthesizer("chattts", weights="int4")
 
 
 FORKING = """
