@@ -37,7 +37,7 @@ _ONLY_SSML = ("speak", "voice", "lang", "prosody", "speed", "volume", *_READINGS
 _HIDDEN = ("desc", "metadata")
 _EXTENSION = r"(?:amazon|mstts|google|ns\d(?!:break)):[\w-]{1,40}"
 _NO_EFFECT = f"emphasis|mark|bookmark|audio|meta|lexicon|lookup|token|w|{_EXTENSION}"
-_NAMES = "|".join((*_ONLY_SSML, *_HIDDEN, "p", "s", _NO_EFFECT))
+_NAMES = "|".join((*_ONLY_SSML, *_HIDDEN, "p", "s", "media", _NO_EFFECT))
 _ATTRIBUTE = r"""([\w:.-]++)\s*+=\s*+(?:"([^"<]*+)"|'([^'<]*+)'|[“”]([^“”<]*+)[“”]|((?:[^\s"'<>/“”]|/(?!>))++))"""
 _TAG = regex.compile(
     rf"(?i)<(?P<closing>/)?{PREFIX}(?P<name>{_NAMES})(?P<attributes>(?:\s++{_ATTRIBUTE}){{0,16}}+)\s*+(?P<empty>/)?>"
@@ -151,9 +151,9 @@ class Director:
         # Within a sentence of HTML, <s> strikes words out.
         if name in _READINGS or (name == "s" and not self.in_document and line_so_far.rstrip()[-1:] not in ".!?。！？"):
             return (tag.end(), []) if self.in_document else None
-        if name in _ONLY_SSML or ending:
-            if name in ("speak", "p", "s"):
-                self._close(name)  # these do not nest, and are often left open
+        if name in _ONLY_SSML or ending or (name == "media" and self.in_document):
+            if name in ("speak", "p", "s") and self._open and self._open[-1][0] != "media":
+                self._close(name)  # these are often left open, and nest only in Google's <media>
             changes = self._changes(name, attributes)
             if not tag["empty"] and name not in ("speed", "volume"):
                 self._enter(name, changes)
@@ -200,7 +200,8 @@ class Director:
                 replaced = self._open.pop(index)[1]
                 self._change({key: old for key, old in replaced.items() if old != getattr(self.direction, key)})
                 if name == "speak":
-                    self._open, self.in_document = self._open[:index], False
+                    del self._open[index:]
+                    self.in_document = any(outer == "speak" for outer, _ in self._open)
                 return True
         return False
 

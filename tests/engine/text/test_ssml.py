@@ -36,7 +36,10 @@ def test_a_document_is_its_words_and_its_own_layout_means_nothing(read, normaliz
             [("Dial four zero", 0), ("now", 2)],
         ),
         ("<ssml:speak><ssml:p>One</ssml:p>two</ssml:speak>", [("One.", 0), ("two", 0.5)]),
-        ("<speak><par><media>Who</media></par> is <sentence>it</sentence>?</speak>", [("Who is it?", 0)]),
+        (
+            "<speak><par><media><speak>Who</speak></media></par> is <seq>it</seq>?</speak>",
+            [("Who is it?", 0)],
+        ),
         ("<speak>Hel<![CDATA[lo <you> &]]> me</speak>", [("Hello you and me", 0)]),
         ('<speak><say-as interpret-as="cardinal"><![CDATA[12]]><!-- x --></say-as></speak>', [("twelve", 0)]),
         ('<speak><voice gender="female">Hi.</voice></speak>', [("Hi.", 0)]),
