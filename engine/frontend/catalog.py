@@ -121,7 +121,7 @@ class Catalog:
         """The first voice of the region, if the tag names one, or else of the language."""
         language, region = code_of(tag), _region_of(tag)
         picked: dict[str, str] = {}
-        for card in self.cards_called(model):
+        for card in sorted(self.cards_called(model), key=_reluctance):
             for voice in card.voices:
                 if code_of(own := card.language_of(voice)) == language:
                     if region in ("", _region_of(own)):
@@ -149,6 +149,11 @@ class Catalog:
 def dialect_of(card: Card, voice: str, settled: Options) -> Dialect:
     language, may_be = (settled.language, ()) if settled.language else (card.language_of(voice), card.guessed_languages)
     return Dialect(language, card.max_chars, card.tags, may_be, card.takes_phonemes, card.id, card.reads_dashes)
+
+
+def _reluctance(card: Card) -> tuple[bool, ...]:
+    """Of the voices that would have to be fetched, one of medium quality with a single speaker is the safest choice."""
+    return () if card.is_installed else (not card.id.endswith("-medium"), bool(card.speakers))
 
 
 def code_of(tag: str) -> str:

@@ -12,7 +12,7 @@ _PLAIN = str.maketrans(
     dict.fromkeys("‘’‚‛ʼ´′", "'")
     | dict.fromkeys("“”„‟«»″‹›", '"')
     | dict.fromkeys("‐‑", "-")
-    | {"‒": "–", "―": "—", "⁄": "/", "…": "...", "™": "", "®": "", "℠": "", "˚": "°", "∶": ":"}
+    | {"‒": "–", "―": "—", "⸺": "—", "⸻": "—", "⁄": "/", "…": "...", "™": "", "®": "", "℠": "", "˚": "°", "∶": ":"}
     | {"㎠": "cm²", "㎡": "m²", "㎢": "km²", "㎤": "cm³", "㎥": "m³"}
 )
 # Ligatures, full-width and "fancy" letters. Not fractions, superscripts or Chinese punctuation, which carry meaning.

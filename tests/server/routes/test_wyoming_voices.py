@@ -98,3 +98,7 @@ def test_every_name_from_before_piper_1_still_finds_its_voice(catalog):
     aliases = {alias: name for name in catalog.cards for alias in published[name]["aliases"]}
     assert "en-us-lessac-low" in aliases
     assert {alias: chosen(catalog, name=alias) for alias in aliases} == aliases
+
+
+def test_a_language_alone_picks_a_medium_voice_of_one_speaker_from_the_catalogue(catalog):
+    assert chosen(catalog, language="fr") == "fr_FR-siwis-medium"
