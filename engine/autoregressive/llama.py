@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, Matrix, load_matrix
+from evenvox.engine.autoregressive.spreading import with_spread_values
 from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.attention.rotary import HeadNorms, rotated
@@ -100,7 +101,10 @@ class Llama:
         self._rotations = rotations(config, self.heads.width, self.max_length).to(runtime.device)
         self._epsilon = config.get("rms_norm_eps", 1e-6)
         load = partial(load_matrix, runtime=runtime)
-        self.layers = [Layer(layer, self.heads, self._epsilon, load, given) for layer in weights.each("layers")]
+        layers: Iterable[Weights] = weights.each("layers")
+        if runtime.tuning.kv_cache == "k8v4" and not given:  # what is already quantised cannot be turned
+            layers = (with_spread_values(layer, self.heads.width) for layer in layers)
+        self.layers = [Layer(layer, self.heads, self._epsilon, load, given) for layer in layers]
         self._norm = weights["norm.weight"]
         self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(_between_attentions)
         self._last = runtime.compile(self._after_last_attention)

@@ -69,7 +69,7 @@ def _gains(sizes: Tensor) -> Tensor:
 
 def _grouped(rows: Tensor) -> Tensor:
     """[rows, groups, GROUP]. Repeating the last column leaves a short group's range as it is."""
-    return functional.pad(rows, (0, -rows.shape[1] % GROUP), "replicate").unflatten(1, (-1, GROUP))
+    return functional.pad(rows, (0, -rows.shape[1] % GROUP), "replicate").reshape(len(rows), -1, GROUP)
 
 
 def _grid(low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:

@@ -32,7 +32,7 @@ def perplexity(**choice):
     [
         ({"kv_cache": "int8"}, 1.02),
         ({"kv_cache": "fp8"}, 1.02),
-        ({"kv_cache": "k8v4"}, 1.025),  # +2.1% on these two windows, and +1.7% on all five
+        ({"kv_cache": "k8v4"}, 1.02),
         ({"weights": "fp8"}, 1.03),
     ],
 )
