@@ -7,11 +7,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from evenvox.engine.options import Options, OwnOptions
-from evenvox.engine.text import Sentence
 
 if TYPE_CHECKING:
     from evenvox.engine.runtime import Runtime
     from evenvox.engine.stage import Model
+    from evenvox.engine.text import Sentence
 
 
 class WordTokens(NamedTuple):
@@ -38,7 +38,7 @@ class Narrator(ABC):
     """While true, the next phrase is held back until the one before it is done, even in a whole file."""
 
     @abstractmethod
-    def phrases(self, sentence: Sentence) -> list[Phrase]:
+    def phrases(self, sentence: "Sentence") -> list[Phrase]:
         """None if there is nothing to say. Their `words` are filled in only if timestamps were asked for."""
 
     def details(self, phrase: Phrase) -> bytes:

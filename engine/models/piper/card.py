@@ -1,6 +1,7 @@
 """A Piper voice as front ends see it: its speakers, and text to token ids."""
 
 import re
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -9,11 +10,11 @@ from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.speed import CLEAR_SPEEDS
 from evenvox.engine.models.piper.config import MAX_CHARS, architecture_of, read_config
 from evenvox.engine.models.piper.names import title_of
-from evenvox.engine.models.piper.narrator import PiperNarrator, Tokenizer
 from evenvox.engine.options import Options
 
 if TYPE_CHECKING:
     from evenvox.engine.models.piper.model import Piper
+    from evenvox.engine.models.piper.narrator import Tokenizer
     from evenvox.engine.runtime import Runtime
     from evenvox.engine.stage import Model
 
@@ -32,7 +33,6 @@ class PiperCard(Card):
         self.id, self.architecture = path.stem, architecture_of(path, self.config)
         self.sample_rate = self.config.sample_rate
         self.language = _language_of(self.id, self.config.espeak_voice)
-        self.tokenizer = Tokenizer(self.config)
         self.speakers = self.config.speakers
         speakers = {f"{self.id}:{name}": number for name, number in self.speakers.items()}
         self.voices = self._speakers = {self.id: self.config.default_speaker} | speakers
@@ -40,10 +40,19 @@ class PiperCard(Card):
     def title_of(self, voice: str) -> str:
         return title_of(self.id, voice)
 
+    @cached_property
+    def tokenizer(self) -> "Tokenizer":
+        """Imported late, since a worker would spend a quarter of a second on the text reader and never use it."""
+        from evenvox.engine.models.piper.narrator import Tokenizer
+
+        return Tokenizer(self.config)
+
     def usual_seconds(self, phrase: Phrase) -> float:
         return len(phrase.tokens) / TOKENS_PER_SECOND
 
     def narrator(self, voice: str, options: Options) -> Narrator:
+        from evenvox.engine.models.piper.narrator import PiperNarrator
+
         if options.language:
             self.tokenizer.phonemes("", options.language)  # refuses an unknown one before any audio
         return PiperNarrator(self.tokenizer, self._speakers[voice], options, self.id, self.language)

@@ -79,6 +79,11 @@ def say(
     ] = None,
 ) -> None:
     """Speak a sentence or a whole book into a file."""
+    from evenvox.engine.worker.recruit import head_start
+
+    if not url:
+        context.with_resource(head_start())  # torch is then imported beside all that follows
+
     from evenvox.clients import EvenvoxError
     from evenvox.engine.options import Options, validated
     from evenvox.server.commands.directory.finding import model_for
