@@ -53,8 +53,9 @@ class Voices(BaseModel):
 @router.get("/health", response_model=Health, responses={503: {"model": Health, "description": "Cannot speak"}})
 async def health(request: Request) -> Response:
     """200 while a worker can speak and the server is not shutting down, otherwise 503."""
-    status = Service.of(request).front_end.pool.status
-    return JSONResponse({"status": status}, 200 if status == "ok" else 503)
+    service = Service.of(request)
+    status = service.front_end.pool.status
+    return JSONResponse({"status": status}, 200 if status == "ok" else 503, {"X-Device": service.device})
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

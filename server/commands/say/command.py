@@ -120,7 +120,7 @@ def say(
             stack.enter_context(checkpoints.claimed(work_folder, targets.audio_path, tell))
             targets.remove_leftovers(titles)
         if url:
-            speaker = stack.enter_context(speakers.server_at(url, api_key))
+            speaker = stack.enter_context(speakers.server_at(url, api_key, chars))
             options["lexicon"] = respellings
         else:
             speaker = stack.enter_context(speakers.loaded(model, voices, device, compile, respellings, chars))

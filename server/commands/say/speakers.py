@@ -36,7 +36,6 @@ class Speaker:
     """What it was started with that bears on its speech."""
     server: Endpoint | None = None
     has_gpu: bool = False
-    """Known only of this machine."""
 
     def block_chars(self, options: Mapping[str, Any], chars: int) -> int:
         """A block is what an interruption loses. A GPU soon makes that again, and needs long ones to stay busy."""
@@ -68,13 +67,17 @@ class Speaker:
 
 
 @contextmanager
-def server_at(url: str, api_key: str | None) -> Iterator[Speaker]:
+def server_at(url: str, api_key: str | None, chars: int) -> Iterator[Speaker]:
     try:
         client = Client(url, api_key)
     except ValueError as error:
         raise SetupError(str(error)) from None
     with client:
-        yield Speaker(client, server=Endpoint(url, api_key))
+        server, has_gpu = Endpoint(url, api_key), False
+        if chars > BLOCK_CHARS:
+            with server.connecting():
+                has_gpu = httpx.get(f"{server.url}/health", headers=server.headers).headers.get("X-Device") == "gpu"
+        yield Speaker(client, server=server, has_gpu=has_gpu)
 
 
 @contextmanager

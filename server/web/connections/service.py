@@ -24,6 +24,7 @@ class Service:
     def __init__(self, front_end: FrontEnd, settings: Settings) -> None:
         self.front_end, self.limits = front_end, settings.limits
         self.allows_uploads = settings.allows_uploads
+        self.device = "cpu" if any(worker.device == "cpu" for worker in settings.workers) else "gpu"
         self.log = RequestLog(settings.json_logs) if settings.log_requests else None
         self.callers: set[Swept] = set()
 

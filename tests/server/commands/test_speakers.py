@@ -1,22 +1,14 @@
-from unittest.mock import patch
+import httpx
 
-import pytest
-
-from evenvox.server.commands.say.speakers import loaded
+from evenvox.server.commands.say import speakers
 
 
-@pytest.mark.parametrize(
-    ("models", "asked", "compile", "chars", "device"),
-    [
-        (["piper:en_GB-cori-high"], "auto", None, 1_000, "cpu"),
-        (["piper"], "auto", None, 10_000, "auto"),
-        (["piper"], "auto", True, 5, "auto"),
-        (["piper"], "cuda:1", None, 5, "cuda:1"),
-        (["kokoro"], "auto", None, 5, "cpu"),
-        (["piper", "kokoro"], "auto", None, 1_000, "auto"),
-        (["qwen3-tts"], "auto", None, 5, "auto"),
-    ],
-)
-def test_auto_takes_the_cpu_for_what_it_says_before_a_gpu_has_started(models, asked, compile, chars, device):
-    with patch("evenvox.engine.synthesizer.Synthesizer") as made, loaded(models, None, asked, compile, {}, chars):
-        assert made.call_args.kwargs["device"] == device
+def test_a_server_with_a_gpu_is_sent_long_blocks(server, monkeypatch):
+    def block_chars():
+        with speakers.server_at(server.url, None, 10**6) as speaker:
+            return speaker.block_chars({}, 10**6)
+
+    assert httpx.get(f"{server.url}/health").headers["X-Device"] == "cpu"
+    assert block_chars() == speakers.BLOCK_CHARS
+    monkeypatch.setattr(httpx, "get", lambda *_, **__: httpx.Response(200, headers={"X-Device": "gpu"}))
+    assert block_chars() > 100 * speakers.BLOCK_CHARS
