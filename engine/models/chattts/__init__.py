@@ -9,6 +9,6 @@ FAMILY = Family(
     ChatTtsOptions,
     quantises=True,
     voices=f"{__name__}.voice_files:read_voices",
-    # These leave the hidden states, which the vocoder reads, under 20 dB.
-    wrecked_by=("k8v4 cache", "fp8 weights", "int4 weights"),
+    # These leave the hidden states, which the vocoder reads, with more error than FP8 weights do.
+    wrecked_by=("k8v4 cache", "int4 weights"),
 )

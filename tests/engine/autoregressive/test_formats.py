@@ -147,9 +147,18 @@ def test_a_format_that_a_card_lacks_is_refused_with_the_alternative(choice, capa
 @pytest.mark.parametrize(
     ("specs", "kv_cache", "weights", "message"),
     [
-        (["piper", "chattts:/a/folder"], "int8", "int4", "int4 weights would wreck the speech of chattts: use full$"),
-        (["qwen3-tts", "chattts"], "full", "fp8", "fp8 weights would wreck the speech of chattts: use full$"),
-        (["chattts"], "k8v4", "full", "k8v4 cache would wreck the speech of chattts: use full or fp8 or int8$"),
+        (
+            ["piper", "chattts:/a/folder"],
+            "int8",
+            "int4",
+            "int4 weights would wreck the speech of chattts: use full or fp8$",
+        ),
+        (
+            ["qwen3-tts", "chattts"],
+            "k8v4",
+            "full",
+            "k8v4 cache would wreck the speech of chattts: use full or fp8 or int8$",
+        ),
         (["qwen3-tts"], "full", "int4", "int4 weights would wreck the speech of qwen3-tts: use full or fp8$"),
         (["piper"], "int8", "full", "only autoregressive models take int8 cache, .*: add chattts or qwen3-tts$"),
     ],
@@ -161,5 +170,5 @@ def test_a_speech_model_refuses_a_format_that_would_wreck_it_or_do_nothing(specs
 
 def test_a_speech_model_takes_the_other_formats():
     check_quantisation(["piper"], "full", "full")
-    check_quantisation(["piper", "chattts"], "fp8", "full")
+    check_quantisation(["piper", "chattts"], "fp8", "fp8")
     check_quantisation(["qwen3-tts"], "k8v4", "fp8")
