@@ -29,6 +29,7 @@ from evenvox.server.web.connections.requests import read_body
 
 log = logging.getLogger(__name__)
 router = APIRouter()
+logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # a bad form is for its sender to hear of
 
 PATH = "/v1/audio/voices"
 NAME = regex.compile(r"[\p{L}\p{N}](?:[\p{L}\p{M}\p{N} _-]{0,48}[\p{L}\p{M}\p{N}])?")
