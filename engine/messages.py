@@ -52,6 +52,12 @@ class Cancel(Message):
     id: int
 
 
+class Served(Message):
+    """Sent whenever the voices change, so that a worker can let go of the others."""
+
+    weights: list[str]
+
+
 class Ready(Message):
     unresumable: list[str]
     """The models whose audio does not follow from a seed, so that no worker can go on where another stopped."""
@@ -94,7 +100,7 @@ class Failed(Message):
     reason: str
 
 
-Command = Hello | Segment | Cancel
+Command = Hello | Segment | Cancel | Served
 Event = Ready | Capacities | Timing | Audio | Memory | Done | Failed
 Report = list[tuple[int, Event]]
 """Everything a worker has for one front end after a batch, by segment id."""

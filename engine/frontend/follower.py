@@ -60,23 +60,21 @@ class Follower:
     def fetch(self, name: str) -> asyncio.Task[None]:
         """It ends once an offered voice is among the installed `cards`. All who wait for that voice share it."""
         if name not in self._fetches or self._fetches[name].done():
-            self._fetches[name] = asyncio.create_task(self._fetched(name))
-            self._fetches[name].add_done_callback(
-                lambda task: task.cancelled() or task.exception()
-            )  # all may have left
+            task = self._fetches[name] = asyncio.create_task(self._fetched(name))
+            task.add_done_callback(lambda _: task.cancelled() or task.exception())  # all may have left
         return self._fetches[name]
 
     async def _fetched(self, name: str) -> None:
         index = list(self._offered).index(name)
-        self._wishes[index] = wish = int(self._wishes[index]) + 1
 
         def is_settled() -> bool:
             if any(card.id == name for card in self._opened.values()):
                 return True
-            if self.shelf.failures.get(name, 0) >= wish:
+            if name in self.shelf.unavailable:
                 raise SpeechError(
                     "internal", f"voice {name!r} could not be fetched; the server's log says why", "voice"
                 )
+            self._wishes[index] = True
             return False
 
         try:

@@ -75,4 +75,5 @@ class FrontEnd:
     def _adopt_shelf(self) -> None:
         self.ledger.set_models(self.follower.shelf.architectures)
         self.catalog.set_cards(self.follower.cards)
+        self.pool.tell_served([card.weights for card in self.follower.cards if card.weights])
         self.scribes.set_sources(self.follower.shelf.sources)

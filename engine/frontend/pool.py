@@ -14,7 +14,19 @@ from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.board import Columns
 from evenvox.engine.frontend.ledger import Ledger, capacity_for
 from evenvox.engine.frontend.link import Link
-from evenvox.engine.messages import Audio, Cancel, Capacities, Done, Event, Failed, Ready, Report, Segment, Timing
+from evenvox.engine.messages import (
+    Audio,
+    Cancel,
+    Capacities,
+    Done,
+    Event,
+    Failed,
+    Ready,
+    Report,
+    Segment,
+    Served,
+    Timing,
+)
 from evenvox.engine.processes.rest import Rest
 
 # How long a segment waits while there is no worker. A listener is better served by an error than by a long silence.
@@ -63,6 +75,7 @@ class WorkerPool:
         self._speaking: list[int] = []
         self._capacities: dict[int, dict[str, Capacity]] = {}
         self._warmed_up = False
+        self._served: Served | None = None
         self._unresumable: Collection[str] = ()
         self._links = [
             link(address, partial(self._on_report, worker), partial(self._on_loss, worker))
@@ -92,6 +105,11 @@ class WorkerPool:
         self._rest.held[self._row] += 1
         self._place(errand)
         return segment.id
+
+    def tell_served(self, weights: list[str]) -> None:
+        self._served = Served(weights)
+        for worker in self._speaking:
+            self._links[worker].send(self._served)
 
     def cancel(self, segment_id: int) -> None:
         if segment_id in self._errands and (worker := self._end(segment_id)) is not None:
@@ -160,6 +178,8 @@ class WorkerPool:
         self._warmed_up, self._unresumable = True, ready.unresumable
         self._rest.greeted[self._row] = True
         self.ready.set()
+        if self._served:
+            self._links[worker].send(self._served)
         for errand in self._errands.values():
             if errand.worker is None:
                 self._unplace(errand)

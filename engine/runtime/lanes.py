@@ -1,13 +1,15 @@
 """A lane runs batches in order. A GPU's lanes run side by side, so a small batch need not wait for a large one."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+
+TORCH_STREAMS = 32  # of each priority
 
 
 class Lane:
@@ -41,9 +43,13 @@ class CudaLane(Lane):
     """A CUDA stream, and the memory pool that its graphs share because they never overlap."""
 
     depth = 2
+    _stream: torch.cuda.Stream
 
-    def __init__(self, urgent: bool) -> None:
-        self._stream = torch.cuda.Stream(priority=-1 if urgent else 0)
+    def __init__(self, urgent: bool, others: Iterable[Lane] = ()) -> None:
+        """Torch deals out the same few streams in turn, and a capture on another lane's would swallow its batches."""
+        taken = [lane._stream for lane in others if isinstance(lane, CudaLane)]
+        dealt = (torch.cuda.Stream(priority=-1 if urgent else 0) for _ in range(TORCH_STREAMS))
+        self._stream = next(stream for stream in dealt if stream not in taken)
         self._pool = torch.cuda.graph_pool_handle()
 
     def active(self) -> AbstractContextManager[Any]:

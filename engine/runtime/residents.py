@@ -30,6 +30,10 @@ class Residents:
         loaded.set_result(voice)
         self._voices[name] = loaded
 
+    def drop(self, name: str) -> None:
+        """While no segment holds it."""
+        self._voices.pop(name, None)
+
     @contextmanager
     def held(self, name: str, load: Callable[[str], Voice]) -> Iterator[Future[Voice]]:
         """It stays on the device until the block ends, even if that takes more than the room there is."""

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
+from weakref import WeakSet
 
 import torch
 
@@ -54,6 +55,8 @@ class Runtime:
         self.residents = Residents(self.background, self._has_room_for_voice)
         self._phase = "warmup"
         self._lanes: dict[str, Lane] = {}
+        self._live_lanes: WeakSet[Lane] = WeakSet()
+        """With those of the models that came later."""
         if tuning.threads:
             torch.set_num_threads(tuning.threads)
         if self.on_gpu:
@@ -72,7 +75,8 @@ class Runtime:
         """The lane of that name, which all models share."""
         name = name if self.on_gpu else "cpu"
         if name not in self._lanes:
-            self._lanes[name] = CudaLane(urgent) if self.on_gpu else Lane()
+            self._lanes[name] = CudaLane(urgent, self._live_lanes) if self.on_gpu else Lane()
+            self._live_lanes.add(self._lanes[name])
             self._lanes[name].is_timed = self.on_gpu or self.tuning.warm_up
         return self._lanes[name]
 

@@ -17,7 +17,7 @@ class Noticeboard(msgspec.Struct, frozen=True):
 
     descriptor: int
     wishes: Table
-    """How often each of the shelf's offers has been asked for."""
+    """Whether each of the shelf's offers is wanted. The librarian clears those that it has seen."""
     followed: Table
     """The number of the shelf that each front end serves."""
 

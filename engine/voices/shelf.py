@@ -27,8 +27,10 @@ class Shelf(msgspec.Struct, frozen=True, kw_only=True):
     """The files that it was made from."""
     problems: dict[str, str] = {}
     """Why a file is not served, by its name."""
-    failures: dict[str, int] = {}
-    """How often a voice had been asked for when it last could not be fetched."""
+    unconvertible: list[tuple[tuple[Stamp, ...], str]] = []
+    """The files of each Piper voice that is bad, and why, so that later changes need not try them again."""
+    unavailable: list[str] = []
+    """The `offers` that could not be fetched, until they may be tried again."""
 
     @property
     def sources(self) -> list[Source]:

@@ -27,25 +27,33 @@ def first_shelf(models: Sequence[Source], folder: str | None = None, fetching: b
         raise SetupError(printable(f"--voices {folder} is not a folder"))
     empty = Shelf(models=list(models), folder=folder, offers=store.read_catalogue() if fetching else [])
     with blaming_voice(Path(folder or "")):
-        shelf = restocked(msgspec.structs.replace(empty, seen=look(empty)))
+        shelf = restocked(msgspec.structs.replace(empty, seen=given_files(empty) + offered_files(empty)))
     log_changes(empty, shelf)
     return msgspec.structs.replace(shelf, most_architectures=len(shelf.architectures) + SPARE_ARCHITECTURES)
 
 
-def look(shelf: Shelf) -> list[Stamp]:
-    """The files that its voices may come from."""
-    stamps = stamps_in(shelf.folder) if shelf.folder else []
-    if shelf.offers:
-        with suppress(FileNotFoundError):
-            stamps += [stamp for stamp in stamps_in(store.fetched_folder()) if stamp.path.suffix == store.CONVERTED]
-    return stamps
+def given_files(shelf: Shelf) -> list[Stamp]:
+    return stamps_in(shelf.folder) if shelf.folder else []
+
+
+def offered_files(shelf: Shelf) -> list[Stamp]:
+    return fetched_files() if shelf.offers else []
+
+
+def fetched_files() -> list[Stamp]:
+    with suppress(OSError):  # a fetch says what is wrong with the cache
+        return [stamp for stamp in stamps_in(store.fetched_folder()) if stamp.path.suffix == store.CONVERTED]
+    return []
+
+
+def is_fetched(stamp: Stamp) -> bool:
+    return stamp.path.parent == store.fetched_folder()
 
 
 def restocked(old: Shelf) -> Shelf:
     """Brought up to date with its `seen`."""
-    fetched_folder = store.fetched_folder()
-    in_cache = {stamp.path.stem: stamp for stamp in old.seen if stamp.path.parent == fetched_folder}
-    in_folder = [stamp for stamp in old.seen if stamp.path.parent != fetched_folder]
+    in_cache = {stamp.path.stem: stamp for stamp in old.seen if is_fetched(stamp)}
+    in_folder = [stamp for stamp in old.seen if not is_fetched(stamp)]
     stock, models = _Stock(old, in_folder), []
     for source in old.models:
         if reader := family_of(source.family).voices:
@@ -53,22 +61,28 @@ def restocked(old: Shelf) -> Shelf:
             source = replace(source, files=tuple(folder.used))
         models.append(stock.add_model(source))
     given = (folder := stock.open_folder()).read(store.KINDS, lambda name, paths: stock.add_given(name, paths, folder))
-    fetched = {}
     for name in (offer.key for offer in old.offers if offer.key in in_cache):
         source = Source("piper", str(in_cache[name].path), files=(in_cache[name],))
         if source == old.fetched.get(name) or cache.is_whole(in_cache[name].path):  # or it is offered again
-            with suppress(SetupError):  # a model or a given voice has its name
-                fetched[name] = stock.add(source)
-    architectures, problems = stock.architectures, stock.problems()
+            stock.add_fetched(name, source)
     return msgspec.structs.replace(
-        old, models=models, given=given, fetched=fetched, architectures=architectures, problems=problems
+        old,
+        models=models,
+        given=given,
+        fetched=stock.fetched,
+        architectures=stock.architectures,
+        problems=stock.problems(),
+        unconvertible=stock.unconvertible,
     )
 
 
 class _Stock:
     def __init__(self, old: Shelf, stamps: list[Stamp]) -> None:
         self.architectures = list(old.architectures)
+        self.unconvertible: list[tuple[tuple[Stamp, ...], str]] = []
+        self.fetched: dict[str, Source] = {}
         self._old, self._stamps = old, stamps
+        self._refused: dict[Path, str] = {}
         self._folders: list[VoiceFolder] = []
         self._names: dict[str, str] = {}
         """The file of each card, by its id."""
@@ -89,8 +103,12 @@ class _Stock:
         if earlier and earlier.files == stamps:
             return self.add(earlier)
         try:
+            if problem := dict(self._old.unconvertible).get(stamps):
+                raise SetupError(problem)
             path = store.converted_from(name, paths)
         except SetupError as error:
+            if not isinstance(error.__cause__, OSError):  # a disk may recover
+                self.unconvertible.append((stamps, str(error)))
             if not earlier:
                 raise
             folder.problems |= dict.fromkeys(paths, str(error))  # and a bad copy over a voice leaves it as it was
@@ -99,6 +117,13 @@ class _Stock:
             folder.used += stamps
             return None
         return self.add(Source("piper", str(path), files=stamps))
+
+    def add_fetched(self, name: str, source: Source) -> None:
+        try:
+            if name not in self._names:  # a model or a given voice takes its place
+                self.fetched[name] = self.add(source)
+        except SetupError as error:
+            self._refused[Path(source.name)] = str(error)
 
     def add(self, source: Source) -> Source:
         card, most = open_card(source), self._old.most_architectures
@@ -111,11 +136,12 @@ class _Stock:
 
     def problems(self) -> dict[str, str]:
         used = {stamp for folder in self._folders for stamp in folder.used}
-        unused = (stamp.path for stamp in self._stamps if stamp not in used)
+        welcome = {name for folder in self._folders for name in folder.welcome}
+        unused = (stamp.path for stamp in self._stamps if stamp not in used and stamp.path.name not in welcome)
         problems = {path: printable(f"{path} is not a voice that a served model can use") for path in unused}
         for folder in self._folders:
             problems |= folder.problems
-        return {printable(path.name): problem for path, problem in problems.items()}
+        return {printable(path.name): problem for path, problem in (problems | self._refused).items()}
 
     def _note(self, name: str, architecture: str, source: Source) -> None:
         self._names[name] = source.name

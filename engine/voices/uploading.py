@@ -50,7 +50,7 @@ def store(upload: Upload) -> Verdict:
                     file.write(content)
                     file.flush()
                     os.fsync(file.fileno())
-            _check_with(upload.models, staging)
+            _check_with(upload, staging)
             _check_place(folder, upload.name)  # encoding takes seconds, and an operator takes no lock
             for name in files:
                 (staging / name).rename(folder / name)
@@ -105,16 +105,19 @@ def _as_ordinary_file(audio: bytes) -> tuple[str, bytes]:
     return ".flac", flac.getvalue()
 
 
-def _check_with(models: list[Source], staging: Path) -> None:
+def _check_with(upload: Upload, staging: Path) -> None:
     """One model that can use it is enough. What they encode stays in the cache, so it is soon served."""
     folders = []
-    for source in models:
+    for source in upload.models:
         if reader := family_of(source.family).voices:
             folders.append(folder := VoiceFolder(stamps_in(staging)))
             resolve_name(reader)(source, folder)
     if not any(folder.used for folder in folders):
         problem = next((each for folder in folders for each in folder.problems.values()), "it is empty")
-        raise SpeechError("invalid_request", problem.replace(f"{staging}/", ""), "audio_sample")
+        field = "transcript" if f"{upload.name}{TEXT}" in problem else "audio_sample"
+        if field == "transcript" and not upload.transcript:
+            problem = "the model needs a transcript: send what is said in the recording"
+        raise SpeechError("invalid_request", problem.replace(f"{staging}/", ""), field)
 
 
 if __name__ == "__main__":

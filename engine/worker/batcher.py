@@ -77,9 +77,18 @@ class Batcher:
         """Whether any segment waits for the device, and not for its voice to load."""
         return len(self._jobs) > len(self._loading)
 
+    @property
+    def is_loading(self) -> bool:
+        return bool(self._loading)
+
     def add(self, name: str, model: Model) -> None:
         self.models[name] = model
         self.pace.add(name, model)
+
+    def remove(self, name: str) -> None:
+        """After `rest`."""
+        del self.models[name]
+        self.pace.remove(name)
 
     def running(self) -> set[Flight]:
         """The batch that each busy lane is on."""

@@ -19,7 +19,10 @@ log = logging.getLogger(__name__)
 
 def load_models(cards: Sequence[Card], runtime: Runtime) -> dict[str, Model]:
     """Those with a cache come last and share what is left. The largest is first, so only smaller sizes are guessed."""
-    ordered = sorted(cards, key=lambda card: (card.bytes_before_cache > 0, -card.bytes_before_cache))
+    firsts = {card.architecture: card for card in reversed(cards)}.values()  # other voices must not take their room
+    ordered = sorted(
+        cards, key=lambda card: (card.bytes_before_cache > 0, -card.bytes_before_cache, card not in firsts)
+    )
     models: dict[str, Model] = {}
     for index, card in enumerate(ordered):
         runtime.later_models = [later.bytes_before_cache for later in ordered[index + 1 :] if later.bytes_before_cache]

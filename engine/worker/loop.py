@@ -10,10 +10,11 @@ import msgspec
 import zmq
 
 from evenvox.engine import metrics
-from evenvox.engine.messages import Command, Segment
+from evenvox.engine.messages import Command, Segment, Served
 from evenvox.engine.models.card import Card
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
+from evenvox.engine.worker.departures import Departures
 from evenvox.engine.worker.dispatcher import Dispatcher
 from evenvox.engine.worker.jobs import Flight
 from evenvox.engine.worker.loading import build_late, device_errors_explained, load_models
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 BEAT_SECONDS = 0.2
 LOADING_POLL_MILLISECONDS = 2
+GIVE_WAY_SECONDS = 0.0001
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
 
@@ -41,6 +43,7 @@ class Worker:
         self._batcher = self._dispatcher.batcher
         self._retiming = Retiming(self._batcher.models, time.monotonic())
         self._on_gpu, self._tidying = runtime.on_gpu, Tidying(time.monotonic())
+        self._departures = Departures(cards, self._batcher, runtime.residents, runtime.on_gpu)
         self._beats_running: dict[Flight, int] = {}
         self._decoder = msgspec.msgpack.Decoder(Command)
         self._segments_taken = metrics.SEGMENTS.labels(name)
@@ -66,6 +69,8 @@ class Worker:
                     self._use_idle_time(socket)
                 elif not batcher.has_work:  # spinning would keep the interpreter from the thread that loads
                     socket.poll(LOADING_POLL_MILLISECONDS)
+                elif batcher.is_loading or latecomers.building:  # or that thread would wait at every operation
+                    time.sleep(GIVE_WAY_SECONDS)
                 self._receive(socket)
                 if latecomers.building:
                     self._dispatcher.welcome_latecomers()
@@ -87,6 +92,8 @@ class Worker:
 
     def _use_idle_time(self, socket: zmq.Socket[bytes]) -> None:
         self._batcher.rest()
+        if not self._dispatcher.latecomers.building and self._departures.see_off(time.monotonic()):
+            self._tidying.note_use(time.monotonic())
         if not self._on_gpu:
             self._tidying.while_idle(time.monotonic())
         until = time.monotonic() + BEAT_SECONDS
@@ -103,7 +110,10 @@ class Worker:
             command = self._decoder.decode(socket.recv())
             if isinstance(command, Segment):
                 self._segments_taken.inc()
-                self._tidying.note_use(time.monotonic())
+                self._tidying.note_use(now := time.monotonic())
+                self._departures.note_use(command, now)
+            elif isinstance(command, Served):
+                self._departures.served = set(command.weights)
             self._dispatcher.obey(front_end, command)
 
     def _send(self, socket: zmq.Socket[bytes]) -> None:

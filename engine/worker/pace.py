@@ -29,6 +29,11 @@ class Pace:
         self._positions |= dict.fromkeys(model.stages, 0.0)
         self.capacities = self.capacities | {name: self._capacity(name)}
 
+    def remove(self, name: str) -> None:
+        for stage in self._models.pop(name).stages:
+            del self._positions[stage]
+        self.capacities = {each: self.capacities[each] for each in self._models}
+
     def resume(self, now: float) -> None:
         """The device was idle until now."""
         self._busy_since = now

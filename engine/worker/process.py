@@ -10,6 +10,7 @@ import msgspec
 import zmq
 
 from evenvox.engine.models import Source, open_card
+from evenvox.engine.models.card import Card
 from evenvox.engine.processes.companion import Companion, run_briefed
 from evenvox.engine.processes.devices import plan_workers
 from evenvox.engine.processes.post import Post
@@ -46,12 +47,18 @@ def work(briefing: WorkerBriefing) -> None:
     _import_quickly()
     from evenvox.engine.worker.loop import Worker
 
-    worker = Worker([open_card(source) for source in briefing.sources], tuning, name)
+    worker = Worker(_first_cards(briefing.sources, tuning), tuning, name)
     gc.freeze()  # a collection that walked torch's objects would stall every stream
     if tuning.device == "cpu" and tuning.warm_up:
         unmap_files()
     zmq.Context.instance().setsockopt(zmq.USE_FD, briefing.door.listener)  # binding then takes over the door
     worker.serve(briefing.door.address, threading.Event(), beat)
+
+
+def _first_cards(sources: list[Source], tuning: Tuning) -> list[Card]:
+    """A CPU has no graphs to capture and little memory, so a folder's and the fetched voices wait until they speak."""
+    cards = {source: open_card(source) for source in sources}
+    return [card for source, card in cards.items() if not (tuning.device == "cpu" and card.weights and source.files)]
 
 
 def _import_quickly() -> None:

@@ -1,6 +1,7 @@
 """Gives back what an idle worker on a CPU does not need."""
 
 import ctypes
+import gc
 import mmap
 
 import psutil
@@ -23,6 +24,7 @@ class Tidying:
     def while_idle(self, now: float) -> None:
         if self._uses >= SEGMENTS_PER_TRIM or (self._uses and now - self._used_at > QUIET_SECONDS):
             self._uses = 0
+            gc.collect()  # a voice that has left is held by its own layers
             _libc.malloc_trim(0)
 
 

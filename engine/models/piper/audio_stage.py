@@ -54,7 +54,8 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
     def __init__(self, network: AudioNetwork, config: VoiceConfig, runtime: Runtime) -> None:
         self.lane = runtime.lane("audio")
         self._profile = profile = runtime.profile
-        self._network, channels = network, network.flow.channels
+        self._network = self._first = network
+        channels = network.flow.channels
         self._to_pcm = runtime.compile(to_pcm)
         self._gap, self.context = network.decoder.reach, network.decoder.context
         self._flow_context = self.context + network.flow.context
@@ -110,6 +111,7 @@ class AudioStage(Stage[Window, NDArray[np.int16]]):
             self._decoder_program(bucket)
         else:
             self._run_decoder(decoded_count, torch.from_numpy(np.r_[tuple(heard)]))
+        self._network = self._first  # the batch's voice must be free to leave
         pcm = self.lane.download(self._pcm[:decoded_count])
         return lambda: [pcm[frames].ravel() for frames in heard]
 

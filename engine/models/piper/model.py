@@ -36,7 +36,7 @@ class Piper(Model):
         return Ramp.for_speed(limit * frame_seconds / buckets.cost(limit), frame_seconds, limit)
 
     def read(self, weights: str) -> Voice:
-        return self._networks.read(Path(weights))
+        return self._networks.rehearsed(self._networks.read(Path(weights)))
 
     def speak(self, segment: Segment) -> Speaking:
         with self._residents.held(segment.weights, self.read) as voice:

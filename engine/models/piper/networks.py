@@ -71,6 +71,14 @@ class Networks:
         text = {name: tensors.pop(name) for name in list(tensors) if name.startswith(("encoder.", "durations."))}
         return Voice(self._text.keep(text), self._audio.keep(tensors), config.length_scale)
 
+    @torch.inference_mode()
+    def rehearsed(self, voice: Voice) -> Voice:
+        """A CPU's kernels transform the weights at their first use, which listeners would otherwise wait for."""
+        if not self._pads:
+            (flow, decoder, _), zero, mask = voice.audio(), torch.zeros(1, dtype=torch.int64), torch.ones(1, 1)
+            decoder(flow(torch.zeros(1, 2 * flow.channels), zero, zero, mask), zero, mask[0].bool())
+        return voice
+
     def _arranged(self, name: str, tensor: Tensor) -> Tensor:
         if name.endswith("narrow.weight"):
             return tensor.transpose(0, 1).flatten(0, 1)

@@ -35,7 +35,7 @@ class TextStage(Stage[Text, Encoded]):
     def __init__(self, network: TextNetwork, runtime: Runtime) -> None:
         # It has a lane to itself because it is many small kernels, which leave most of a GPU free.
         self.lane = runtime.lane("text", urgent=True)
-        self._network = network
+        self._network = self._first = network
         self._noise = runtime.compile(_duration_noise)
         self._gap = network.durations.reach
 
@@ -66,6 +66,7 @@ class TextStage(Stage[Text, Encoded]):
 
         self.lane.upload(self._table[: table.size], table.ravel())
         self._program(bucket)
+        self._network = self._first  # the batch's voice must be free to leave
         priors = [self._priors[span].clone() for span in spans]
         frames = self.lane.download(self._frames[:bucket])
         return lambda: [Encoded(prior, frames[span]) for prior, span in zip(priors, spans, strict=True)]

@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 
 from evenvox.engine.models.common.voice_folder import MAX_FILE_BYTES, VoiceFolder, stamps_in
+from evenvox.engine.models.kokoro.published import MISAKI_WHEEL
+from support.shelves import shelf_of
 
 
 def read(folder, reader=lambda name, paths: paths[0].read_text()):
@@ -24,6 +26,12 @@ def test_a_file_too_large_for_a_voice_is_not_read(tmp_path):
     (huge := tmp_path / "huge.txt").touch()
     os.truncate(huge, MAX_FILE_BYTES + 1)
     assert read(tmp_path) == ({}, {"huge.txt": f"{huge} is not a voice: it has over 512 MiB"})
+
+
+def test_the_wheel_with_kokoros_dictionaries_is_not_called_useless(tmp_path):
+    for name in (MISAKI_WHEEL, "other.whl"):
+        (tmp_path / name).touch()
+    assert list(shelf_of("kokoro", tmp_path, seeded=True).problems) == ["other.whl"]
 
 
 def test_an_error_that_nobody_foresaw_costs_one_voice(tmp_path):

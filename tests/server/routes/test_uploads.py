@@ -13,6 +13,7 @@ import pytest
 from evenvox.bench.load.launch import launch
 from evenvox.clients import AsyncClient, Client, EvenvoxError
 from evenvox.engine.errors import SpeechError
+from evenvox.engine.models import prepare
 from evenvox.engine.voices import uploading
 from support.qwen3_tts import checkpoint, write_recording
 from support.served import http
@@ -103,6 +104,12 @@ def test_what_is_not_a_usable_recording_is_refused_and_leaves_nothing(site, tmp_
     assert post(site, audio=bytes(2**24)).status_code == 413
     assert post(site, transcript="a" * 20_000).status_code == 400
     assert stored(site) == []
+
+
+def test_a_model_that_needs_a_transcript_asks_for_that_field(site, tmp_path):
+    upload = uploading.Upload(str(tmp_path), [prepare("chattts", seeded=True)], "me", site.sample.read_bytes(), "")
+    _, message, field = uploading.store(upload).refusal
+    assert (field, "needs a transcript" in message, list(tmp_path.iterdir())) == ("transcript", True, [])
 
 
 def test_recordings_are_limited_in_number(tmp_path):

@@ -5,12 +5,13 @@ import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
+import httpx
 import psutil
 import pytest
 
 from evenvox.bench.load.launch import launch
 from support import hub
-from support.served import Socket, http, metric, post_speech, sound_alike, wait_until
+from support.served import Socket, metric, post_speech, sound_alike, wait_until
 from support.voices import HIGH, JOHN, MEDIUM, card_of, onnx_path
 
 TEXT = "The ferry leaves at dawn."
@@ -42,8 +43,9 @@ def home(tmp_path_factory):
 
 
 def listed(server):
-    with http(server) as client:
-        return {voice["id"]: voice for voice in client.get("/v1/audio/voices").json()["voices"]}
+    """It is polled, and loading certificates for each plain request would take half a core."""
+    reply = httpx.get(f"{server.url}/v1/audio/voices", trust_env=False, verify=False)
+    return {voice["id"]: voice for voice in reply.json()["voices"]}
 
 
 def everywhere(home, condition):

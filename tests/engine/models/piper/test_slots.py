@@ -8,6 +8,7 @@ import torch
 from msgspec.structs import replace as with_fields
 
 from evenvox.engine.kernels.choice import Kernels
+from evenvox.engine.kernels.winograd import Winograd
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.runtime.profile import Profile
@@ -53,6 +54,14 @@ def test_voices_with_other_numbers_of_speakers_share_a_slot(tmp_path, monkeypatc
     expected = alone(three, TEXTS[1], speaker=2)
     model = load(one, request.getfixturevalue("slotted"))
     assert snr_db(spoken(model, segment(three, TEXTS[1], seed=7, speaker=2)), expected) >= 60
+
+
+def test_a_voice_that_has_loaded_leaves_no_weights_for_the_loop_to_transform(monkeypatch):
+    model = load(MEDIUM, runtime := Runtime(Tuning(warm_up=False)))
+    card_of(JOHN).join(model, runtime)
+    expected = alone(JOHN, TEXTS[1])
+    monkeypatch.setattr(Winograd, "__init__", None)
+    assert snr_db(spoken(model, segment(JOHN, TEXTS[1], seed=7)), expected) >= 60
 
 
 def test_a_voice_whose_file_is_gone_fails_only_its_own_segments():
