@@ -69,7 +69,7 @@ class Client:
         pieces = None if isinstance(text, str) else iter(text)
         pool = self._pool()
         socket = pool.take_idle() or pool.add_busy(self._connect())
-        sender = _Sender(socket, exchange)
+        sender, is_sound = _Sender(socket, exchange), True
         try:
             with self._endpoint.speaking():
                 socket.send(exchange.start_frame)
@@ -79,10 +79,13 @@ class Client:
                     if chunk := exchange.receive(socket.recv()):
                         yield chunk
                         pool.check_ours()
+        except (KeyboardInterrupt, SystemExit):
+            is_sound = False  # it may have come in the middle of a frame
+            raise
         finally:
             # At exit the socket's own thread is gone, and waiting for it would hang.
             if not sys.is_finalizing() and pool.is_ours():
-                reusable = sender.stop() and (exchange.ended or _cancel(socket, exchange))
+                reusable = sender.stop() and is_sound and (exchange.ended or _cancel(socket, exchange))
                 if not pool.release(socket, reusable):
                     socket.close()
 

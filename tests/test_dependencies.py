@@ -42,7 +42,8 @@ def test_what_is_imported_is_declared_and_what_is_declared_is_imported():
     undeclared = product - {*REQUIRED, *OPTIONAL} | bench - {*REQUIRED, *by_name(*EXTRAS.values())}
     unused = {*REQUIRED, *OPTIONAL} - product - bench
     # A CUDA build of torch brings the triton that it needs, and the qwen-tts peer has an environment of its own.
-    assert (undeclared, unused) == ({"qwen-tts", "triton"}, set())
+    # Starlette imports python-multipart for us, without requiring it.
+    assert (undeclared, unused) == ({"qwen-tts", "triton"}, {"python-multipart"})
 
 
 def test_every_dependency_is_capped():

@@ -64,14 +64,14 @@ class Script:
         """Roughly the model's speech for what has not been requested."""
         return self.reading.chars_left / CHARS_PER_SECOND / self.manner.speed + sum(part.seconds for part in self.parts)
 
-    def add_text(self, text: str, end: bool) -> None:
+    def add_text(self, text: str, end: bool, ends_paragraph: bool) -> None:
         if self.has_ended and text:
             raise SpeechError("invalid_request", "text came after the utterance's end", "text")
         is_whole = end and not self.chars
         self.chars += len(text)
         if is_whole:
             self.reading.rehearse(text)
-        self.reading.text.push(text)
+        self.reading.text.push(f"{text}\n\n" if ends_paragraph else text)
         if end:
             self.has_ended = True
             self.reading.text.flush()

@@ -97,9 +97,9 @@ class Utterance:
     def chars(self) -> int:
         return self._script.chars
 
-    def add_text(self, text: str, *, end: bool = False) -> None:
+    def add_text(self, text: str, *, end: bool = False, ends_paragraph: bool = False) -> None:
         self._hold(len(text))
-        self._script.add_text(text, end)
+        self._script.add_text(text, end, ends_paragraph)
         self._stop_idle_timer()
         if self.is_open and not self._script.has_ended:
             self._idle_timer = asyncio.get_running_loop().call_later(self._options.idle_ms / 1000, self._on_idle)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import httpx
 import numpy as np
 import torch
+from filelock import FileLock
 
 from evenvox.clients.files.atomic import written_atomically
 from evenvox.engine.messages import Segment
@@ -25,6 +26,7 @@ PACKAGE = "kokoro-js@1.2.1"
 
 
 @cache
+@FileLock(cache_dir() / "tests" / "voices.lock")  # test processes run side by side
 def voices_folder():
     folder = cache_dir() / "tests" / PACKAGE
     if not folder.exists():
@@ -42,6 +44,7 @@ def voices_folder():
 
 
 @cache
+@FileLock(cache_dir() / "tests" / "misaki.lock")
 def misaki_wheel():
     path = cache_dir() / "tests" / MISAKI_WHEEL
     if not path.exists():

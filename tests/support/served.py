@@ -83,7 +83,8 @@ def sound_alike(pcm, expected):
 
 
 def http(server):
-    return httpx.Client(base_url=server.url, timeout=PATIENCE_SECONDS, trust_env=False)
+    """Our servers have no TLS, and loading certificates would take 25 ms each time."""
+    return httpx.Client(base_url=server.url, timeout=PATIENCE_SECONDS, trust_env=False, verify=False)
 
 
 def health(server):

@@ -95,7 +95,8 @@ def say(
     # Its threads print a traceback if a socket is closed while audio still comes, as on Ctrl-C with a busy server.
     logging.getLogger("websockets").addHandler(logging.NullHandler())
     tell = partial(typer.echo, err=True)
-    with errors_as_one_line(EvenvoxError), _unwinding_on(signal.SIGTERM, signal.SIGHUP), ExitStack() as stack:
+    unwinding = _unwinding_on(signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    with errors_as_one_line(EvenvoxError), unwinding, ExitStack() as stack:
         options: dict[str, Any] = {
             "voice": voice,
             "speed": speed,
@@ -140,12 +141,23 @@ def _server_to_use(context: typer.Context, url: str | None) -> str | None:
 
 @contextmanager
 def _unwinding_on(*numbers: signal.Signals) -> Iterator[None]:
-    """Makes these signals exit through every `finally`, as Ctrl-C does. One that `nohup` ignores stays ignored."""
-    fatal = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    """Makes these signals exit through every `finally`. One that `nohup` or a shell ignores stays ignored."""
+    usual = (signal.SIG_DFL, signal.default_int_handler)
+    handlers = {number: handler for number in numbers if (handler := signal.getsignal(number)) in usual}
+    statuses: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        statuses.append(128 + number)
+        sys.exit(statuses[0])
+
+    for number in handlers:
+        signal.signal(number, stop)
     try:
         yield
+    except Exception:
+        if statuses:  # a library that was stopped in the middle of a call may fail as it is closed
+            sys.exit(statuses[0])
+        raise
     finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -20,8 +20,6 @@ from evenvox.server.web.connections.senders import Sender, Senders
 from evenvox.server.web.connections.service import Service
 
 ONLY = ""  # the key of a connection's one utterance: events carry no id
-# Commands often lack a full stop, and voices then trail off. The reader gives one to the end of a paragraph.
-PARAGRAPH_END = "\n\n"
 
 
 class Start(Struct):
@@ -128,7 +126,8 @@ class Connection:
 
 
 def _end(utterance: Utterance, text: str = "") -> None:
+    """Commands often lack a full stop, and voices then trail off. The reader gives one to the end of a paragraph."""
     try:
-        utterance.add_text(text + PARAGRAPH_END, end=True)
+        utterance.add_text(text, end=True, ends_paragraph=True)
     except SpeechError as error:
         utterance.fail(error)

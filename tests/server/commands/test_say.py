@@ -286,7 +286,7 @@ def test_a_signal_leaves_the_old_file_and_no_other(number, arguments):
                 time.sleep(0.05)
             process.send_signal(number)
             lines = process.communicate(timeout=60)[1].decode().splitlines()
-            assert [line for line in lines if "goes on from there" not in line] == []
+            assert [line for line in lines if "goes on from there" not in line] == [], "\n".join(lines)
         finally:
             process.kill()
     assert process.returncode == 128 + number

@@ -67,13 +67,22 @@ GOOD_OPTIONS = st.fixed_dictionaries(
     },
 )
 JSON = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=4), inner, max_size=2),
     max_leaves=3,
 )
 ANY_OPTIONS = st.dictionaries(st.sampled_from(["text", "end", "voice", "seed", "lexicon", "format", "x"]), JSON)
 MALFORMED = st.sampled_from(
-    [b"\0", "", "{", "[]", '{"type": 1}', '{"type": "x"}', '{"type": "text", "text": "\\ud800"}']
+    [
+        b"\0",
+        "",
+        "{",
+        "[]",
+        '{"type": "start", "speed": NaN}',
+        '{"type": 1}',
+        '{"type": "x"}',
+        '{"type": "text", "text": "\\ud800"}',
+    ]
 )
 
 

@@ -18,13 +18,13 @@ if "front-end" in sys.orig_argv:
 
         add_text = Utterance.add_text
 
-        def add_text_or_fail(self, text, *, end=False):
+        def add_text_or_fail(self, text, **how):
             if text.startswith("CRASH"):
                 raise ValueError(text)
             if text.startswith("OVERLOAD"):
                 self.fail(SpeechError("overloaded", "there is no room"))  # which `chunks()` will raise
             else:
-                add_text(self, text, end=end)
+                add_text(self, text, **how)
 
         Utterance.add_text = add_text_or_fail
 

@@ -18,6 +18,7 @@ from evenvox.engine.models.chattts.seeded import Seeded
 from evenvox.engine.models.chattts.store import HUB_FILES
 from evenvox.engine.options import Options
 from support.chattts import checkpoint, oracle
+from support.shelves import shelf_of
 
 SEEDED = Seeded()
 REQUIRED_FILES = [file for file in HUB_FILES if "DVAE" not in file and "spk_stat" not in file]
@@ -151,9 +152,9 @@ def test_an_unreachable_hub_is_one_line(monkeypatch):
 def test_a_front_end_opens_a_prepared_model_without_torch_or_tokenizers(tmp_path):
     soundfile.write(tmp_path / "ann.wav", torch.linspace(0, 3000, 30_000).sin().numpy() / 2, 24_000)
     (tmp_path / "ann.txt").write_text("Hello there.")
-    source = prepare(f"chattts:{checkpoint()}", voices=str(tmp_path))
+    (source,) = shelf_of(f"chattts:{checkpoint()}", tmp_path).models
     script = (
-        "import sys; from evenvox.engine.models import Source, open_card; "
+        "import sys; from evenvox.engine.models import Source, Stamp, open_card; "
         f"print(*open_card({source!r}).voices, bool({{'torch', 'tokenizers'}} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["default", "ann", "False"]
