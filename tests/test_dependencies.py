@@ -33,7 +33,7 @@ def imported_by(*folders):
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 modules.add(node.module.split(".")[0])
     providers = packages_distributions() | {"google": ["protobuf"]}  # several distributions share that folder
-    modules -= {*sys.stdlib_module_names, "evenvox"}
+    modules -= {*sys.stdlib_module_names, "evenvox", "espeak_host"}  # a script of ours, which its neighbour imports
     return {canonicalize_name(providers.get(module, [module])[0]) for module in modules}
 
 

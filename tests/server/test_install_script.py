@@ -22,11 +22,11 @@ def write_program(path, body):
         (True, "", "nothing", ["."]),
         (False, "", "nothing", ["--no-index", "."]),
         (False, "", "--no-index", ["--no-index", CPU_INDEX, "."]),
-        (False, "", "--no-deps", ["--no-index", CPU_INDEX]),
+        (False, "", "--no-deps", ["--no-index", CPU_INDEX, "."]),
         (True, MIRROR, "nothing", [MIRROR, "."]),
     ],
 )
-def test_cuda_is_never_fetched_unasked_on_a_machine_without_a_gpu(tmp_path, has_gpu, index, failing, calls):
+def test_a_machine_without_a_gpu_gets_cuda_only_as_an_announced_last_resort(tmp_path, has_gpu, index, failing, calls):
     """Each call is known by its last argument. `.` is the project, which takes PyPI's torch if there is none yet."""
     (tmp_path / "scripts").mkdir()
     script = shutil.copy(ROOT / "scripts/install", tmp_path / "scripts")
@@ -40,5 +40,5 @@ def test_cuda_is_never_fetched_unasked_on_a_machine_without_a_gpu(tmp_path, has_
     ended = subprocess.run([script], env={"PATH": str(programs), "TORCH_INDEX_URL": index}, capture_output=True)
 
     assert [line.split()[-1] for line in (tmp_path / "calls").read_text().splitlines()] == calls
-    assert (ended.returncode == 0) == (tmp_path / ".venv/installed").exists() == ("." in calls)
-    assert (b"TORCH_INDEX_URL" in ended.stderr) == ("." not in calls)
+    assert (ended.returncode, (tmp_path / ".venv/installed").exists()) == (0, True)
+    assert (b"gigabytes of CUDA" in ended.stderr) == (failing == "--no-deps")
