@@ -80,12 +80,10 @@ def test_on_a_gpu_a_second_voice_compiles_nothing_and_a_late_architecture_is_cap
     model = load(MEDIUM, runtime := Runtime(Tuning("cuda:0")))
     before, cases = compilations(), [(name, text) for text in TEXTS for name in (JOHN, MEDIUM)]
     requests = [segment(name, text, seed=7) for name, text in cases]
-    assert (
-        min(snr_db(audio, alone(*case)) for audio, case in zip(spoken_together(model, requests), cases, strict=True))
-        >= 35
-    )
+    # In float16 this voice is 27 to 46 dB from float32, by the seed. Another voice's weights would give none.
+    assert min(map(snr_db, spoken_together(model, requests), [alone(*case) for case in cases])) >= 25
     assert compilations() == before
     late = runtime.background.submit(load, HIGH, runtime.beside_listeners())
     while not late.done():
-        assert snr_db(spoken(model, requests[0]), alone(*cases[0])) >= 35
+        assert snr_db(spoken(model, requests[0]), alone(*cases[0])) >= 25
     assert snr_db(spoken(late.result(), segment(HIGH, TEXTS[0], seed=7)), alone(HIGH, TEXTS[0])) >= 28
