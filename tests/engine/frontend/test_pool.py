@@ -5,6 +5,8 @@ import asyncio
 import pytest
 
 from evenvox.engine.frontend.pool import LIVE_WAIT_SECONDS
+from evenvox.engine.frontend.utterance import Utterance
+from evenvox.engine.options import Options
 from support.simulation import PIPER_ON_CPU, SMALL_GPU, Simulation
 
 SENTENCE = "The ferry leaves at dawn, so bring a warm coat and something to read on the way over the sound."
@@ -22,6 +24,19 @@ def test_unequal_workers_get_work_by_their_speed():
     crowd, (fast, slow) = simulation.run(twice)
     assert (crowd.refused, crowd.underruns) == ([], 0)
     assert 3 < fast / slow < 10
+
+
+def test_segments_go_to_the_least_loaded_worker_whichever_front_end_has_them():
+    async def scenario(simulation):
+        utterances = [Utterance(front_end, Options()) for front_end in simulation.front_ends]
+        for utterance in utterances:
+            utterance.add_text("Hi.", end=True)
+        await asyncio.sleep(0.001)
+        for utterance in utterances:
+            utterance.release()
+        return [worker.segments for worker in simulation.workers]
+
+    assert Simulation({"piper": PIPER_ON_CPU}, slowdowns=(1, 1), front_ends=4).run(scenario) == [2, 2]
 
 
 def test_a_lone_request_goes_to_the_faster_worker():

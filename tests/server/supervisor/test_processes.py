@@ -85,19 +85,23 @@ def test_metrics_add_up_over_the_front_ends_whichever_is_asked(cluster):
         assert metric(cluster, "audio_seconds_total") == pytest.approx(before[1] + 16)
 
 
-def test_segments_go_to_the_least_loaded_worker_whichever_front_end_has_them(cluster):
+def test_segments_are_shared_among_the_workers(cluster):
+    """The shares follow their measured speeds, which a busy machine changes. test_pool.py has the exact rule."""
+
     def taken():
         return [metric(cluster, "segments_total", worker=worker) for worker in "01"]
 
     wait_until_idle(cluster)
     before, workers = taken(), children(cluster, "worker")
-    with Socket(cluster) as a, Socket(cluster) as b, Socket(cluster) as c, Socket(cluster) as d:
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(Socket(cluster)) for _ in range(12)]
         with suspended(workers):  # so that no segment ends before the last is placed
-            for each in (a, b, c, d):
+            for each in sockets:
                 each.send("start", text="Hi.", end=True)
                 each.hear(until="started")
-        assert [each.hear().last["reason"] for each in (a, b, c, d)] == ["finished"] * 4
-    assert taken() == [count + 2 for count in before]
+        assert [each.hear().last["reason"] for each in sockets] == ["finished"] * 12
+    shares = [now - earlier for now, earlier in zip(taken(), before, strict=True)]
+    assert (sum(shares), all(shares)) == (12, True)
 
 
 def test_front_ends_do_without_torch(cluster):
