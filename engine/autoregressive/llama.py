@@ -9,14 +9,13 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from evenvox.engine.autoregressive.formats import check_formats
-from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, Matrix, load_matrix
+from evenvox.engine.autoregressive.layer import Layer, between_attentions, rms_norm
+from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, load_matrix
 from evenvox.engine.autoregressive.spreading import with_spread_values
 from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
-from evenvox.engine.kernels.attention.rotary import HeadNorms, rotated
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.common.llama_layout import UNUSED_TENSORS, llama_heads, llama_shapes
 from evenvox.engine.runtime import Runtime
@@ -34,54 +33,6 @@ IMPLEMENTED: dict[str, tuple[object, ...]] = {
 
 Attend = Callable[[int, Tensor, Tensor], Tensor]
 """(layer, queries, kv) to the attended values."""
-
-
-def rms_norm(x: Tensor, weight: Tensor, epsilon: float) -> Tensor:
-    return (x * torch.rsqrt(x.square().mean(1, keepdim=True) + epsilon) * weight).to(weight.dtype)
-
-
-class Layer:
-    """The residual stream `x` is float32, because it grows large."""
-
-    def __init__(
-        self,
-        weights: Weights,
-        heads: Heads,
-        epsilon: float,
-        load: Callable[[Tensor], Matrix],
-        given: Given | None = None,
-    ) -> None:
-        def matrix(*parts: str) -> Matrix:
-            names = [f"{part}_proj.weight" for part in parts]
-            ready = given([weights.prefix + name for name in names]) if given else None
-            return ready or load(torch.cat([weights[name] for name in names]))
-
-        self.heads, self.epsilon = heads, epsilon
-        self.attention_norm = weights["input_layernorm.weight"]
-        self.qkv, self.attended = matrix("self_attn.q", "self_attn.k", "self_attn.v"), matrix("self_attn.o")
-        self.mlp_norm = weights["post_attention_layernorm.weight"]
-        self.gate_up, self.down = matrix("mlp.gate", "mlp.up"), matrix("mlp.down")
-        self.nbytes = sum(each.nbytes for each in (self.qkv, self.attended, self.gate_up, self.down))
-        self.head_norms = None
-        if weights.has("self_attn.q_norm.weight"):
-            queries, keys = weights["self_attn.q_norm.weight"], weights["self_attn.k_norm.weight"]
-            self.head_norms = HeadNorms.of(queries, keys, heads, epsilon)
-
-    def before_attention(self, x: Tensor, rotation: Tensor) -> Tensor:
-        return rotated(self.qkv(rms_norm(x, self.attention_norm, self.epsilon)), rotation, self.heads, self.head_norms)
-
-    def after_attention(self, x: Tensor, attended: Tensor) -> Tensor:
-        x = x + self.attended(attended)
-        gate, up = self.gate_up(rms_norm(x, self.mlp_norm, self.epsilon)).chunk(2, 1)
-        return x + self.down(functional.silu(gate) * up)
-
-
-def _between_attentions(
-    layer: Layer, following: Layer, x: Tensor, attended: Tensor, rotation: Tensor
-) -> tuple[Tensor, Tensor]:
-    """One compiled block, so that the end of a layer fuses with the norm that begins the next."""
-    x = layer.after_attention(x, attended)
-    return x, following.before_attention(x, rotation)
 
 
 class Llama:
@@ -106,7 +57,7 @@ class Llama:
             layers = (with_spread_values(layer, self.heads.width) for layer in layers)
         self.layers = [Layer(layer, self.heads, self._epsilon, load, given) for layer in layers]
         self._norm = weights["norm.weight"]
-        self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(_between_attentions)
+        self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(between_attentions)
         self._last = runtime.compile(self._after_last_attention)
 
     def __call__(self, embeddings: Tensor, positions: Tensor, attend: Attend) -> Tensor:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.llama import Layer, rotations
+from evenvox.engine.autoregressive.layer import Layer
+from evenvox.engine.autoregressive.llama import rotations
 from evenvox.engine.autoregressive.matrices import Full
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.attention.choice import graph_seconds, quickest_correct, relative_error

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.llama import Layer, rms_norm
+from evenvox.engine.autoregressive.layer import Layer, rms_norm
 from evenvox.engine.autoregressive.matrices import Full, Matrix
 from evenvox.engine.kernels.attention import short
 from evenvox.engine.kernels.twins import Twins

@@ -9,7 +9,7 @@ import torch
 from evenvox.batching import Buckets, PagePool
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, SEED_HIGH
-from evenvox.engine.autoregressive.llama import Layer
+from evenvox.engine.autoregressive.layer import Layer
 from evenvox.engine.autoregressive.matrices import Full
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.layers import Weights
