@@ -10,6 +10,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any, TypeVar
 from weakref import WeakSet
 
@@ -125,15 +126,20 @@ def socket_to_parent() -> socket.socket:
     return parent
 
 
-def run_briefed(kind: type[Briefing], job: Callable[[Briefing], object]) -> None:
-    """The `main` of a child that is told one thing. It tells its result or why it failed, and ends with its parent."""
+def run_briefed(
+    kind: type[Briefing], job: Callable[[Briefing], object], first: Callable[[], object] = lambda: None
+) -> None:
+    """The `main` of a child that is told one thing. It tells its result or why it failed, and ends with its parent.
+
+    It does `first` without waiting to be told, and without keeping its parent waiting to tell.
+    """
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # what a hang-up means is for the parent to say
     parent = socket_to_parent()
-    if not (line := parent.makefile("rb").readline()).endswith(b"\n"):
-        return  # the parent died as it started us
-    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    told: SimpleQueue[bytes] = SimpleQueue()
+    threading.Thread(target=_listen, args=(parent, told), daemon=True).start()
     try:
-        if (result := job(msgspec.json.decode(line, type=kind))) is not None:
+        first()
+        if (result := job(msgspec.json.decode(told.get(), type=kind))) is not None:
             parent.sendall(as_line(result))
     except Exception as error:
         cause = str(error)
@@ -144,7 +150,9 @@ def run_briefed(kind: type[Briefing], job: Callable[[Briefing], object]) -> None
         os._exit(1)  # an orderly exit would wait for the device, which may be what failed
 
 
-def _end_with(parent: socket.socket) -> None:
+def _listen(parent: socket.socket, told: SimpleQueue[bytes]) -> None:
     with suppress(ConnectionError):
-        parent.recv(1)
+        if (line := parent.makefile("rb").readline()).endswith(b"\n"):  # or the parent died as it started us
+            told.put(line)
+            parent.recv(1)
     kill_group(0)

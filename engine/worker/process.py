@@ -2,7 +2,6 @@
 
 import gc
 import signal
-import sys
 import threading
 from importlib import import_module
 
@@ -16,7 +15,7 @@ from evenvox.engine.processes.devices import plan_workers
 from evenvox.engine.processes.post import Post
 from evenvox.engine.processes.shared import Door
 from evenvox.engine.processes.tuning import Tuning
-from evenvox.engine.worker.recruit import AHEAD
+from evenvox.engine.worker.recruit import start_worker
 from evenvox.engine.worker.tidying import unmap_files
 
 
@@ -25,26 +24,30 @@ class WorkerBriefing(msgspec.Struct, frozen=True):
     tuning: Tuning
     door: Door
     post: Post | None = None
-    """A `Recruit` has none. It settles its own device, since its parent does not import torch."""
+    """A `Synthesizer`'s has none. It settles its own device, since its parent does not import torch."""
     is_replacement: bool = False
 
     def start(self) -> Companion:
         """The process does nothing until it is told this briefing."""
         assert self.post
-        descriptors = self.door.listener, *self.post.descriptors
-        return Companion(__name__, "worker", str(self.post.index), descriptors=descriptors)
+        return start_worker(self.door, self.post)
+
+
+def get_ready() -> None:
+    """What every worker needs, whatever it will be told."""
+    # systemd signals every process of a service, and streams that are draining still need their worker.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    _import_quickly("torch")
 
 
 def work(briefing: WorkerBriefing) -> None:
-    # systemd signals every process of a service, and streams that are draining still need their worker.
-    signal.signal(signal.SIGTERM, lambda *_: None)
     if post := briefing.post:
         post.take(briefing.is_replacement)
         tuning, name, beat = briefing.tuning, str(post.index), post.heart()
     else:
         tuning, name, beat = plan_workers([briefing.tuning.device], 1, briefing.tuning)[0], "0", lambda: None
 
-    _import_quickly()
+    _import_quickly(f"{__package__}.loop")
     from evenvox.engine.worker.loop import Worker
 
     worker = Worker(_first_cards(briefing.sources, tuning), tuning, name)
@@ -61,15 +64,13 @@ def _first_cards(sources: list[Source], tuning: Tuning) -> list[Card]:
     return [card for source, card in cards.items() if not (tuning.device == "cpu" and card.weights and source.files)]
 
 
-def _import_quickly() -> None:
+def _import_quickly(module: str) -> None:
     """Collections would take a fifth of the time, and find next to nothing."""
     gc.disable()
-    import_module(f"{__package__}.loop")
+    import_module(module)
     gc.freeze()
     gc.enable()
 
 
 if __name__ == "__main__":
-    if AHEAD in sys.argv:
-        _import_quickly()
-    run_briefed(WorkerBriefing, work)
+    run_briefed(WorkerBriefing, work, get_ready)

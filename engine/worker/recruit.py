@@ -1,4 +1,4 @@
-"""A `Synthesizer`'s worker, started before anything is known of its job, since importing torch takes longest of all.
+"""A worker that is started before anything is known of its job, since importing torch takes longest of all.
 
 This module imports little, so that the parent's own imports can overlap the child's.
 """
@@ -6,21 +6,30 @@ This module imports little, so that the parent's own imports can overlap the chi
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.companion import Companion
 from evenvox.engine.processes.shared import Door
 
-AHEAD = "ahead"
+if TYPE_CHECKING:
+    from evenvox.engine.processes.post import Post
+
+
+def start_worker(door: Door, post: "Post | None" = None) -> Companion:
+    """It imports torch, and then waits for a `WorkerBriefing`."""
+    descriptors = door.listener, *(post.descriptors if post else ())
+    return Companion(f"{__package__}.process", "worker", str(post.index if post else 0), descriptors=descriptors)
 
 
 class Recruit:
-    """Its process waits for a `WorkerBriefing`."""
+    """A server's has a `post`, and a `Synthesizer`'s none."""
 
-    def __init__(self) -> None:
-        self.door = Door.create()
-        self.process = Companion(f"{__package__}.process", "worker", AHEAD, descriptors=(self.door.listener,))
-        os.close(self.door.listener)  # there will be no second worker
+    def __init__(self, post: "Post | None" = None) -> None:
+        self.door, self.post = Door.create(), post
+        self.process = start_worker(self.door, post)
+        if not post:
+            os.close(self.door.listener)  # there will be no second worker
 
     def dismiss(self) -> None:
         self.process.kill()

@@ -1,5 +1,4 @@
 import os
-from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -200,21 +199,16 @@ def read_settings(
     )
 
 
-def with_settings(run: Callable[[Settings], None]) -> Callable[..., None]:
-    """A command with the name and help of `run`, and the options of `read_settings`."""
-
-    @wraps(read_settings)
-    def command(**options: Any) -> None:
-        with errors_as_one_line():
-            run(read_settings(**options))
-
-    command.__name__, command.__doc__ = run.__name__, run.__doc__
-    return command
-
-
-@with_settings
-def serve(settings: Settings) -> None:
+@wraps(read_settings, assigned=("__annotations__",))
+def serve(**options: Any) -> None:
     """Serve speech over WebSocket and REST."""
-    from evenvox.server.supervisor.main import run
+    from evenvox.server.supervisor.posts import early_workers
 
-    run(settings)
+    os.environ.pop(KEY_VARIABLE, None)  # before the first child
+    # Every server has one device's workers, and they import torch while the models are prepared.
+    with errors_as_one_line(), early_workers(options["workers"], options["log_format"] == "json") as recruits:
+        settings = read_settings(**options)
+
+        from evenvox.server.supervisor.main import run
+
+        run(settings, recruits)

@@ -19,6 +19,7 @@ from evenvox.engine.processes.rest import Rest
 from evenvox.engine.voices.librarian import Librarian
 from evenvox.engine.voices.shelf import Shelf
 from evenvox.engine.worker.process import WorkerBriefing
+from evenvox.engine.worker.recruit import Recruit
 from evenvox.server.supervisor.plan import Plan
 from evenvox.server.supervisor.pulse import Pulse
 from evenvox.server.supervisor.unloading import Unloader
@@ -35,8 +36,8 @@ EXIT_SECONDS = 5.0
 class Child:
     """The process that holds a post, and its successors."""
 
-    def __init__(self, post: Post, briefing: WorkerBriefing | FrontEndBriefing) -> None:
-        self.post = post
+    def __init__(self, post: Post, briefing: WorkerBriefing | FrontEndBriefing, recruit: Recruit | None = None) -> None:
+        self.post, self._recruit = post, recruit
         self.process: Companion | None = None
         self._briefing, self._beats = briefing, post.beats.map()
         self._ready_at: float | None = None
@@ -52,7 +53,7 @@ class Child:
 
     def start(self, now: float) -> None:
         """The process does nothing until it is briefed."""
-        self.process = self._briefing.start()
+        self.process, self._recruit = self._recruit.process if self._recruit else self._briefing.start(), None
         self._pulse, self._ready_at, self._hung = Pulse(self.process.pid, now), None, False
 
     def brief(self, shelf: Shelf) -> None:
@@ -120,11 +121,12 @@ class Children:
     Call `tend` every `TEND_SECONDS`. Leaving the block kills them, as does our own death.
     """
 
-    def __init__(self, plan: Plan, listeners: Sequence[list[int]] = ()) -> None:
+    def __init__(self, plan: Plan, listeners: Sequence[list[int]] = (), recruits: list[Recruit] | None = None) -> None:
+        """It takes the plan's `recruits` out of their list."""
         self._janitor = Janitor()
         self._librarian = Librarian(plan.noticeboard, plan.settings.max_fetched_bytes)
         self.workers = [
-            Child(post, WorkerBriefing([], tuning, door, post))
+            Child(post, WorkerBriefing([], tuning, door, post), recruits.pop(0) if recruits else None)
             for post, tuning, door in zip(plan.workers, plan.settings.workers, plan.doors, strict=True)
         ]
         self.front_ends = [

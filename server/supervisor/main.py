@@ -13,6 +13,7 @@ from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.shared import BACKLOG
 from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.worker.recruit import Recruit
 from evenvox.server.discovery import announcing
 from evenvox.server.settings import Settings
 from evenvox.server.supervisor.children import TEND_SECONDS, Children
@@ -31,7 +32,7 @@ def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
     return max(min(FRONT_ENDS_PER_GPU * len(gpus), (cores - len(workers)) // 2), 1)
 
 
-def run(settings: Settings) -> None:
+def run(settings: Settings, recruits: list[Recruit]) -> None:
     """Serve until a signal, then drain."""
     workers, host, wyoming_port = settings.workers, settings.host, settings.wyoming_port
     signals = Signals(settings.drain_seconds)
@@ -43,7 +44,8 @@ def run(settings: Settings) -> None:
     limits = fitted(settings.limits, raise_descriptor_limit(), len(workers) + front_ends)
     settings = msgspec.structs.replace(settings, limits=limits)
 
-    with Children(Plan.create(settings, front_ends), descriptors) as children, ExitStack() as discovery:
+    plan = Plan.create(settings, front_ends, recruits)
+    with Children(plan, descriptors, recruits) as children, ExitStack() as discovery:
         log.info("Starting %d worker(s) and %d front end(s)", len(workers), front_ends)
         announced = False
         while _tend(children, signals):

@@ -5,11 +5,12 @@ import pytest
 
 from evenvox.engine import Synthesizer
 from evenvox.engine.errors import SetupError
-from evenvox.engine.worker.recruit import AHEAD, head_start
+from evenvox.engine.worker.recruit import head_start
 
 
 def recruits():
-    return {child for child in psutil.Process().children() if child.status() != "zombie" and AHEAD in child.cmdline()}
+    living = (child for child in psutil.Process().children() if child.status() != "zombie")
+    return {child for child in living if "worker" in child.cmdline()}
 
 
 def test_a_worker_that_finds_no_job_is_ended():
