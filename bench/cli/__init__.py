@@ -6,6 +6,7 @@ from evenvox.bench.cli.comparisons import ablation, chattts, cpu, kokoro, piper_
 from evenvox.bench.cli.loads import arrivals, burst, chart, listeners, saturate
 from evenvox.bench.cli.matrix import matrix
 from evenvox.bench.cli.memory import memory
+from evenvox.bench.cli.ready import ready
 from evenvox.bench.cli.soak import soak
 from evenvox.bench.cli.tokens import tokens
 
@@ -34,3 +35,4 @@ for command in (
     qwen3_tts,
 ):
     app.command()(command)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(ready)

@@ -28,7 +28,7 @@ def matrix(
     interfaces: Annotated[
         str | None, Option(help="Any of --api's, say and say-url.", show_default="all; for books, three")
     ] = None,
-    inputs: Annotated[str, Option(help="Also sentence, prose and reply.")] = "word,run-on,markdown,tenth,book",
+    inputs: Annotated[str, Option(help=f"Any of {', '.join(Input)}.")] = "word,run-on,markdown,ssml,tenth,book",
     voices: Annotated[str, Option(help="One voice, or mixed voices and speeds.")] = "one,mixed",
     seconds: Annotated[float, Option(min=0.1, help="Of saturation in each cell; a lone caller gets a quarter.")] = 1.0,
     min_requests: Annotated[int, Option(min=1, help="The fewest that the lone caller makes.")] = 3,

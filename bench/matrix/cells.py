@@ -75,7 +75,7 @@ class Settings:
         if missing := [name for name in self.interfaces or () if name not in reached]:
             raise BenchError(
                 f"No cell can use {missing[0]}. wyoming needs --wyoming-port, in-process and say need --local, "
-                "and say and say-url speak in one voice"
+                "say and say-url speak in one voice, and only they read an EPUB"
             )
         return planned
 
@@ -91,4 +91,5 @@ class Settings:
             if model.spec or name not in _LOCAL
             if self.target.wyoming_port or name != Api.WYOMING
             if voices == ONE or name not in (SAY, SAY_URL)
+            if text is not Input.EPUB or name in (SAY, SAY_URL)
         ]

@@ -12,6 +12,7 @@ from evenvox.bench.load.patterns import Listeners, Pattern, Recital, Saturate
 from evenvox.bench.load.trace import CUT_OFF, FINISHED
 from evenvox.bench.load.worker import Load
 from evenvox.bench.matrix.cells import MIXED, ONE, SAY, SAY_URL, Cell, Settings
+from evenvox.bench.matrix.epub import epub_of
 from evenvox.bench.matrix.memory import MemoryMonitor
 from evenvox.bench.matrix.models import Model
 from evenvox.bench.matrix.say import say
@@ -98,7 +99,9 @@ class _ModelRun:
             local.append("--compile")  # or a book and its tenth would not be spoken by the same code
         arguments = ["--voice", voice.id, *(local if cell.interface == SAY else ["--url", target.url])]
         scrape.read_when_idle(target)
-        said = say("".join(self._script(cell).text(0)), arguments, target.api_key, settings.book_seconds)
+        text = "".join(self._script(cell).text(0))
+        source = ("book.epub", epub_of(text)) if cell.input is Input.EPUB else ("text.md", text.encode())
+        said = say(*source, arguments, target.api_key, settings.book_seconds)
         cell.start_seconds = said.start_seconds
         if cell.input.is_book:
             cell.times_real_time = said.file_bytes / (2 * voice.sample_rate) / said.seconds
@@ -124,7 +127,8 @@ class _ModelRun:
         return self._saturation
 
     def _script(self, cell: Cell) -> Script:
-        return Script(cell.input, self._settings.seed, book_words=self._settings.book_words)
+        voices = tuple(voice.id for voice in self._model.voices)
+        return Script(cell.input, self._settings.seed, book_words=self._settings.book_words, voices=voices)
 
     def _load(self, cell: Cell, pattern: Pattern) -> Load:
         """With what the interface can carry, and a note of what it cannot."""

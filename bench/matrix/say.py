@@ -29,11 +29,11 @@ class Said:
     peak_memory_mib: float | None
 
 
-def say(text: str, arguments: Sequence[str], api_key: str | None, limit_seconds: float) -> Said:
-    """Write `text` to a WAV file, or as much as `limit_seconds` allow."""
+def say(file_name: str, content: bytes, arguments: Sequence[str], api_key: str | None, limit_seconds: float) -> Said:
+    """Speak that file into a WAV file, or as much of it as `limit_seconds` allow."""
     with tempfile.TemporaryDirectory() as name, tempfile.TemporaryFile("a+", errors="replace") as log:
-        source, folder = Path(name, "text.md"), Path(name, "audio")
-        source.write_text(text, "utf-8")
+        source, folder = Path(name, file_name), Path(name, "audio")
+        source.write_bytes(content)
         folder.mkdir()
         output = folder / "said.wav"
         command = [*EVENVOX, "say", "-i", str(source), "-o", str(output), *arguments]

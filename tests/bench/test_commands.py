@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 
+import httpx
 import pytest
 from typer.testing import CliRunner
 
@@ -12,9 +14,12 @@ from evenvox.bench.cli import app
 from evenvox.bench.errors import BenchError
 from evenvox.bench.load.apis import Api
 from evenvox.bench.load.caller import Caller
+from evenvox.bench.load.inputs import Input, Script
 from evenvox.bench.load.launch import launch
 from evenvox.bench.load.target import Target
 from evenvox.bench.load.trace import FINISHED
+from evenvox.bench.matrix.epub import epub_of
+from evenvox.server.commands.say.source import read_books
 from support.voices import JOHN, MEDIUM
 
 
@@ -149,3 +154,16 @@ def test_a_mistake_is_one_message_and_no_table(server, arguments, hint):
 def test_a_server_that_cannot_start_is_reported_with_its_log():
     with pytest.raises(BenchError, match=r"(?s)exited with status.*no-such-option"), launch(["--no-such-option"]):
         pass
+
+
+def test_the_tagged_texts_are_read_without_a_tag_spoken_and_the_epub_holds_the_book(server, tmp_path):
+    for kind in (Input.SSML, Input.DIALOGUE, Input.STRETCHED, Input.FOREIGN, Input.PLAY):
+        for number in range(4):
+            text = Script(kind, book_words=60, voices=(MEDIUM, JOHN)).text(number)
+            reply = httpx.post(f"{server.url}/v1/text", json={"input": text})
+            assert re.fullmatch(r"[^<>\[\]=\d]{40,}", " ".join(reply.json()["sentences"])), text
+    book = Script(Input.EPUB, book_words=6000).text(0)
+    (tmp_path / "book.epub").write_bytes(epub_of(book))
+    (read,) = read_books(None, [tmp_path / "book.epub"], "UTF-8", normalize=True)
+    assert len(read.chapters) == book.count("Chapter ") > 1
+    assert read.chars == pytest.approx(len(book), rel=0.01)
