@@ -1,6 +1,7 @@
 """Every use of torch's and Triton's private API. What only counts or tidies may fail without stopping a start."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -23,20 +24,22 @@ def fp8_product(left: Tensor, right: Tensor, scale: Tensor, dtype: torch.dtype) 
     return torch._scaled_mm(left, right, scale, scale, out_dtype=dtype)
 
 
-def watch_compilations(count: Callable[[str], None]) -> None:
+def watch_blocks(count: Callable[[], None]) -> None:
     with _optional("count compiled blocks"):
-        torch._dynamo.callback.on_compile_start(lambda *_: count("block"))
+        torch._dynamo.callback.on_compile_start(lambda *_: count())
+
+
+def watch_kernels(count: Callable[[], None]) -> None:
     with _optional("count compiled kernels"):
         import triton
 
-        triton.knobs.runtime.jit_post_compile_hook = lambda *_, **__: count("kernel")
+        triton.knobs.runtime.jit_post_compile_hook = lambda *_, **__: count()
 
 
 def end_compiler_processes() -> None:
     with _optional("end the compiler's processes"):
-        from torch._inductor.async_compile import shutdown_compile_workers
-
-        shutdown_compile_workers()
+        if compiler := sys.modules.get("torch._inductor.async_compile"):
+            compiler.shutdown_compile_workers()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import sysconfig
 import warnings
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 from weakref import WeakSet
@@ -54,6 +54,8 @@ class Runtime:
         """Loads what would stall the worker's loop, one thing at a time."""
         self.residents = Residents(self.background, self._has_room_for_voice)
         self._phase = "warmup"
+        self._start_compiler = cache(self._configure_compiler)
+        """Importing it takes seconds, so that waits until a block first runs."""
         self._lanes: dict[str, Lane] = {}
         self._live_lanes: WeakSet[Lane] = WeakSet()
         """With those of the models that came later."""
@@ -87,14 +89,19 @@ class Runtime:
         """
         if not self.compiled:
             return block
-        compiled = torch.compile(block, fullgraph=True, dynamic=False)
+
+        @cache
+        def compiled() -> Callable[Arguments, Result]:
+            self._start_compiler()
+            return torch.compile(block, fullgraph=True, dynamic=False)
 
         @wraps(block)
         def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+            run = compiled()
             for argument in args:
                 if isinstance(argument, torch.Tensor):
                     internals.let_rows_vary(argument)
-            return compiled(*args, **kwargs)
+            return run(*args, **kwargs)
 
         return call
 
@@ -103,10 +110,7 @@ class Runtime:
         os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(cache_dir() / "compiled"))
         os.environ.setdefault("TRITON_CACHE_DIR", str(cache_dir() / "compiled" / "triton"))
         self.compiled = True
-        # The compiler's advice is for us, not for operators, and TF32 is off on purpose.
-        warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
-        internals.allow_variants(64)  # one for each architecture served
-        internals.watch_compilations(self.count_compilation)
+        internals.watch_kernels(partial(self.count_compilation, "kernel"))
 
     def count_compilation(self, kind: str) -> None:
         metrics.COMPILATIONS.labels(kind, self._phase).inc()
@@ -141,6 +145,12 @@ class Runtime:
     def synchronize(self) -> None:
         if self.on_gpu:
             torch.cuda.synchronize()
+
+    def _configure_compiler(self) -> None:
+        # The compiler's advice is for us, not for operators, and TF32 is off on purpose.
+        warnings.filterwarnings("ignore", category=UserWarning, module="torch._inductor")
+        internals.allow_variants(64)  # one for each architecture served
+        internals.watch_blocks(partial(self.count_compilation, "block"))
 
     def _spare_bytes(self) -> int:
         return min(self._own_bytes - torch.cuda.memory_reserved(), torch.cuda.mem_get_info()[0])

@@ -97,7 +97,7 @@ def launches(capability):
 
 
 compiled, replaced = [], {}
-internals.watch_compilations(compiled.append)
+internals.watch_kernels(lambda: compiled.append("kernel"))
 for capability in SHARED_KIB:
     triton.runtime.driver.set_active(driver_of(capability))
     replaced[capability] = []

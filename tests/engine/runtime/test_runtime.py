@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 import torch
 import triton
@@ -44,7 +47,8 @@ def test_a_block_compiles_once_for_all_sizes_and_voices_and_a_late_compilation_i
 
 def test_the_private_names_that_we_use_still_exist(caplog):
     assert "jit_post_compile_hook" in vars(type(triton.knobs.runtime))  # setting an unknown one would pass
-    internals.watch_compilations(lambda _: None)
+    internals.watch_blocks(lambda: None)
+    internals.watch_kernels(lambda: None)
     internals.end_compiler_processes()
     assert not caplog.records
 
@@ -61,8 +65,25 @@ def test_a_private_call_that_only_counts_or_tidies_cannot_stop_a_start(name, mon
     monkeypatch.delattr(owners[name], name)
     host = Runtime(Tuning())
     host.enable_compilation()
+    monkeypatch.setattr(torch, "compile", lambda block, **_: block)
+    host.compile(Block(2).forward)(torch.randn(3, 2))
     host.end_warm_up()
     assert name in caplog.text
+
+
+def test_the_compiler_is_not_imported_until_a_block_runs():
+    code = """if True:
+        import sys
+        from evenvox.engine.processes.tuning import Tuning
+        from evenvox.engine.runtime import Runtime
+        host = Runtime(Tuning())
+        host.enable_compilation()
+        host.compile(abs)
+        host.end_warm_up()
+        print(*sys.modules)
+    """
+    modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert modules & {"triton", "torch._dynamo", "torch._inductor"} == {"triton"}
 
 
 def test_a_missing_c_compiler_is_noticed_and_logged(monkeypatch, caplog):
