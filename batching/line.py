@@ -1,9 +1,11 @@
 """Tasks, and their one order: imminent underruns, then first audio, then the earliest deadline, then whole files."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from bisect import bisect_left, insort
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from evenvox.batching.buckets import Buckets
@@ -35,11 +37,11 @@ class Task(Generic[Job]):
     """When a playing job's step must end, or begin if it repeats. For the others, their place in line."""
     waiting: bool = False
 
-    def __lt__(self, other: "Task[Job]") -> bool:
-        return self.due < other.due
+
+due_of = attrgetter("due")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Batch(Generic[Job]):
     jobs: list[Job]
     leaving: list[Job]
@@ -103,18 +105,31 @@ class Line(ABC, Generic[Job]):
         urgency, task = self._head(horizon)
         return urgency, self.repeats, task.due
 
+    def _enlist(self, task: Task[Job]) -> None:
+        task.waiting = True
+        insort(self._tasks[task.urgency], task, key=due_of)
+
+    def _strike(self, task: Task[Job]) -> None:
+        task.waiting = False
+        tasks = self._tasks[task.urgency]
+        del tasks[0 if tasks[0] is task else tasks.index(task, bisect_left(tasks, task.due, key=due_of))]
+
     def _head(self, horizon: float) -> tuple[Urgency, Task[Job]]:
         first_audio, playing, whole_file = self._tasks.values()
         if playing and playing[0].due <= horizon:
             return Urgency.UNDERRUN, playing[0]
-        if self._is_files_turn(horizon):
+        if whole_file and self._is_files_turn(horizon):
             return Urgency.FILES_TURN, whole_file[0]
         task = (first_audio or playing or whole_file)[0]
         return task.urgency, task
 
+    @property
+    def _files_patience(self) -> float:
+        return FILES_TURN_EVERY * self.buckets.seconds[-1]
+
     def _is_files_turn(self, now: float) -> bool:
-        files, patience = self._tasks[Urgency.WHOLE_FILE], FILES_TURN_EVERY * self.buckets.seconds[-1]
-        return bool(files) and now >= max(self._files_served_until, files[0].due + patience)
+        files = self._tasks[Urgency.WHOLE_FILE]
+        return bool(files) and now >= self._files_served_until and files[0].due <= now - self._files_patience
 
     def _served_files(self, size: int, now: float) -> None:
         self._files_served_until = now + FILES_TURN_EVERY * self.buckets.cost(size)
@@ -125,22 +140,24 @@ class Line(ABC, Generic[Job]):
         return self.buckets.within(RIDE_ALONG_COST * self.buckets.cost(awaited), at_least=awaited).largest
 
 
-def next_turn(lines: Iterable[Line[Job]], now: float, *, busy: bool = False) -> tuple[Line[Job], float] | None:
+def next_turn(lines: Collection[Line[Job]], now: float, *, busy: bool = False) -> tuple[Line[Job], float] | None:
     """The line to take a batch from now, among those that share one lane of a device, and the horizon to take it by.
 
     A deadline is imminent if it falls before the *horizon*: the time at which the batch that would otherwise run, and
     every listener's next step, would have ended.
 
     There is no batching timer: an idle lane starts whatever is waiting, and batches form while it is busy. A batch
-    that can still grow is not queued behind a running one, where it would only stand in the way of a newcomer.
+    that can still grow is not queued behind a running one, where it would only stand in the way of a newcomer, unless
+    several such wait, as with many voices: the lane would then idle between batches while all of them stood in line.
     """
     waiting = [line for line in lines if line.backlog]
-    if all(busy and line.gains_by_waiting for line in waiting):
+    growing = [line for line in waiting if busy and line.gains_by_waiting]
+    if len(waiting) == len(growing) <= 1:
         return None
     horizon = now + sum(line.owed_seconds for line in waiting)
     horizon += _most_urgent(waiting, horizon).next_seconds(now, horizon)
     best = _most_urgent(waiting, horizon)
-    return None if busy and best.gains_by_waiting else (best, horizon)
+    return None if growing == [best] else (best, horizon)
 
 
 def _most_urgent(lines: list[Line[Job]], horizon: float) -> Line[Job]:

@@ -1,14 +1,29 @@
 """The voices whose weights are on a worker's device. They come when they are asked for, and the least recent go."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
 from evenvox.engine import metrics
 
 Voice = TypeVar("Voice")
+
+
+class Resident(Generic[Voice]):
+    """It stays on the device while any `with` block holds it, even if that takes more than the room there is."""
+
+    def __init__(self, voice: Future[Voice], give_up: Callable[[], object]) -> None:
+        self.users, self._voice, self._give_up = 0, voice, give_up
+
+    def __enter__(self) -> Future[Voice]:
+        self.users += 1
+        return self._voice
+
+    def __exit__(self, *_: object) -> None:
+        self.users -= 1
+        if not self.users and (self._voice.cancel() or (self._voice.done() and self._voice.exception())):
+            self._give_up()
 
 
 class Residents:
@@ -17,9 +32,8 @@ class Residents:
     def __init__(self, background: Executor, has_room: Callable[[int], bool]) -> None:
         """`has_room` says whether one more fits beside that many."""
         self._background, self._has_room = background, has_room
-        self._voices: dict[str, Future[Any]] = {}
+        self._voices: dict[str, Resident[Any]] = {}
         """The least recently used first."""
-        self._users: Counter[str] = Counter()
 
     @property
     def has_room(self) -> bool:
@@ -28,31 +42,22 @@ class Residents:
     def add(self, name: str, voice: object) -> None:
         loaded: Future[object] = Future()
         loaded.set_result(voice)
-        self._voices[name] = loaded
+        self._voices[name] = Resident(loaded, partial(self.drop, name))
 
     def drop(self, name: str) -> None:
         """While no segment holds it."""
         self._voices.pop(name, None)
 
-    @contextmanager
-    def held(self, name: str, load: Callable[[str], Voice]) -> Iterator[Future[Voice]]:
-        """It stays on the device until the block ends, even if that takes more than the room there is."""
-        if (voice := self._voices.pop(name, None)) is None:
+    def held(self, name: str, load: Callable[[str], Voice]) -> Resident[Voice]:
+        """For a `with` statement."""
+        if (resident := self._voices.pop(name, None)) is None:
             self._make_room()
-            voice = self._background.submit(load, name)
+            resident = Resident(self._background.submit(load, name), partial(self.drop, name))
             metrics.VOICE_LOADS.inc()
-        self._voices[name] = voice
-        self._users[name] += 1
-        try:
-            yield voice
-        finally:
-            self._users[name] -= 1
-            if not self._users[name]:
-                del self._users[name]
-                if voice.cancel() or (voice.done() and voice.exception()):
-                    del self._voices[name]
+        self._voices[name] = resident
+        return resident
 
     def _make_room(self) -> None:
         """The newcomer takes the memory that the other leaves, which torch keeps."""
-        if not self.has_room and (unused := [name for name in list(self._voices) if name not in self._users]):
+        if not self.has_room and (unused := [name for name, each in list(self._voices.items()) if not each.users]):
             del self._voices[unused[0]]

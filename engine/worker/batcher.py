@@ -1,39 +1,24 @@
 """The worker's core: advances every segment through its model's stages, a batch at a time on each lane."""
 
 import logging
-import math
 import time
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evenvox.batching import (
-    SENTENCE_SECONDS,
-    Batch,
-    Lease,
-    Line,
-    PagePool,
-    Playback,
-    Task,
-    Urgency,
-    next_turn,
-)
+from evenvox.batching import Batch, Lease, PagePool, Playback, Task, next_turn
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.messages import Audio, Done, Event, Failed, Segment
+from evenvox.engine.messages import Audio, Done, Event, Failed, Message, Segment
 from evenvox.engine.metrics import QUEUE_SECONDS
 from evenvox.engine.stage import Claim, Model, Stage, Step
 from evenvox.engine.worker.jobs import Flight, Job
-from evenvox.engine.worker.lines import Lines
+from evenvox.engine.worker.lines import Lines, Track
 from evenvox.engine.worker.pace import Pace
+from evenvox.engine.worker.places import Places
 from evenvox.engine.worker.recovery import attempt, failure_of, retry_in_halves
-
-if TYPE_CHECKING:
-    from evenvox.engine.runtime import Lane
 
 log = logging.getLogger(__name__)
 
-FEW_ROWS, LAUNCH_SECONDS = 64, 0.0015
 SMOOTHING = 0.1  # the weight of the latest batch in a stage's recent time
 
 
@@ -55,13 +40,9 @@ class Batcher:
         self.models: dict[str, Model] = {}
         self._emit, self._clock = emit, clock
         self._jobs: dict[Hashable, Job] = {}
-        self._lines = Lines(batching)
-        self._flights: defaultdict[Lane, deque[Flight]] = defaultdict(deque)
-        self._landed_at: defaultdict[Lane, float] = defaultdict(float)
+        self._lines, self._places = Lines(batching), Places()
         self._pools: set[PagePool] = set()
         self._loading: dict[Job, Future[Any]] = {}
-        self._last_places: defaultdict[str, float] = defaultdict(float)
-        self._starting: defaultdict[str, set[Job]] = defaultdict(set)
         for name, model in models.items():
             self.add(name, model)
 
@@ -92,7 +73,7 @@ class Batcher:
 
     def running(self) -> set[Flight]:
         """The batch that each busy lane is on."""
-        return {flights[0] for flights in self._flights.values() if flights}
+        return {track.flights[0] for track in self._lines.tracks.values() if track.flights}
 
     def submit(self, key: Hashable, segment: Segment) -> None:
         now, lead = self._clock(), segment.lead_seconds
@@ -100,7 +81,7 @@ class Batcher:
         speaking = self.models[segment.model].speak(segment)
         job = self._jobs[key] = Job(key, segment, speaking, now, now + segment.turn_seconds, playback, lead == 0)
         if job.queuing:
-            self._line_up(job)
+            self._places.give(job, self.pace.capacities[segment.model].speed)
         self._resume(job)
 
     def cancel(self, key: Hashable) -> None:
@@ -110,22 +91,25 @@ class Batcher:
 
     def launch(self) -> None:
         """Start the most urgent batch on each lane that has room."""
-        for lane, stages in self._lines.by_lane.items():
-            flights, now = self._flights[lane], self._clock()
-            if self._has_room(lane, now) and (turn := next_turn(stages, now, busy=bool(flights))):
-                line, horizon = turn
-                if not self._must_yield(line, horizon, now):
-                    self._launch(stages[line], line.take(now, horizon), now)
+        for track in self._lines.tracks.values():
+            if track.lines and track.has_room(now := self._clock()):
+                turn = next_turn(track.lines, now, busy=bool(track.flights))
+                if turn and not self._lines.must_yield(*turn, now):
+                    line, horizon = turn
+                    self._launch(track, track.lines[line], line.take(now, horizon), now)
+                    track.drop_if_empty(line)
 
     def collect(self) -> None:
         """Resume the jobs whose batch has landed, or whose pages or voice have come. Never waits for the device."""
-        for flights in self._flights.values():
-            while flights and flights[0].landed():
-                self._land(flights.popleft())
+        for track in tuple(self._lines.tracks.values()):
+            while track.flights and track.flights[0].landed():
+                self._land(track, track.flights.popleft())
+            if not (track.flights or track.lines):
+                del self._lines.tracks[track.lane]
         for pool in tuple(self._pools):
             for lease in pool.settle():
                 self._on_settled(lease)
-        for job in [job for job, loading in self._loading.items() if loading.done()]:
+        for job in [job for job, loading in self._loading.items() if loading.done()] if self._loading else ():
             self._interrupt(job)
 
     def adopt_buckets(self) -> None:
@@ -137,53 +121,25 @@ class Batcher:
         """While it holds no segment."""
         self._lines.drop_voices()
 
-    def _has_room(self, lane: "Lane", now: float) -> bool:
-        """A small step that repeats is queued only just in time, or a newcomer would wait for a second one too."""
-        flights = self._flights[lane]
-        if len(flights) >= lane.depth:
-            return False
-        if not (flights and flights[0].stage.repeats and flights[0].batch.bucket <= FEW_ROWS):
-            return True
-        running = flights[0]
-        ends_at = max(running.launched, self._landed_at[lane]) + running.stage.buckets.cost(running.batch.bucket)
-        return now >= ends_at - LAUNCH_SECONDS
-
-    def _line_up(self, job: Job) -> None:
-        """Its place is when it would be done if its model had the device, so a fast one passes a slow one's queue."""
-        name = job.segment.model
-        ahead, seconds = self._starting[name], SENTENCE_SECONDS / self.pace.capacities[name].speed
-        last = self._last_places[name] if ahead else job.arrived
-        # Only those still ahead count, or a run of short sentences would push its model's places ever further off.
-        begins_at = job.arrived + min(max(last - job.arrived, 0.0), len(ahead) * seconds)
-        job.place = self._last_places[name] = max(begins_at + seconds, math.nextafter(last, math.inf))
-        ahead.add(job)
-
-    def _must_yield(self, line: Line[Job], horizon: float, now: float) -> bool:
-        """Lanes share the device, so a rush of newcomers on one could starve the listeners on another."""
-        is_urgent = line.rank(horizon)[0] is Urgency.UNDERRUN
-        return not is_urgent and any(other.is_late(now) for other in self._lines)
-
-    def _launch(self, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
-        if not any(self._flights.values()):
-            self.pace.resume(now)
+    def _launch(self, track: Track, stage: Stage[Any, Any], batch: Batch[Job], now: float) -> None:
         with stage.lane.active():
             outputs = attempt(stage, stage.launch, [job.awaits.input for job in batch.jobs], batch.bucket)
-        self._flights[stage.lane].append(Flight(stage, batch, now, stage.lane.mark(), outputs))
+        track.flights.append(Flight(stage, batch, now, stage.lane.mark(), outputs))
         if not stage.repeats:
             for job in batch.jobs:
                 if job.queuing:
                     job.queuing = False
                     QUEUE_SECONDS.observe(now - job.arrived)
 
-    def _land(self, flight: Flight) -> None:
+    def _land(self, track: Track, flight: Flight) -> None:
         stage, batch = flight.stage, flight.batch
         outputs = flight.outputs if isinstance(flight.outputs, Failed) else attempt(stage, flight.outputs)
         if isinstance(outputs, Failed):
-            self._recover(flight, outputs)
+            self._recover(track, flight, outputs)
             return
         now = self._clock()
-        seconds = now - max(flight.launched, self._landed_at[stage.lane])  # not its wait behind the one before
-        self._landed_at[stage.lane] = now
+        seconds = now - max(flight.launched, track.landed_at)  # not its wait behind the one before
+        track.landed_at = now
         stage.recent_seconds += SMOOTHING * (seconds - stage.recent_seconds)
         self.pace.note_batch(stage.buckets.cost(batch.bucket), now)
         self._lines.meter(stage, batch.jobs[0].segment).record(batch, stage.buckets.largest, seconds)
@@ -194,17 +150,17 @@ class Batcher:
         for job, output in zip(batch.leaving, outputs, strict=True):
             self._resume(job, output)
 
-    def _recover(self, flight: Flight, failure: Failed) -> None:
+    def _recover(self, track: Track, flight: Flight, failure: Failed) -> None:
         """This is rare, so it waits for the device, which leaves no batch of the stage to keep track of."""
         stage, suspects = flight.stage, flight.batch.jobs
         if stage.repeats:  # each step builds on the last, so those launched since are void too
             stage.lane.wait()
-            flights = self._flights[stage.lane]
-            void = [flight, *(later for later in flights if later.stage is stage)]
+            void = [flight, *(later for later in track.flights if later.stage is stage)]
             for later in void[1:]:
-                flights.remove(later)
+                track.flights.remove(later)
             involved = dict.fromkeys(job for each in void for job in (*each.batch.jobs, *each.batch.leaving))
-            self._withdraw(stage, involved)
+            for job in involved:
+                self._lines.withdraw(job)
             for job in involved:
                 if job not in suspects:
                     self._resume(job)
@@ -219,13 +175,9 @@ class Batcher:
         for job in jobs:
             self._resume(job)
         jobs = [job for job in jobs if job.task and job.awaits.stage is stage]
-        self._withdraw(stage, jobs)
-        return jobs
-
-    def _withdraw(self, stage: Stage[Any, Any], jobs: Iterable[Job]) -> None:
         for job in jobs:
-            if job.task and job.task.waiting:
-                self._lines.of(stage, job.segment).remove(job.task)
+            self._lines.withdraw(job)
+        return jobs
 
     def _on_settled(self, lease: Lease) -> None:
         job = lease.holder
@@ -237,10 +189,10 @@ class Batcher:
         """Stop the job's wait, and resume it as soon as no batch on the device can hold it."""
         if self._loading.pop(job, None) or isinstance(job.awaits, Claim):
             self._resume(job)
-        elif job.task and job.task.waiting:
+        elif self._lines.withdraw(job):
             stage = job.awaits.stage
-            self._lines.of(stage, job.segment).remove(job.task)
-            steps = [flight for flight in self._flights[stage.lane] if flight.stage is stage and stage.repeats]
+            flights = self._lines.tracks[stage.lane].flights
+            steps = [flight for flight in flights if flight.stage is stage and stage.repeats]
             if steps:
                 steps[-1].batch.leaving.append(job)
             else:
@@ -253,7 +205,7 @@ class Batcher:
             job.steps.append((step.stage, step.size - task.size * step.stage.repeats))
         try:
             if not job.abandoned:
-                self._wait(job, self._run(job, output))
+                self._run(job, output)
                 return
         except StopIteration:
             self.pace.note_segment(job)
@@ -262,20 +214,33 @@ class Batcher:
             if not isinstance(error, SpeechError):
                 log.exception("A segment failed")
             self._emit(job.key, failure_of(error))
-        self._starting[job.segment.model].discard(job)
+        self._places.free(job)
         job.speaking.close()
         job.awaits = job.task = None  # frees its tensors now; the job and its task refer to each other
         del self._jobs[job.key]
 
-    def _run(self, job: Job, output: Any) -> Step | Claim | Future[Any]:
+    def _run(self, job: Job, output: Any) -> None:
         yielded = job.speaking.send(output)
-        while not isinstance(yielded, Step | Claim | Future):
+        while isinstance(yielded, Message):
             if isinstance(yielded, Audio):
                 self._deliver(job, yielded)
             else:
                 self._emit(job.key, yielded)
             yielded = next(job.speaking)
-        return yielded
+        job.awaits, job.task = yielded, None
+        if isinstance(yielded, Step):
+            if not self._lines.tracks:
+                self.pace.resume(self._clock())
+            urgency, due = job.standing(yielded.seconds)
+            job.task = Task(job, yielded.size, urgency, due)
+            self._lines.add(yielded.stage, job)
+        elif isinstance(yielded, Claim):
+            lease = yielded.lease
+            lease.holder = job
+            self._pools.add(lease.pool)
+            lease.pool.claim(lease, yielded.pages)
+        else:
+            self._loading[job] = yielded
 
     def _deliver(self, job: Job, audio: Audio) -> None:
         segment = job.segment
@@ -285,24 +250,12 @@ class Batcher:
             if heard_bytes >= len(audio.pcm):
                 return
             audio = Audio(audio.pcm[heard_bytes:])
-        if job.playback:
+        if playback := job.playback:
+            if not playback.delivered_seconds:
+                self._places.free(job)
             rate = self.models[segment.model].sample_rate * segment.stretch
-            job.playback.deliver(len(audio.pcm) / 2 / rate, self._clock())
-            self._starting[segment.model].discard(job)
+            playback.deliver(len(audio.pcm) / 2 / rate, self._clock())
         self._emit(job.key, audio)
-
-    def _wait(self, job: Job, awaits: Step | Claim | Future[Any]) -> None:
-        job.awaits, job.task = awaits, None
-        if isinstance(awaits, Claim):
-            lease = awaits.lease
-            lease.holder = job
-            self._pools.add(lease.pool)
-            lease.pool.claim(lease, awaits.pages)
-        elif isinstance(awaits, Future):
-            self._loading[job] = awaits
-        else:
-            job.task = Task(job, awaits.size, *job.standing(awaits.seconds))
-            self._lines.of(awaits.stage, job.segment).add(job.task)
 
 
 def speak_together(model: Model, segments: Sequence[Segment]) -> list[list[Event]]:

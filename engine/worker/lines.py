@@ -1,35 +1,81 @@
 """Where steps wait: a line for each stage, and for each voice if the voices' weights differ."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import deque
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evenvox.batching import Line, Queue, Roster
+from evenvox.batching import Line, Queue, Roster, Urgency
 from evenvox.engine.messages import Segment
 from evenvox.engine.metrics import StageMeter
 from evenvox.engine.stage import Stage
-from evenvox.engine.worker.jobs import Job
+from evenvox.engine.worker.jobs import Flight, Job
 
 if TYPE_CHECKING:
     from evenvox.engine.runtime import Lane
 
+FEW_ROWS, LAUNCH_SECONDS = 64, 0.0015
+
+
+@dataclass(slots=True, eq=False)
+class Track:
+    """What one lane has to do."""
+
+    lane: "Lane"
+    lines: dict[Line[Job], Stage[Any, Any]] = field(default_factory=dict)
+    """Only those in which steps wait."""
+    flights: deque[Flight] = field(default_factory=deque)
+    landed_at: float = 0.0
+
+    def has_room(self, now: float) -> bool:
+        """A small step that repeats is queued only just in time, or a newcomer would wait for a second one too."""
+        if len(self.flights) >= self.lane.depth:
+            return False
+        if not (self.flights and (running := self.flights[0]).stage.repeats and running.batch.bucket <= FEW_ROWS):
+            return True
+        ends_at = max(running.launched, self.landed_at) + running.stage.buckets.cost(running.batch.bucket)
+        return now >= ends_at - LAUNCH_SECONDS
+
+    def drop_if_empty(self, line: Line[Job]) -> None:
+        if not line.backlog:
+            del self.lines[line]
+
 
 class Lines:
+    """A turn of the loop looks only at `tracks`, so silent voices and idle lanes cost it nothing."""
+
     def __init__(self, batching: bool) -> None:
-        self.by_lane: defaultdict[Lane, dict[Line[Job], Stage[Any, Any]]] = defaultdict(dict)
+        self.tracks: dict[Lane, Track] = {}
+        """Of the lanes that have work. The batcher drops one that has run out."""
         self._lines: dict[tuple[Stage[Any, Any], str], Line[Job]] = {}
         self._max_jobs = None if batching else 1
 
-    def __iter__(self) -> Iterator[Line[Job]]:
-        return iter(self._lines.values())
-
-    def of(self, stage: Stage[Any, Any], segment: Segment) -> Line[Job]:
-        if (line := self._lines.get(key := (stage, segment.weights))) is None:
+    def add(self, stage: Stage[Any, Any], job: Job) -> None:
+        assert job.task
+        if (line := self._lines.get(key := (stage, job.segment.weights))) is None:
             line = self._lines[key] = (Roster if stage.repeats else Queue)(stage.buckets, self._max_jobs)
-            self.by_lane[stage.lane][line] = stage
-        return line
+        was_empty = not line.backlog
+        line.add(job.task)
+        if was_empty:
+            if stage.lane not in self.tracks:
+                self.tracks[stage.lane] = Track(stage.lane)
+            self.tracks[stage.lane].lines[line] = stage
+
+    def withdraw(self, job: Job) -> bool:
+        """Returns whether it was waiting in a line."""
+        if not (job.task and job.task.waiting):
+            return False
+        stage = job.awaits.stage
+        line = self._lines[stage, job.segment.weights]
+        line.remove(job.task)
+        self.tracks[stage.lane].drop_if_empty(line)
+        return True
+
+    def must_yield(self, line: Line[Job], horizon: float, now: float) -> bool:
+        """Lanes share the device, so a rush of newcomers on one could starve the listeners on another."""
+        is_urgent = line.rank(horizon)[0] is Urgency.UNDERRUN
+        return not is_urgent and any(other.is_late(now) for track in self.tracks.values() for other in track.lines)
 
     def meter(self, stage: Stage[Any, Any], segment: Segment) -> StageMeter:
         return _meter(segment.model, segment.weights, stage.name)
@@ -39,9 +85,8 @@ class Lines:
             line.buckets = stage.buckets
 
     def drop_voices(self) -> None:
-        """While all are empty, so that a voice which has fallen silent costs no turn of the loop anything."""
-        for stage, weights in [key for key in self._lines if key[1]]:
-            del self.by_lane[stage.lane][self._lines.pop((stage, weights))]
+        """While all are empty, so that nothing is kept of a voice that has gone."""
+        self._lines = {key: line for key, line in self._lines.items() if not key[1]}
 
 
 @cache

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 import msgspec
@@ -28,6 +29,8 @@ LOADING_POLL_MILLISECONDS = 2
 GIVE_WAY_SECONDS = 0.0001
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
 MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
+# As plain integers, since pyzmq's enumerations are slow to compare and combine.
+EVENTS, POLLIN, NOBLOCK, SNDMORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
 
 class Worker:
@@ -103,25 +106,28 @@ class Worker:
                 self._batcher.adopt_buckets()
 
     def _receive(self, socket: zmq.Socket[bytes]) -> None:
-        for _ in range(MAX_COMMANDS_PER_TURN):
-            if not int(socket.getsockopt(zmq.EVENTS)) & int(zmq.POLLIN):
-                return
-            front_end = socket.recv()
-            command = self._decoder.decode(socket.recv())
-            if isinstance(command, Segment):
-                self._segments_taken.inc()
-                self._tidying.note_use(now := time.monotonic())
-                self._departures.note_use(command, now)
-            elif isinstance(command, Served):
-                self._departures.served = set(command.weights)
-            self._dispatcher.obey(front_end, command)
+        if not int(socket.getsockopt(EVENTS)) & POLLIN:
+            return
+        now, segments = time.monotonic(), 0
+        with suppress(zmq.Again):  # asking before each command would take two system calls
+            for _ in range(MAX_COMMANDS_PER_TURN):
+                front_end = socket.recv(NOBLOCK)
+                command = self._decoder.decode(socket.recv())
+                if isinstance(command, Segment):
+                    segments += 1
+                    self._tidying.note_use(now)
+                    self._departures.note_use(command, now)
+                elif isinstance(command, Served):
+                    self._departures.served = set(command.weights)
+                self._dispatcher.obey(front_end, command)
+        self._segments_taken.inc(segments)
 
     def _send(self, socket: zmq.Socket[bytes]) -> None:
         reports = self._dispatcher.reports
         while reports:
             front_end, report = reports.popitem()
             try:
-                socket.send(front_end, zmq.SNDMORE)
+                socket.send(front_end, SNDMORE)
             except zmq.ZMQError as error:
                 if error.errno != zmq.EHOSTUNREACH:
                     raise

@@ -35,7 +35,7 @@ class Pace:
         self.capacities = {each: self.capacities[each] for each in self._models}
 
     def resume(self, now: float) -> None:
-        """The device was idle until now."""
+        """There was no work until now. From here on, the time that the device waits for the host counts too."""
         self._busy_since = now
 
     def note_batch(self, usual_seconds: float, now: float) -> None:

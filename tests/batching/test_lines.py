@@ -60,6 +60,20 @@ def test_only_a_full_batch_or_a_repeating_one_is_queued_behind_a_running_one():
     assert chosen([line(Roster, ("a", 9, PLAYING, 200))], NOW, busy=True)
 
 
+def test_where_several_voices_wait_the_next_is_queued_behind_the_running_one():
+    first, second = (line(Queue, ("a", 1, FIRST, place)) for place in (98, 99))
+    assert chosen([second, first], NOW, busy=True) is first
+    assert chosen([line(Roster, ("a", 9, PLAYING, 200)), first], NOW, busy=True) is None
+
+
+@pytest.mark.parametrize(("others", "used"), [(2, 8), (12, 32)])
+def test_a_voice_fills_its_batch_once_the_lane_owes_many_voices_a_small_one(others, used):
+    lines = [line(Queue, ("playing", 1, PLAYING, 101)) for _ in range(others)]
+    lines.append(line(Queue, ("new", 2, FIRST, 99), *[("playing", 6, PLAYING, 101)] * 5))
+    best, horizon = next_turn(lines, NOW)
+    assert best.take(NOW, horizon).used == used
+
+
 def test_the_line_with_the_most_urgent_task_gets_the_lane():
     relaxed, new, dry = (line(Queue, ("a", 1, *rank)) for rank in [(PLAYING, 101), (FIRST, 99), (PLAYING, 99.5)])
     assert chosen([relaxed, new], NOW) is new
