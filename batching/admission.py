@@ -1,11 +1,11 @@
 """Whether a newcomer starts now, waits its turn, or is refused."""
 
+from collections.abc import MutableSequence
 from typing import Literal, NamedTuple
 
 from evenvox.batching.demand import MAX_LISTENING, Capacity, Load
 
 CONNECTION_SHARE = 0.5
-BURST_WORK_SECONDS = 0.2  # a burst may put this much more than a room on the workers at once
 # How many may be ahead of one who waits: if they came together, and if the line has stood for longer than that.
 # Those who have just started count too, so on a GPU, where they are hundreds, nobody waits.
 BURST_AHEAD, BURST_SECONDS, STEADY_AHEAD = 64, 3.0, 16
@@ -38,7 +38,7 @@ class Newcomer(NamedTuple):
             return "connection" if file_share(own) > CONNECTION_SHARE else None
         if not (load.listening or load.starting):
             return None
-        share, rooms = 1 / model.speed, 1 + burst * BURST_WORK_SECONDS / model.queue_seconds
+        share, rooms = 1 / model.speed, 1 + burst * model.burst_seconds / model.room_seconds
         # A short text fits in the time that listeners leave, so only the queue limits it.
         if kind != "short" and load.listening + (share if kind == "long" else 0) > MAX_LISTENING:
             return "listeners"
@@ -49,23 +49,35 @@ class Newcomer(NamedTuple):
 
     def lasting_obstacle(self) -> Reason | None:
         """What would still be in its way for minutes, when all ordinary requests had ended."""
+        if self.kind != "file" and not self.load.lasting:
+            return None
         left = (load._replace(listening=load.lasting, starting=0) for load in (self.load, self.own))
         return Newcomer(self.kind, self.model, *left).obstacle()
 
 
 class Gate:
-    """One model's door. A burst may wait, since it will clear. A line that overflows will not, and is then closed."""
+    """One model's door. A burst may wait, since it will clear. A line that overflows will not, and is then closed.
 
-    def __init__(self) -> None:
-        self._tight_until = self._asked_at = 0.0
+    All front ends share the one cell of `tight_until`. One that had not seen the overflow would let in everybody who
+    came its way, fall ever further behind, and hold the room that the others were waiting for.
+    """
+
+    def __init__(self, tight_until: MutableSequence[float] | None = None) -> None:
+        self._tight_until, self._asked_at = tight_until or [0.0], 0.0
+
+    def tight_seconds(self, now: float) -> float:
+        """How much longer nobody may wait. Once that is over, it empties the cell."""
+        if 0 < self._tight_until[0] <= now:
+            self._tight_until[0] = 0.0
+        return max(self._tight_until[0] - now, 0.0)
 
     def judge(self, newcomer: Newcomer, line_seconds: float, now: float) -> Literal["start", "wait"] | Reason:
         """`line_seconds` is how long there has been somebody waiting."""
         _, model, load, own = newcomer
         lull_seconds, self._asked_at = now - self._asked_at, now
         if not load.backlog_seconds and lull_seconds > min(LULL_SECONDS, model.queue_seconds):
-            self._tight_until = 0.0
-        is_tight = now < self._tight_until
+            self._tight_until[0] = 0.0
+        is_tight = self.tight_seconds(now) > 0
         if not (obstacle := newcomer.obstacle(burst=not is_tight)):
             return "start"
         if lasting := newcomer.lasting_obstacle():
@@ -76,7 +88,7 @@ class Gate:
         if not is_tight and load.queued < (BURST_AHEAD if is_burst else STEADY_AHEAD):
             return "wait"
         if obstacle != "connection":
-            self._tight_until = now + TIGHT_ROOMS * model.queue_seconds
+            self._tight_until[0] = now + TIGHT_ROOMS * model.queue_seconds
         return obstacle
 
 

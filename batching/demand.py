@@ -6,7 +6,9 @@ from typing import NamedTuple, Self
 
 SENTENCE_SECONDS = 4.0
 # A room is the largest of these.
-PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.45, 0.1, 4
+PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.6, 0.1, 4
+# The work that a burst may add to a room. Until a worker knows its pace, it is often quicker than it thinks.
+BURST_WORK_SECONDS, UNSURE_BURST_WORK_SECONDS = 0.2, 0.6
 # Models queue together unless one is this many times faster. The workers let the faster go first.
 PEER_RATIO = 2
 MAX_LISTENING = 0.9
@@ -20,12 +22,15 @@ class Capacity(NamedTuple):
     """Times real time, in full batches."""
     room_seconds: float
     """A *room*: the speech that must be under way to reach that speed. More would only wait."""
+    burst_seconds: float
+    """The speech that a burst may put on the workers besides."""
 
     @classmethod
-    def of(cls, speed: float, sentence_seconds: float, rows: int = 0) -> Self:
+    def of(cls, speed: float, sentence_seconds: float, rows: int = 0, *, is_sure: bool = True) -> Self:
         """`sentence_seconds` is how long a sentence takes if each of its batches is full, and `rows` fill one."""
         queue_seconds = max(PIPELINES_QUEUED * sentence_seconds, LEAST_QUEUE_SECONDS)
-        return cls(speed, max(speed * queue_seconds, max(LEAST_SENTENCES, rows) * SENTENCE_SECONDS))
+        room_seconds = max(speed * queue_seconds, max(LEAST_SENTENCES, rows) * SENTENCE_SECONDS)
+        return cls(speed, room_seconds, speed * (BURST_WORK_SECONDS if is_sure else UNSURE_BURST_WORK_SECONDS))
 
     @property
     def queue_seconds(self) -> float:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections import defaultdict
+from collections.abc import Sequence
 from typing import Protocol
 
 from evenvox.batching.admission import Gate, Kind, Newcomer, Reason
@@ -14,6 +14,8 @@ from evenvox.engine.frontend.ledger import Ticket
 POLL_SECONDS = 0.02  # room is also made by other front ends, which tell nobody
 # A wait that outlasts this, and three times the work that was ahead, is for room that others keep taking.
 PATIENCE_SECONDS = 120.0
+# Room that a newcomer has just been shown stays its own, or front ends would phonemize many for each who starts.
+CLEARED_SECONDS = 0.02
 MAX_RETRY_SECONDS = 60  # OpenAI's clients ignore a longer one
 
 REFUSALS = {
@@ -49,12 +51,14 @@ def overloaded(reason: str, backlog_seconds: float = 0.0) -> SpeechError:
 class Admission:
     """One front end's. Unless it is `refusing`, everybody starts at once, and queues in the workers."""
 
-    def __init__(self, refusing: bool) -> None:
-        self._refusing = refusing
-        self._gates: defaultdict[int, Gate] = defaultdict(Gate)
+    def __init__(self, refusing: bool, gates: Sequence[Gate]) -> None:
+        self._refusing, self._gates = refusing, gates
         self._line: dict[Applicant, float] = {}
         """Oldest first, each with the time at which it gives up."""
         self._line_since = 0.0
+        self._cleared: tuple[Ticket, Newcomer, float] | None = None
+        """The latest to be checked, if it could start, with what it saw and when that lapses."""
+        self._watched: set[Gate] = set()
         self._timer: asyncio.TimerHandle | None = None
         for reason in REFUSALS:
             metrics.REFUSALS.labels(reason)  # shown at zero
@@ -63,16 +67,26 @@ class Admission:
         """Whether it could start now rather than wait. Raises `overloaded` if it could do neither."""
         if not self._refusing:
             return True
-        now, newcomer = time.monotonic(), ticket.as_newcomer(kind)
-        verdict = self._gates[ticket.model].judge(newcomer, now - self._line_since if self._line else 0.0, now)
+        now = time.monotonic()
+        if self._cleared:
+            cleared, newcomer, lapses_at = self._cleared
+            if cleared is ticket and now < lapses_at and not Newcomer(kind, *newcomer[1:]).obstacle():
+                return True
+        newcomer, gate = ticket.as_newcomer(kind), self._gates[ticket.model]
+        verdict = gate.judge(newcomer, now - self._line_since if self._line else 0.0, now)
+        self._cleared = (ticket, newcomer, now + CLEARED_SECONDS) if verdict == "start" else None
         if verdict != "start" and verdict != "wait":
+            if gate not in self._watched:
+                self._watch(gate)
             raise _refusal_of(newcomer, verdict)
         return verdict == "start"
 
     def admit(self, applicant: Applicant) -> bool:
         """As `check`, but one that must wait joins the line, where it stays until it starts, fails or leaves."""
-        self._call_line()
+        if self._line:
+            self._call_line()
         if self.check(applicant.ticket, applicant.kind):
+            self._cleared = None
             return True
         now, ahead_seconds = time.monotonic(), applicant.ticket.as_newcomer(applicant.kind).load.backlog_seconds
         self._line_since = self._line_since if self._line else now
@@ -92,11 +106,20 @@ class Admission:
             newcomer = applicant.ticket.as_newcomer(applicant.kind)
             if not (obstacle := newcomer.obstacle()):
                 del self._line[applicant]
+                self._cleared = None
                 applicant.start()
             elif newcomer.lasting_obstacle() or time.monotonic() > give_up_at:
                 applicant.fail(_refusal_of(newcomer, obstacle))
             elif obstacle != "connection":
                 held_up.add(key)
+
+    def _watch(self, gate: Gate) -> None:
+        """Until it is no longer tight, so that it leaves nothing on the board even if nobody comes."""
+        if seconds := gate.tight_seconds(time.monotonic()):
+            self._watched.add(gate)
+            asyncio.get_running_loop().call_later(seconds, self._watch, gate)
+        else:
+            self._watched.discard(gate)
 
     def _poll_soon(self) -> None:
         if self._line and not self._timer:

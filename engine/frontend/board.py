@@ -1,19 +1,27 @@
 """The table in shared memory in which front ends add up what they ask of the workers.
 
 A row has the work that its front end has placed on each worker, and then its `Demand` for each model.
+The last row is everybody's, with a cell for each model's `Gate`. An idle server's board is all zeros.
 """
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evenvox.batching import Demand
+from evenvox.batching.admission import Gate
 
 
 def board_shape(front_ends: int, models: int, workers: int) -> tuple[int, ...]:
     """Each front end writes one row, which is to be zeroed when it ends."""
-    return front_ends, workers + models * len(Demand._fields)
+    return front_ends + 1, workers + models * len(Demand._fields)
+
+
+def gates_on(board: NDArray[np.int64]) -> list[Gate]:
+    """By model, with some to spare."""
+    cells = cast(list[float], board[-1].view(np.float64).data)
+    return [Gate(cells[model : model + 1]) for model in range(len(cells))]
 
 
 class Columns(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.batching.admission import Kind, shares_of_limits
+from evenvox.batching.admission import Gate, Kind, shares_of_limits
 from evenvox.engine.frontend.admission import Admission
-from evenvox.engine.frontend.board import Columns, board_shape
+from evenvox.engine.frontend.board import Columns, board_shape, gates_on
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.frontend.follower import Follower
 from evenvox.engine.frontend.ledger import Ledger, Ticket
@@ -22,8 +22,8 @@ from evenvox.engine.voices.shelf import Shelf
 class _AdmissionWhileLoaded(Admission):
     """A wake takes longer than any line may stand, so everybody is let in to wait for it."""
 
-    def __init__(self, refusing: bool, pool: WorkerPool) -> None:
-        super().__init__(refusing)
+    def __init__(self, refusing: bool, gates: Sequence[Gate], pool: WorkerPool) -> None:
+        super().__init__(refusing, gates)
         self._pool = pool
 
     def check(self, ticket: Ticket, kind: Kind) -> bool:
@@ -56,10 +56,11 @@ class FrontEnd:
         models, workers = self.follower.shelf.architectures, len(addresses)
         if board is None:
             board = np.zeros(board_shape(1, len(models), workers), np.int64)
-        self.ledger = Ledger(models, Columns.of(board[:, workers:], row))
-        rest = rest or Rest.of(np.zeros(Rest.shape(len(board)), np.int64))
-        self.pool = WorkerPool(addresses, self.ledger, Columns.of(board[:, :workers], row), rest, row, link)
-        self.admission = _AdmissionWhileLoaded(refusing, self.pool)
+        rows = board[:-1]
+        self.ledger = Ledger(models, Columns.of(rows[:, workers:], row))
+        rest = rest or Rest.of(np.zeros(Rest.shape(len(rows)), np.int64))
+        self.pool = WorkerPool(addresses, self.ledger, Columns.of(rows[:, :workers], row), rest, row, link)
+        self.admission = _AdmissionWhileLoaded(refusing, gates_on(board), self.pool)
 
     async def follow(self, noticeboard: Noticeboard, row: int) -> None:
         """Serves whatever is posted there, for as long as this runs."""

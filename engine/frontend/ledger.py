@@ -10,7 +10,7 @@ from evenvox.batching.admission import Kind, Newcomer, file_may_grow
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.board import Columns
 
-NOTHING = Demand()
+NOTHING, NO_LOAD = Demand(), Load()
 UNIT = 1000  # amounts are kept in thousandths
 WIDTH = len(NOTHING)
 FILE_SECONDS = Demand._fields.index("file_seconds")
@@ -68,7 +68,7 @@ class Ledger:
 
     def load_of(self, rows: Iterable[tuple[int, list[int]]], seen_by: Capacity | None) -> Load:
         demands = [(self.capacities[model], Demand(*[each / UNIT for each in row])) for model, row in rows if any(row)]
-        return Load.of(demands, seen_by)
+        return Load.of(demands, seen_by) if demands else NO_LOAD
 
 
 class Ticket:

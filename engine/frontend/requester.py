@@ -107,6 +107,8 @@ class Requester(ABC):
 
     def _advance(self) -> None:
         script = self._script
+        if self._state == "new" and self.kind == "long":  # a refusal then costs no reading
+            self._front_end.admission.check(self.ticket, "long")
         if not (script.parts or script.read(self._feed_soon)):
             if script.has_ended and not script.has_more:
                 self._state = "exhausted"

@@ -19,7 +19,7 @@ class Pace:
         """The device's busy time over what its batches took when they were timed. Below 1 where lanes overlap."""
         self.capacities: dict[str, Capacity] = {}
         """As of the last `update`."""
-        self._busy_since = 0.0
+        self._busy_since = self._worked_seconds = 0.0
         self._models: dict[str, Model] = {}
         self._speech_seconds: dict[str, float] = {}
         self._positions: dict[Stage[Any, Any], float] = {}
@@ -42,7 +42,7 @@ class Pace:
         expected_seconds = self.slowdown * usual_seconds
         busy_seconds = min(now - self._busy_since, HICCUP * expected_seconds)
         self.slowdown += (busy_seconds - expected_seconds) / (PACE_MEMORY_SECONDS + usual_seconds)
-        self._busy_since = now
+        self._busy_since, self._worked_seconds = now, self._worked_seconds + usual_seconds
 
     def note_segment(self, job: Job) -> None:
         """Only whole ones count, since a segment's work comes before its audio."""
@@ -59,18 +59,23 @@ class Pace:
     def update(self) -> bool:
         """Returns whether the capacities have changed."""
         fresh = {name: self._capacity(name) for name in self._models}
-        if changed := any(abs(fresh[name].speed / self.capacities[name].speed - 1) > NOTABLE_CHANGE for name in fresh):
+        if changed := any(_differ(fresh[name], self.capacities[name]) for name in fresh):
             self.capacities = fresh
         return changed
 
     def _capacity(self, name: str) -> Capacity:
         share, sentence_seconds, spoken = 0.0, 0.0, self._speech_seconds[name]
-        rows = 0
+        rows, has_spoken = 0, spoken > SENTENCE_SECONDS / 2
         for stage in self._models[name].stages:
-            positions = self._positions[stage] / spoken if spoken > SENTENCE_SECONDS / 2 else GUESSED_POSITIONS
+            positions = self._positions[stage] / spoken if has_spoken else GUESSED_POSITIONS
             full_seconds = self.slowdown * stage.buckets.seconds[-1]
             share += positions * full_seconds / stage.buckets.largest
             batches = positions * SENTENCE_SECONDS
             sentence_seconds += full_seconds * (batches if stage.repeats else max(batches / stage.buckets.largest, 1))
             rows = max(rows, stage.buckets.largest if stage.repeats and positions else 0)
-        return Capacity.of(1 / share, sentence_seconds, rows)
+        is_sure = has_spoken and self._worked_seconds > PACE_MEMORY_SECONDS
+        return Capacity.of(1 / share, sentence_seconds, rows, is_sure=is_sure)
+
+
+def _differ(fresh: Capacity, told: Capacity) -> bool:
+    return any(abs(new / old - 1) > NOTABLE_CHANGE for new, old in zip(fresh, told, strict=True))

@@ -3,8 +3,10 @@
 import asyncio
 import random
 import selectors
+from collections import defaultdict
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from unittest.mock import patch
 
 import numpy as np
@@ -43,6 +45,25 @@ SLOWER_THAN_REAL_TIME = Costs((128, 0, 8e-4), (32, 0, 0.03), in_chunks=False)
 SMALL_GPU = Costs((1024, 1.3e-3, 4e-6), (2048, 0.8e-3, 2e-6))
 
 
+@dataclass(frozen=True)
+class Host:
+    """Seconds of a front end for a request up to its first check, for its reading and for each of its events; and of a
+    worker for each step."""
+
+    opening: float = 0.0
+    reading: float = 0.0
+    event: float = 0.0
+    step: float = 0.0
+
+
+FREE_HOST = Host()
+
+
+async def spend(seconds):
+    if seconds:
+        await asyncio.sleep(seconds)
+
+
 class Clock(selectors.SelectSelector):
     """Where an event loop would wait, it moves on."""
 
@@ -59,12 +80,15 @@ class Device:
 
     depth, active = 1, nullcontext
 
-    def __init__(self, clock, slowdown):
-        self.clock, self.slowdown, self.free_at = clock, slowdown, 0.0
+    def __init__(self, clock, slowdown, host=FREE_HOST):
+        self.clock, self.slowdown, self.host, self.free_at = clock, slowdown, host, 0.0
 
     def mark(self):
         ends_at = self.free_at
         return lambda: self.clock.now >= ends_at
+
+    def run(self, seconds, steps):
+        self.free_at = self.clock.now + steps * self.host.step + self.slowdown * seconds
 
 
 class Timed(Stage):
@@ -77,7 +101,7 @@ class Timed(Stage):
         return []
 
     def launch(self, inputs, bucket):
-        self.lane.free_at = self.lane.clock.now + self.lane.slowdown * self.buckets.cost(bucket)
+        self.lane.run(self.buckets.cost(bucket), len(inputs))
         return lambda: inputs
 
 
@@ -123,8 +147,8 @@ class Model:
 class Worker:
     """In place of the worker's loop. `slowdown` is unknown to it, until it notices."""
 
-    def __init__(self, clock, models, slowdown=1.0):
-        self.device, self.links, self.segments = Device(clock, slowdown), {}, 0
+    def __init__(self, clock, models, slowdown=1.0, host=FREE_HOST):
+        self.device, self.links, self.segments = Device(clock, slowdown, host), {}, 0
         loaded = {name: Model(costs, self.device) for name, costs in models.items()}
         self.dispatcher = Dispatcher(loaded, True, lambda: clock.now, build=None)
         self._timer, self._beat_at, self.is_away = None, 0.0, False
@@ -165,7 +189,8 @@ class Worker:
 class Wire:
     """In place of `Link`. Its address is a `Worker`."""
 
-    def __init__(self, worker, on_report, on_loss):
+    def __init__(self, core, worker, on_report, on_loss):
+        self._core, self._deliveries = core, set()
         self._worker, self._on_report, self._on_loss, self._is_cut = worker, on_report, on_loss, False
         worker.links[self] = None
         self.greet()
@@ -178,7 +203,15 @@ class Wire:
         asyncio.get_running_loop().call_soon(self._worker.obey, self, command.__copy__())
 
     def deliver(self, report):
-        if not self._is_cut:
+        if seconds := len(report) * self._worker.device.host.event:
+            self._deliveries.add(task := asyncio.create_task(self._deliver_in_turn(report, seconds)))
+            task.add_done_callback(self._deliveries.remove)
+        elif not self._is_cut:
+            self._on_report(report)
+
+    async def _deliver_in_turn(self, report, seconds):
+        async with self._core:
+            await spend(seconds)
             self._on_report(report)
 
     def cut(self):
@@ -205,16 +238,16 @@ class Heard:
 class Simulation:
     """`models` gives each name's costs. There is a worker for each of `slowdowns`."""
 
-    def __init__(self, models, slowdowns=(1.0,), front_ends=1, refusing=True):
+    def __init__(self, models, slowdowns=(1.0,), front_ends=1, refusing=True, host=FREE_HOST):
         self.clock, self.chance, self.heard = Clock(), random.Random(0), []
-        self.workers = [Worker(self.clock, models, slowdown) for slowdown in slowdowns]
+        self.workers = [Worker(self.clock, models, slowdown, host) for slowdown in slowdowns]
         self.board = np.zeros(board_shape(front_ends, len(models), len(slowdowns)), np.int64)
         self.rest = Rest.of(np.zeros(Rest.shape(front_ends), np.int64))
         with patch("evenvox.engine.frontend.follower.open_card", Voice):
             self.front_ends = [
                 FrontEnd(Shelf(models=list(models), architectures=list(models))) for _ in range(front_ends)
             ]
-        self._refusing = refusing
+        self._refusing, self._host, self._cores = refusing, host, defaultdict(asyncio.Lock)
 
     def run(self, scenario):
         """`scenario(self)` must leave nothing behind in the books."""
@@ -224,7 +257,10 @@ class Simulation:
                 self.connect(front_end, row)
                 await front_end.pool.ready.wait()
             await asyncio.sleep(0.01)
-            return await scenario(self)
+            result = await scenario(self)
+            assert not self.board[:-1].any()
+            await asyncio.sleep(3600 * self.board.any())  # in which the gates open again
+            return result
 
         loop = asyncio.SelectorEventLoop(self.clock)
         loop.set_exception_handler(lambda _, context: errors.append(context))
@@ -237,7 +273,8 @@ class Simulation:
         return result
 
     def connect(self, front_end, row):
-        front_end.connect(self.workers, self.board, row, refusing=self._refusing, rest=self.rest, link=Wire)
+        link = partial(Wire, self._cores[front_end])
+        front_end.connect(self.workers, self.board, row, refusing=self._refusing, rest=self.rest, link=link)
 
     def text(self, sentences=1):
         """Each lasts 2.5 to 7.5 s."""
@@ -249,10 +286,19 @@ class Simulation:
         utterance.add_text(text, end=True)
         return utterance
 
+    async def open_in_turn(self, text, account=None, **options):
+        """Other front ends go on while this one reads."""
+        async with self._cores[front_end := self.chance.choice(self.front_ends)]:
+            await spend(self._host.opening)
+            utterance = Utterance(front_end, Options(**options), account=account)
+            await spend(self._host.reading)
+            utterance.add_text(text, end=True)
+            return utterance
+
     async def say(self, text, **options):
         self.heard.append(heard := Heard(self.clock.now))
         try:
-            with self.open(text, **options) as utterance:
+            with await self.open_in_turn(text, **options) as utterance:
                 async for chunk in utterance.chunks():
                     now, heard.last_audio = self.clock.now, self.clock.now - heard.asked_at
                     if heard.first_audio is None:

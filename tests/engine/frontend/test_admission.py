@@ -5,7 +5,16 @@ import asyncio
 import pytest
 
 from evenvox.engine.frontend.ledger import Account
-from support.simulation import KOKORO_ON_CPU, PIPER_ON_CPU, SLOWER_THAN_REAL_TIME, SMALL_GPU, Costs, Crowd, Simulation
+from support.simulation import (
+    KOKORO_ON_CPU,
+    PIPER_ON_CPU,
+    SLOWER_THAN_REAL_TIME,
+    SMALL_GPU,
+    Costs,
+    Crowd,
+    Host,
+    Simulation,
+)
 
 # With the sentences a second that each can make.
 DEVICES = [(PIPER_ON_CPU, 3.4, 1000), (SMALL_GPU, 425, 3000)]
@@ -105,6 +114,25 @@ def test_at_twice_capacity_the_excess_is_refused_at_once_and_the_rest_hardly_not
     # The others came in a rush after a lull, which might have been a burst.
     prompt = [heard for heard in stormy.served if heard.first_audio < max(0.15, 5 / capacity)]
     assert len(prompt) > 0.75 * len(stormy.served)
+
+
+def test_front_ends_that_can_only_just_keep_up_still_serve_nearly_all_they_can_at_twice_capacity():
+    host = Host(opening=0.001, reading=0.009, event=0.0007)
+    simulation = Simulation({"voice": SMALL_GPU}, front_ends=6, host=host)
+    stormy = simulation.run(lambda it: it.arrivals(3000, 2 * 425))
+    assert len(stormy.refused) > 1200
+    assert stormy.per_second > 0.9 * 425
+
+
+def test_a_worker_that_has_yet_to_learn_its_pace_refuses_nobody_whom_it_will_have_room_for():
+    async def keep_asking(it):
+        for _ in range(8):
+            assert not (await it.say(it.text())).error
+
+    async def saturate(it):
+        await asyncio.gather(*(keep_asking(it) for _ in range(160)))
+
+    Simulation({"voice": SMALL_GPU}, [0.5]).run(saturate)
 
 
 @pytest.mark.parametrize("slowdown", [1, 2])
