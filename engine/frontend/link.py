@@ -15,6 +15,8 @@ from evenvox.engine.messages import Command, Hello, Report
 log = logging.getLogger(__name__)
 
 RECONNECT_SECONDS = 0.05
+EVENTS, POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)  # pyzmq's enumerations are slow to combine
+_decode = msgspec.msgpack.Decoder(Report).decode
 SOCKET_OPTIONS = {
     zmq.SNDHWM: 0,
     zmq.RCVHWM: 0,
@@ -31,7 +33,8 @@ SOCKET_OPTIONS = {
 class Link:
     """Greets whichever process holds the address. Each gets a new socket, so none is sent what another was."""
 
-    _socket: zmq.asyncio.Socket
+    _socket: zmq.Socket[bytes]
+    _broken: asyncio.Future[None]
 
     def __init__(self, address: str, on_report: Callable[[Report], None], on_loss: Callable[[], None]) -> None:
         self._address, self._on_report, self._on_loss = address, on_report, on_loss
@@ -40,6 +43,8 @@ class Link:
     def send(self, command: Command) -> None:
         """Only between the worker's `Ready` and its loss."""
         self._socket.send(msgspec.msgpack.encode(command))  # has no high-water mark, so is done at once
+        if self._has_report():  # its descriptor signals only news, which a send may have taken in
+            asyncio.get_running_loop().call_soon(self._read)
 
     def close(self) -> None:
         self._following.cancel()
@@ -56,28 +61,35 @@ class Link:
     async def _converse(self) -> None:
         """Until the worker disconnects."""
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
-        events_address = f"inproc://link-{uuid.uuid4()}"
-        with zmq.asyncio.Socket(context, zmq.PAIR) as events, zmq.asyncio.Socket(context, zmq.DEALER) as self._socket:
+        loop, events_address = asyncio.get_running_loop(), f"inproc://link-{uuid.uuid4()}"
+        with zmq.asyncio.Socket(context, zmq.PAIR) as events, context.socket(zmq.DEALER) as self._socket:
             for option, value in SOCKET_OPTIONS.items():
                 self._socket.setsockopt(option, value)
             self._socket.monitor(events_address, zmq.EVENT_DISCONNECTED)
             events.connect(events_address)
             self._socket.connect(self._address)
+            self._broken = loop.create_future()
             self.send(Hello())
-            tasks = asyncio.create_task(self._read()), asyncio.ensure_future(events.recv_multipart())
+            loop.add_reader(self._socket.fileno(), self._read)  # an awaited `recv` takes several times as long
+            ends = self._broken, asyncio.ensure_future(events.recv_multipart())
             try:
-                ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                ended, _ = await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
                 ended.pop().result()
             finally:
-                for task in tasks:
-                    task.cancel()
+                for end in ends:
+                    end.cancel()
+                loop.remove_reader(self._socket.fileno())
                 self._socket.disable_monitor()
 
-    async def _read(self) -> None:
-        decoder = msgspec.msgpack.Decoder(Report)
-        while True:
-            frame = await self._socket.recv(copy=False)
-            self._on_report(decoder.decode(frame.buffer))
+    def _has_report(self) -> bool:
+        return bool(int(self._socket.getsockopt(EVENTS)) & POLLIN)
+
+    def _read(self) -> None:
+        try:
+            while not self._broken.done() and self._has_report():
+                self._on_report(_decode(self._socket.recv(copy=False).buffer))
+        except Exception as error:
+            self._broken.set_exception(error)
 
 
 @contextmanager

@@ -66,6 +66,7 @@ class TextStream:
         self._ready: deque[Sentence] = deque()
         self._closing: Break | None = None  # the break that ends the prose in the splitter
         self._idle = False
+        self._is_spent = True  # nothing is to be had until it is told more
         self._spoken_chars = 0  # since the last flush
 
     @property
@@ -88,7 +89,7 @@ class TextStream:
 
     def push(self, text: str) -> None:
         self._inbox.push(text)
-        self._idle = self._idle and not text
+        self._idle, self._is_spent = self._idle and not text, False
 
     def flush(self, *, mark: bool = False, more: bool = False) -> None:
         """Makes everything pushed so far speakable, and with `mark`, follows it with one. More may be pushed.
@@ -96,10 +97,11 @@ class TextStream:
         If `more` is expected, half a direction waits for its other half.
         """
         self._inbox.flush(Flush(mark, more))
+        self._is_spent = False
 
     def idle(self) -> None:
         """Says that the writer has paused: the buffered text is released if it looks finished."""
-        self._idle = True
+        self._idle, self._is_spent = True, False
 
     def pop(self) -> Sentence | None:
         """The next certain sentence, or None if there is none yet.
@@ -111,7 +113,8 @@ class TextStream:
         while not self._ready:
             if steps == _STEPS_PER_POP:
                 return _NOTHING_YET
-            if not self._advance():
+            if self._is_spent or not self._advance():
+                self._is_spent = True
                 return None
             steps += 1
         return self._ready.popleft()

@@ -25,6 +25,9 @@ MOST_LANGUAGES = 16
 # A child that spins ends itself. This is for one that is suspended.
 PATIENCE_SECONDS = 10.0
 _AWAKE_SECONDS = 0.001  # in a virtual machine, waking a core that has gone to sleep takes as long as a sentence
+# It does not stay awake where sentences follow closer than the first, nor for the second once that has been in vain:
+# on a busy machine, a process that yields its core is slower to get it back than one that sleeps.
+_QUIET_SECONDS, _CROWDED_SECONDS = 0.002, 1.0
 _REMEMBERED_CRASHES = 256
 _MOST_ANSWER_BYTES_PER_BYTE = 256
 _NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "PYTHONHOME")
@@ -42,6 +45,7 @@ class Children:
         self._host: Companion | None = None
         self._channels: dict[str, socket.socket] = {}  # the least recently used first
         self._crashes: deque[int] = deque(maxlen=_REMEMBERED_CRASHES)
+        self._sleeps_until = 0.0
         self._lock = threading.Lock()
         os.register_at_fork(after_in_child=self._disown)
         atexit.register(self.close)
@@ -67,6 +71,7 @@ class Children:
     def _exchange(self, tag: str, request: bytes, may_retry: bool = True) -> list[str] | None:
         try:
             channel = self._send(tag, request)
+            self._stay_awake(channel)
             answer = _read_line(channel, _MOST_ANSWER_BYTES_PER_BYTE * len(request))
         except BaseException:  # after Ctrl-C, the next text would get this one's answer
             self._close(tag)
@@ -86,6 +91,16 @@ class Children:
         log.warning("%s ended while it read a sentence in %s, which fails that request", self._name, tag)
         self._crashes.append(hash((tag, request)))
         return None
+
+    def _stay_awake(self, channel: socket.socket) -> None:
+        if (now := time.monotonic()) >= self._sleeps_until:
+            answered, sleep_at = select.poll(), now + _AWAKE_SECONDS
+            answered.register(channel, select.POLLIN)
+            while (now := time.monotonic()) < sleep_at and not answered.poll(0):
+                os.sched_yield()
+            if now >= sleep_at:
+                self._sleeps_until = now + _CROWDED_SECONDS
+        self._sleeps_until = max(self._sleeps_until, now + _QUIET_SECONDS)
 
     def _send(self, tag: str, request: bytes) -> socket.socket:
         if tag in self._channels:
@@ -145,10 +160,7 @@ def start_host(program: str, *arguments: str, imports_from: str = "") -> Compani
 
 def _read_line(channel: socket.socket, most_bytes: int) -> bytes:
     """Empty if the child ends, or says anything but one line of a plausible length."""
-    line, answered, sleep_at = b"", select.poll(), time.monotonic() + _AWAKE_SECONDS
-    answered.register(channel, select.POLLIN)
-    while not answered.poll(0) and time.monotonic() < sleep_at:
-        os.sched_yield()
+    line = b""
     with suppress(ConnectionError):
         while b"\n" not in line and len(line) < most_bytes and (part := channel.recv(2**16)):
             line += part

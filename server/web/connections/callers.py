@@ -1,7 +1,7 @@
 """Each open connection, of any protocol: what it holds, whether it is idle, and its lines in the log."""
 
 import asyncio
-import secrets
+import os
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -22,7 +22,7 @@ P = ParamSpec("P")
 
 
 def new_request_id() -> str:
-    return secrets.token_hex(8)
+    return os.urandom(8).hex()
 
 
 class Stillness:
