@@ -16,7 +16,7 @@ from evenvox.engine.models import DEFAULT_SPEC, Source, check_quantisation, prep
 from evenvox.engine.options import Options, validated
 from evenvox.engine.processes.tuning import CacheFormat, Tuning, WeightFormat
 from evenvox.engine.speech import Speech, TimedWord
-from evenvox.engine.voices.stocking import first_shelf
+from evenvox.engine.voices.stocking import Opened, first_shelf
 from evenvox.engine.worker.recruit import recruited
 
 Item = Speech | SpeechError | None
@@ -44,8 +44,9 @@ class Synthesizer:
                 raise SetupError(f"{name} must be one of {', '.join(get_args(formats))}, not {value!r}")
         check_quantisation(models or [DEFAULT_SPEC], kv_cache, weights)
         with recruited() as worker:
-            shelf = first_shelf([prepared(spec, voices) for spec in models or [DEFAULT_SPEC]], voices)
-            self._front_end = FrontEnd(shelf, lexicon)
+            sources, opened = [prepared(spec, voices) for spec in models or [DEFAULT_SPEC]], Opened()
+            shelf = first_shelf(sources, voices, opened=opened)
+            self._front_end = FrontEnd(shelf, lexicon, opened=opened)
         tuning = Tuning(device, compile=compile, kv_cache=kv_cache, weights=weights, warm_up=warm_up)
         self._bridge = Bridge(self._front_end, worker, shelf.sources, tuning)
 

@@ -8,7 +8,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.options import Options
-from evenvox.engine.text import Sentence, TextStream, load_language
+from evenvox.engine.text import Dialect, Sentence, TextStream, load_language
 from evenvox.engine.text.phonemes import espeak
 
 SENTENCES = {
@@ -39,7 +39,7 @@ REPEATED = {
 
 
 def speak(pieces: Iterable[str]) -> list[Sentence]:
-    stream = TextStream(language="en", max_chars=250)
+    stream = TextStream(Dialect("en", max_chars=250))
     sentences: list[Sentence] = []
     for piece in pieces:
         stream.push(piece)
@@ -49,7 +49,7 @@ def speak(pieces: Iterable[str]) -> list[Sentence]:
 
 
 def first_sentence(text: str, language: str = "en") -> Sentence | None:
-    stream = TextStream(language=language, max_chars=250)
+    stream = TextStream(Dialect(language, max_chars=250))
     stream.push(text)
     stream.flush()
     return stream.pop()
@@ -93,7 +93,7 @@ def test_first_sentence_of_a_million_characters(benchmark: BenchmarkFixture) -> 
 @pytest.mark.parametrize("kind", REPEATED)
 def test_long_text(benchmark: BenchmarkFixture, kind: str, chars: int) -> None:
     def drain() -> int:
-        stream = TextStream(language="en", max_chars=250)
+        stream = TextStream(Dialect("en", max_chars=250))
         stream.push(text)
         stream.flush()
         seconds, last = [], time.thread_time()

@@ -42,8 +42,7 @@ class Catalog:
 
     def warm_up(self, card: Card) -> None:
         """So that no request pays for what is loaded at first use."""
-        for language in card.usual_languages():
-            load_language(language)
+        load_languages(card)
         try:
             if card.voices:
                 self.choose(Options(model=card.id))[1].phrases(Sentence("One.", (), 0.0))
@@ -85,16 +84,8 @@ class Catalog:
         """What `choose` gives, and the stream that turns the request's text into that model's sentences."""
         card, voice, settled = self.settle(options)
         narrator = card.narrator(voice, settled)
-        dialect = dialect_of(card, voice, settled)
-        text = TextStream(
-            language=dialect.language,
-            max_chars=dialect.max_chars,
-            normalize=options.normalize,
-            lexicon=self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon,
-            keep_tags=dialect.tags,
-            may_be=dialect.may_be,
-        )
-        text.casting.usual = dialect
+        lexicon = self._lexicon_with(options.lexicon) if options.lexicon else self._lexicon
+        text = TextStream(dialect_of(card, voice, settled), normalize=options.normalize, lexicon=lexicon)
         return card, narrator, text
 
     def with_language_as_hint(self, options: Options) -> Options:
@@ -144,6 +135,12 @@ class Catalog:
             return Lexicon(entries, self._lexicon)
         except ValueError as error:
             raise SpeechError("invalid_request", str(error), "lexicon") from error
+
+
+def load_languages(card: Card) -> Card:
+    for language in card.usual_languages():
+        load_language(language)
+    return card
 
 
 def dialect_of(card: Card, voice: str, settled: Options) -> Dialect:

@@ -3,13 +3,13 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from evenvox.engine.errors import SetupError, SpeechError
+from evenvox.engine.frontend.catalog import load_languages
 from evenvox.engine.models import Source, open_card
 from evenvox.engine.models.card import Card
 from evenvox.engine.models.piper.offered import OfferedCard
-from evenvox.engine.text import load_language
 from evenvox.engine.voices.noticeboard import Noticeboard
 from evenvox.engine.voices.shelf import Shelf
 
@@ -20,9 +20,9 @@ FETCH_SECONDS, CATCHING_UP_SECONDS = 600, 10
 
 
 class Follower:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, shelf: Shelf, opened: Mapping[Source, Card]) -> None:
         self.shelf = shelf
-        self._opened = {source: open_card(source) for source in shelf.sources}
+        self._opened = {source: opened.get(source) or open_card(source) for source in shelf.sources}
         self._offered = {offer.key: OfferedCard(offer, shelf.architectures[0]) for offer in shelf.offers}
         self._fetches: dict[str, asyncio.Task[None]] = {}
         self._changed = asyncio.Condition()
@@ -32,6 +32,11 @@ class Follower:
         """The installed ones first."""
         names = {card.id for card in self._opened.values()}
         return [*self._opened.values(), *(card for name, card in self._offered.items() if name not in names)]
+
+    @property
+    def given_cards(self) -> list[Card]:
+        """Those of `--model` and `--voices`."""
+        return [card for source, card in self._opened.items() if source not in self.shelf.fetched.values()]
 
     async def follow(self, noticeboard: Noticeboard, row: int, on_change: Callable[[], None]) -> None:
         self._wishes, self._followed, edition = noticeboard.wishes.map(), noticeboard.followed.map(), b""
@@ -86,14 +91,7 @@ class Follower:
         opened = {}
         for source in shelf.sources:
             try:
-                opened[source] = self._opened.get(source) or _opened_with_languages(source)
+                opened[source] = self._opened.get(source) or load_languages(open_card(source))
             except SetupError as error:  # its file has gone since, so the next shelf will not have it
                 log.warning("%s", error)
         return opened
-
-
-def _opened_with_languages(source: Source) -> Card:
-    card = open_card(source)
-    for language in card.usual_languages():
-        load_language(language)
-    return card

@@ -14,6 +14,8 @@ from evenvox.engine.frontend.ledger import Ledger, Ticket
 from evenvox.engine.frontend.link import Link
 from evenvox.engine.frontend.pool import WorkerPool
 from evenvox.engine.frontend.scribes import Scribes
+from evenvox.engine.models import Source
+from evenvox.engine.models.card import Card
 from evenvox.engine.processes.rest import Rest
 from evenvox.engine.voices.noticeboard import Noticeboard
 from evenvox.engine.voices.shelf import Shelf
@@ -33,12 +35,19 @@ class _AdmissionWhileLoaded(Admission):
 class FrontEnd:
     """Lives on one event loop, once `connect` has been called on it."""
 
-    def __init__(self, shelf: Shelf, lexicon: Mapping[str, str] | None = None, volume: float = 1.0) -> None:
+    def __init__(
+        self,
+        shelf: Shelf,
+        lexicon: Mapping[str, str] | None = None,
+        volume: float = 1.0,
+        opened: Mapping[Source, Card] | None = None,
+    ) -> None:
+        """`opened` has the cards that this process has opened already."""
         self.volume = volume
         """For requests that ask for none."""
-        self.follower = Follower(shelf)
+        self.follower = Follower(shelf, opened or {})
         self.catalog = Catalog(self.follower.cards, lexicon)
-        for card in self.follower.cards[: len(shelf.models) + len(shelf.given)]:
+        for card in self.follower.given_cards:
             self.catalog.warm_up(card)
         self.scribes = Scribes(shelf.sources)
 

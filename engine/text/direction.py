@@ -28,7 +28,9 @@ class Dialect(NamedTuple):
 
     language: str
     max_chars: int
+    """Limits the length of `Sentence.text`."""
     tags: Collection[str] = ()
+    """The model's own, in square or angle brackets, which pass through untouched."""
     may_be: Collection[str] = ()
     """The codes of other languages, whose rules a clause gets if it is clearly in one."""
     takes_phonemes: bool = True

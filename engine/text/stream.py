@@ -2,7 +2,6 @@
 
 import re
 from collections import deque
-from collections.abc import Collection
 
 from . import chinese, cutting
 from .boundaries import Passage, Splitter
@@ -35,32 +34,19 @@ _FLUSH, _MARK, _CUT = Break(0.0), Break(0.0), Break(0.0)  # told apart by identi
 
 
 class TextStream:
-    """One utterance. However its text is cut into pieces, it is spoken in the same words.
+    """One utterance. However its text is cut into pieces, it is spoken in the same words."""
 
-    `max_chars` limits the length of `Sentence.text`. `keep_tags` are a model's own tags, in square or angle brackets,
-    which pass through untouched. A clause that is clearly in one of the languages `may_be` gets that one's rules.
-    """
-
-    def __init__(
-        self,
-        *,
-        language: str,
-        max_chars: int,
-        normalize: bool = True,
-        lexicon: Lexicon | None = None,
-        keep_tags: Collection[str] = (),
-        may_be: Collection[str] = (),
-    ) -> None:
-        if max_chars < 1:
-            raise ValueError(f"max_chars must be positive, not {max_chars}")
+    def __init__(self, dialect: Dialect, *, normalize: bool = True, lexicon: Lexicon | None = None) -> None:
+        if dialect.max_chars < 1:
+            raise ValueError(f"max_chars must be positive, not {dialect.max_chars}")
         self._normalize = normalize
         self._inbox = Inbox()
         self._stand_ins = StandIns()
         self._turn: Direction | None = None  # the direction of the next word, if a tag stands before it
-        self.casting = Casting(Dialect(language, max_chars, keep_tags, may_be))
+        self.casting = Casting(dialect)
         self._markup = MarkupReader(self.casting, verbatim=not normalize)
-        passage_chars = min(max(max_chars, _MIN_PASSAGE_CHARS), _MAX_PASSAGE_CHARS)
-        self._splitter = Splitter(self.casting.guesser(self.casting.usual), passage_chars, lexicon, self._stand_ins)
+        passage_chars = min(max(dialect.max_chars, _MIN_PASSAGE_CHARS), _MAX_PASSAGE_CHARS)
+        self._splitter = Splitter(self.casting.guesser(dialect), passage_chars, lexicon, self._stand_ins)
         self._wording = Wording(self.casting, self._stand_ins, lexicon, normalize=normalize)
         self._silence = Silence()
         self._ready: deque[Sentence] = deque()
@@ -201,7 +187,7 @@ def load_language(language: str) -> None:
     """Loads whatever is slow, so that no request pays for it."""
     if find_language(language).code == "zh":
         chinese.load()
-    stream = TextStream(language=language, max_chars=_MAX_PASSAGE_CHARS)
+    stream = TextStream(Dialect(language, max_chars=_MAX_PASSAGE_CHARS))
     stream.push("Dr. Li paid $4.50 for 2 kg. It was late.")
     stream.flush()
     while stream.pop():

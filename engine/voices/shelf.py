@@ -13,6 +13,8 @@ class Shelf(msgspec.Struct, frozen=True, kw_only=True):
     """Counts the changes."""
     models: list[Source]
     """Those of `--model`, each with the files in `folder` that it uses."""
+    model_ids: list[str] = []
+    """Those of their cards, so that a later change need not open them again."""
     folder: str | None = None
     offers: list[Offer] = []
     """The voices that a request may have fetched."""

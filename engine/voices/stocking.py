@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -18,16 +19,29 @@ from evenvox.engine.models.piper import store
 from evenvox.engine.processes.companion import run_briefed
 from evenvox.engine.voices.shelf import SPARE_ARCHITECTURES, Shelf
 
+if TYPE_CHECKING:
+    from evenvox.engine.models.card import Card
+
 log = logging.getLogger(__name__)
 
+Opened = dict[Source, "Card"]
 
-def first_shelf(models: Sequence[Source], folder: str | None = None, fetching: bool = False) -> Shelf:
-    """Raises a `SetupError` for a model or a folder that cannot be used, and logs a line for such a voice."""
+
+def first_shelf(
+    models: Sequence[Source],
+    folder: str | None = None,
+    fetching: bool = False,
+    opened: Opened | None = None,
+) -> Shelf:
+    """Raises a `SetupError` for a model or a folder that cannot be used, and logs a line for such a voice.
+
+    The cards that it opens are added to `opened`.
+    """
     if folder is not None and not Path(folder).expanduser().is_dir():
         raise SetupError(printable(f"--voices {folder} is not a folder"))
     empty = Shelf(models=list(models), folder=folder, offers=store.read_catalogue() if fetching else [])
     with blaming_voice(Path(folder or "")):
-        shelf = restocked(msgspec.structs.replace(empty, seen=given_files(empty) + offered_files(empty)))
+        shelf = restocked(msgspec.structs.replace(empty, seen=given_files(empty) + offered_files(empty)), opened)
     log_changes(empty, shelf)
     return msgspec.structs.replace(shelf, most_architectures=len(shelf.architectures) + SPARE_ARCHITECTURES)
 
@@ -50,11 +64,11 @@ def is_fetched(stamp: Stamp) -> bool:
     return stamp.path.parent == store.fetched_folder()
 
 
-def restocked(old: Shelf) -> Shelf:
+def restocked(old: Shelf, opened: Opened | None = None) -> Shelf:
     """Brought up to date with its `seen`."""
     in_cache = {stamp.path.stem: stamp for stamp in old.seen if is_fetched(stamp)}
     in_folder = [stamp for stamp in old.seen if not is_fetched(stamp)]
-    stock, models = _Stock(old, in_folder), []
+    stock, models = _Stock(old, in_folder, {} if opened is None else opened), []
     for source in old.models:
         if reader := family_of(source.family).voices:
             resolve_name(reader)(source, folder := stock.open_folder())
@@ -68,6 +82,7 @@ def restocked(old: Shelf) -> Shelf:
     return msgspec.structs.replace(
         old,
         models=models,
+        model_ids=stock.model_ids,
         given=given,
         fetched=stock.fetched,
         architectures=stock.architectures,
@@ -77,11 +92,12 @@ def restocked(old: Shelf) -> Shelf:
 
 
 class _Stock:
-    def __init__(self, old: Shelf, stamps: list[Stamp]) -> None:
+    def __init__(self, old: Shelf, stamps: list[Stamp], opened: Opened) -> None:
+        self.model_ids: list[str] = []
         self.architectures = list(old.architectures)
         self.unconvertible: list[tuple[tuple[Stamp, ...], str]] = []
         self.fetched: dict[str, Source] = {}
-        self._old, self._stamps = old, stamps
+        self._old, self._stamps, self._opened = old, stamps, opened
         self._refused: dict[Path, str] = {}
         self._folders: list[VoiceFolder] = []
         self._names: dict[str, str] = {}
@@ -92,10 +108,14 @@ class _Stock:
         return self._folders[-1]
 
     def add_model(self, source: Source) -> Source:
-        card = open_card(source)
-        if card.id in self._names:
-            raise SetupError(f"two models are named {card.id}: rename one file, or give it once")
-        self._note(card.id, card.architecture, source)
+        if name := dict(zip(self._old.models, self._old.model_ids, strict=False)).get(source):
+            self._names[name] = source.name
+        else:
+            card = self._opened[source] = open_card(source)
+            if (name := card.id) in self._names:
+                raise SetupError(f"two models are named {name}: rename one file, or give it once")
+            self._note(card, source)
+        self.model_ids.append(name)
         return source
 
     def add_given(self, name: str, paths: list[Path], folder: VoiceFolder) -> Source | None:
@@ -126,12 +146,13 @@ class _Stock:
             self._refused[Path(source.name)] = str(error)
 
     def add(self, source: Source) -> Source:
-        card, most = open_card(source), self._old.most_architectures
+        card = self._opened[source] = open_card(source)
+        most = self._old.most_architectures
         if card.id in self._names:
             raise SetupError(f"the voice {card.id} in --voices has the name of a served model: rename it")
         if card.architecture not in self.architectures and len(self.architectures) == most:
             raise SetupError(f"the voice {card.id} needs a restart: {most} architectures are served already")
-        self._note(card.id, card.architecture, source)
+        self._note(card, source)
         return source
 
     def problems(self) -> dict[str, str]:
@@ -143,10 +164,10 @@ class _Stock:
             problems |= folder.problems
         return {printable(path.name): problem for path, problem in (problems | self._refused).items()}
 
-    def _note(self, name: str, architecture: str, source: Source) -> None:
-        self._names[name] = source.name
-        if architecture not in self.architectures:
-            self.architectures.append(architecture)
+    def _note(self, card: "Card", source: Source) -> None:
+        self._names[card.id] = source.name
+        if card.architecture not in self.architectures:
+            self.architectures.append(card.architecture)
 
 
 def log_changes(old: Shelf, new: Shelf) -> None:

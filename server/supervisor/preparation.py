@@ -52,14 +52,15 @@ def prepared(order: Order) -> Prepared:
 
 def _prepare(order: Order) -> Prepared:
     from evenvox.engine.frontend.front_end import FrontEnd
-    from evenvox.engine.voices.stocking import first_shelf
+    from evenvox.engine.voices.stocking import Opened, first_shelf
 
     configure_logging(order.json_logs)
     workers = plan_workers(order.devices, order.workers_per_device, order.tuning)
     try:
         models = [prepare(spec, order.voices, order.seeded) for spec in order.specs]
-        shelf = first_shelf(models, order.voices, order.fetching)
-        cards = FrontEnd(shelf, order.lexicon).follower.cards  # its faults are reported once, not by every front end
+        shelf = first_shelf(models, order.voices, order.fetching, opened := Opened())
+        # Its faults are reported once, not by every front end.
+        cards = FrontEnd(shelf, order.lexicon, opened=opened).follower.cards
     except SpeechError as error:
         raise SetupError(error.message) from error
     return Prepared(

@@ -13,7 +13,7 @@ from evenvox.engine.models.chattts.voice import MAX_TEXT_TOKENS, Voice
 from evenvox.engine.models.common.checkpoints import BadData, parsing, printable
 from evenvox.engine.models.common.recordings import RECORDINGS, TEXT, check_transcript, read_text
 from evenvox.engine.models.common.voice_folder import VoiceFolder, blaming_voice, is_kind, same_name
-from evenvox.engine.text import TextStream
+from evenvox.engine.text import Dialect, TextStream
 
 MAX_NAME_CHARS = 100
 
@@ -65,7 +65,7 @@ def _transcript_tokens(text: str, tokenizer: Tokenizer) -> list[int]:
     """A transcript is read as a request's text is, with its numbers spelled out."""
     if speakers.SPEAKER_STRING.fullmatch(text.strip()) and len(text) > MAX_TEXT_TOKENS:
         raise BadData("it is a speaker string, not the transcript of the recording beside it: rename one")
-    stream = TextStream(language="en", max_chars=1000, keep_tags=PROSODY_TAGS)
+    stream = TextStream(Dialect("en", max_chars=1000, tags=PROSODY_TAGS))
     stream.push(" ".join(text.split()))
     stream.flush()
     with parsing(ValueError, SpeechError):

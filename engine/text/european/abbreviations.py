@@ -2,8 +2,8 @@
 
 import re
 
-from ..rewriting import Match, Rule, followed_by, one_of, preceded_by, table
-from .grammar import LETTER, Grammar, after, kept_stop
+from ..rewriting import Match, Rule, one_of, preceded_by, table
+from .grammar import LETTER, Grammar, after, before_name, kept_stop
 from .stops import spellings
 
 _ROMAN = {
@@ -19,7 +19,6 @@ _RULERS = """
 _after_ruler = after(f"(?-i:{''.join(_RULERS.split())})")
 _after_number = preceded_by(r"[0-9¼-¾]\s?(?:[^\s/]+/)?")
 _after_wind = preceded_by(r"(?:wind|\bvientos?\b|\bvent[ios]*\b|böen|rafale|raffich|racha|rajada)[^.]*")
-_before_name = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 
 
 class Abbreviations(Grammar):
@@ -45,7 +44,7 @@ class Abbreviations(Grammar):
     def _abbreviation(self, match: Match) -> str | None:
         if _after_number(match) and self._unit_at(match.string, match.start()):
             return None
-        if match[0][:-1] in self.words.short_days and not _before_name(match):
+        if match[0][:-1] in self.words.short_days and not before_name(match):
             return None  # "Fr." is also Friday
         return self._long[match[0].replace(" ", "").lower()] + kept_stop(match)
 

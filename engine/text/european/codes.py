@@ -2,8 +2,8 @@
 
 import re
 
-from ..rewriting import Match, Rule, followed_by, preceded_by
-from .grammar import LETTER, START, Grammar, after
+from ..rewriting import Match, Rule, preceded_by
+from .grammar import LETTER, START, Grammar, after, before_name
 
 _PHONE = re.compile(
     r"[0+].*|[0-9]{9,}(?<!000)|[0-9]{2,4}(?: [0-9]{2,4}){2,4}(?<!000)|[0-9]{2,4} [0-9]{6,8}"
@@ -17,7 +17,6 @@ _VERSIONED = r"versi\w+|versão|firmware|update|\w*OS|android|python|windows|blu
 _after_area_code = preceded_by(r"\([0-9]{2,4}\)\s?")
 _after_number_sign = preceded_by(r"(?:#|\b(?:n[uú]m+[eé]ro?)\s)")
 _after_street = preceded_by(r"(?:[0-9][a-z]?,?|\bin|\blautet)\s")
-_before_town = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 
 
 class Codes(Grammar):
@@ -76,7 +75,7 @@ class Codes(Grammar):
         count, counts = sum(map(str.isdigit, written)), self.noun_after(match)
         if count >= 7 and (_after_area_code(match) or (_PHONE(written) and not _YEARS(written))):
             return written[0] in "0+" or not counts or not self.words.is_number(written)
-        if self.is_german and count == len(written) == 5 and _after_street(match) and _before_town(match):
+        if self.is_german and count == len(written) == 5 and _after_street(match) and before_name(match):
             return not written.endswith("00")
         if count < 4 or "." in written:
             return False

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 
-from ..rewriting import Match, one_of, preceded_by
+from ..rewriting import Match, followed_by, one_of, preceded_by
 from . import german
 from .vocabulary import Vocabulary
 
 START, END = r"(?<![0-9])(?<![0-9][.,:/])", r"(?![0-9]|[.,:/][0-9])"
 LETTER = r"[^\W\d_]"
 SLASHED = {"1/2": "½", "1/4": "¼", "3/4": "¾", "1/3": "⅓", "2/3": "⅔"}
+before_name = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 
 _NEXT_WORDS = re.compile(rf"\s((?:[Ee]-)?{LETTER}+)(?:-({LETTER}+))?(?:\s({LETTER}+))?").match
 _MILLIONS = re.compile(r"(?:ill[oó]n|illones|illions?|illiards?|ilion[ei]|iliard[oi]|ilhão|ilhões)$").search

@@ -75,7 +75,7 @@ def says_something(text: str) -> bool:
 
 def _is_heard(text: str) -> bool:
     """Only the text reader can tell a tag from `<Press any key>`."""
-    reader = TextStream(language="en", max_chars=280)
+    reader = TextStream(Dialect("en", max_chars=280))
     try:
         reader.push(text)
         reader.flush()

@@ -2,12 +2,14 @@ from collections.abc import Callable, Iterable
 
 import pytest
 
-from evenvox.engine.text import Sentence, TextStream
+from evenvox.engine.text import Dialect, Sentence, TextStream
 
 
-def _speak(text: str | Iterable[str], language: str = "en", max_chars: int = 250, **options) -> list[Sentence]:
+def _speak(
+    text: str | Iterable[str], language: str = "en", max_chars: int = 250, keep_tags=(), **options
+) -> list[Sentence]:
     """Whole text is flushed before the first pop; pieces are popped as they arrive."""
-    stream = TextStream(language=language, max_chars=max_chars, **options)
+    stream = TextStream(Dialect(language, max_chars, keep_tags), **options)
     sentences = []
     if isinstance(text, str):
         stream.push(text)

@@ -1,12 +1,12 @@
 import pytest
 
-from evenvox.engine.text import TextStream
+from evenvox.engine.text import Dialect, TextStream
 
 TEN = ("en", "zh", "de", "es", "fr", "it", "ja", "ko", "pt", "ru")
 
 
 def read(pieces, own):
-    stream, said = TextStream(language=own, max_chars=300, may_be=TEN), []
+    stream, said = TextStream(Dialect(own, 300, may_be=TEN)), []
     for piece in pieces:
         stream.push(piece)
         said += iter(stream.pop, None)

@@ -1,6 +1,6 @@
 import pytest
 
-from evenvox.engine.text import Lexicon, TextStream
+from evenvox.engine.text import Dialect, Lexicon, TextStream
 
 
 def given(sentences):
@@ -61,7 +61,7 @@ def test_a_lexicon_gives_phonemes_but_a_path_is_still_a_respelling(speak, say, c
 
 
 def without_phonemes(text):
-    stream = TextStream(language="en", max_chars=250, lexicon=Lexicon({"3": "/fɹˈi/"}))
+    stream = TextStream(Dialect("en", max_chars=250), lexicon=Lexicon({"3": "/fɹˈi/"}))
     stream.casting.usual = stream.casting.usual._replace(takes_phonemes=False, model="tones")
     stream.push(text)
     stream.flush()

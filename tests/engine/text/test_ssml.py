@@ -1,6 +1,6 @@
 import pytest
 
-from evenvox.engine.text import Direction, TextStream
+from evenvox.engine.text import Dialect, Direction, TextStream
 
 DOCUMENT = """<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE speak PUBLIC "-//W3C//DTD SYNTHESIS 1.0//EN" "synthesis.dtd">
@@ -185,7 +185,7 @@ def test_prose_that_resembles_a_direction_is_prose(read, text, spoken):
 @pytest.mark.parametrize("tag", ['<prosody rate="2">', "[rate:2]", '[rate:2]<sub alias="big">b</sub>'])
 def test_a_flush_leaves_half_a_tag_waiting_while_more_may_come(tag):
     for cut in range(len(tag)):
-        stream = TextStream(language="en", max_chars=250)
+        stream = TextStream(Dialect("en", max_chars=250))
         stream.push(f"One {tag[:cut]}")
         stream.flush(more=True)
         assert [sentence.text for sentence in iter(stream.pop, None)] == ["One"]
@@ -196,7 +196,7 @@ def test_a_flush_leaves_half_a_tag_waiting_while_more_may_come(tag):
 
 
 def test_long_aliases_are_read_a_few_at_a_time():
-    stream = TextStream(language="en", max_chars=250)
+    stream = TextStream(Dialect("en", max_chars=250))
     stream.push(f'<sub alias="{"la " * 300}">x</sub> ' * 100)
     stream.flush()
     while not stream.pop().text:

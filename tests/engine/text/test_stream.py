@@ -1,11 +1,11 @@
 import pytest
 
-from evenvox.engine.text import Sentence, TextStream
+from evenvox.engine.text import Dialect, Sentence, TextStream
 
 
 @pytest.fixture
 def stream():
-    return TextStream(language="en", max_chars=250)
+    return TextStream(Dialect("en", max_chars=250))
 
 
 def ready(stream, text=""):

@@ -9,7 +9,7 @@ from html import escape
 import pytest
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.text import TextStream
+from evenvox.engine.text import Dialect, TextStream
 from evenvox.server.commands.say.books.epub import archive
 from evenvox.server.commands.say.books.epub.reading import read_epub
 from evenvox.server.commands.say.books.plain import read_plain
@@ -145,7 +145,7 @@ def test_a_books_text_is_never_markup(normalize):
         "# iota",
     ]
     book = opened(epub({"a": "".join(f"<p>{escape(line)}</p>" for line in lines)}), normalize)
-    stream = TextStream(language="en-us", max_chars=280, normalize=normalize)
+    stream = TextStream(Dialect("en-us", max_chars=280), normalize=normalize)
     stream.push(book.chapters[0].scenes[0])
     stream.flush()
     spoken = [sentence for sentence in iter(stream.pop, None) if sentence.text]
@@ -259,7 +259,7 @@ def test_the_user_is_told_what_was_left_out():
 def directed(texts):
     """Each sentence, with who says it and how."""
     for text in texts:
-        stream = TextStream(language="en-us", max_chars=280)
+        stream = TextStream(Dialect("en-us", max_chars=280))
         stream.push(text)
         stream.flush()
         yield from ((each.text, each.direction) for each in iter(stream.pop, None) if each.text)

@@ -7,7 +7,7 @@ import pytest
 from rich.cells import cell_len
 
 from evenvox.engine.speech import Speech, TimedWord
-from evenvox.engine.text import TextStream
+from evenvox.engine.text import Dialect, TextStream
 from evenvox.server.commands.say import subtitles
 from evenvox.server.commands.say.blocks import blocks
 from evenvox.server.commands.say.books.plain import read_plain
@@ -21,7 +21,7 @@ CODE = "```python\nsecret = 1\n\nsecret += 2\n```"
 
 
 def sentences(text, pauses=False):
-    stream = TextStream(language="en-us", max_chars=280)
+    stream = TextStream(Dialect("en-us", max_chars=280))
     stream.push(text)
     stream.flush()
     spoken = [sentence for sentence in iter(stream.pop, None) if sentence.text]
