@@ -17,7 +17,7 @@ from weakref import WeakSet
 import msgspec
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.processes.environment import DEFAULTS
+from evenvox.engine.processes.environment import child_environment
 
 Briefing = TypeVar("Briefing")
 
@@ -47,7 +47,7 @@ class Companion:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL if quiet else None,
                 pass_fds=descriptors,
-                env={**DEFAULTS, **os.environ} if environment is None else environment,
+                env=child_environment() if environment is None else environment,
                 process_group=0,
             )
         self.pid = self._process.pid

@@ -1,6 +1,12 @@
-"""Settings of the C libraries, which read them once, as they load. The operator's own values win."""
+"""Settings of Python and the C libraries, which read them once, as they load. The operator's own values win."""
 
 import os
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from evenvox.engine.paths import cache_dir
 
 DEFAULTS = {
     # By default an OpenMP thread spins for milliseconds at each barrier. Once another process takes a core, it spins
@@ -18,6 +24,27 @@ def tune_environment() -> None:
     """Call before torch is imported. Child processes inherit it."""
     for name, value in DEFAULTS.items():
         os.environ.setdefault(name, value)
+    if settings := _bytecode_settings():
+        os.environ.update(settings)
+        sys.pycache_prefix, sys.dont_write_bytecode = settings["PYTHONPYCACHEPREFIX"], False
+
+
+def child_environment() -> dict[str, str]:
+    """For a program that has not called `tune_environment` too."""
+    return DEFAULTS | os.environ | _bytecode_settings()
+
+
+def _bytecode_settings() -> dict[str, str]:
+    """uv installs none. Where Python may not add it either, as in many images, every start would compile torch anew."""
+    torch = find_spec("torch")
+    if sys.pycache_prefix or not (torch and torch.cached) or Path(torch.cached).exists():
+        return {}
+    if sys.dont_write_bytecode or not os.access(Path(torch.cached).parents[1], os.W_OK):
+        with suppress(OSError, RuntimeError):  # there may be no home
+            (folder := cache_dir().absolute() / "bytecode").mkdir(parents=True, exist_ok=True)
+            if os.access(folder, os.W_OK):
+                return {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
+    return {}
 
 
 def usable_cores() -> int:

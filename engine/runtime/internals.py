@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -37,8 +38,11 @@ def watch_kernels(count: Callable[[], None]) -> None:
 
 
 def end_compiler_processes() -> None:
+    """Without waiting, since they would first finish importing torch, even if they were given nothing to do."""
     with _optional("end the compiler's processes"):
         if compiler := sys.modules.get("torch._inductor.async_compile"):
+            while compiler._pool_set:
+                threading.Thread(target=compiler._pool_set.pop().shutdown, daemon=True).start()
             compiler.shutdown_compile_workers()
 
 

@@ -1,11 +1,15 @@
 import os
+import py_compile
 import signal
 import socket
+import sys
+from importlib.util import spec_from_file_location
 from pathlib import Path
 
 import psutil
 import pytest
 
+from evenvox.engine.processes import environment
 from evenvox.engine.processes.companion import Companion
 from evenvox.engine.processes.environment import DEFAULTS
 from support.faults import has_ended
@@ -41,6 +45,25 @@ def test_a_child_is_tuned_unless_the_operator_has_chosen_and_the_parent_is_left_
     monkeypatch.setenv("GOMP_SPINCOUNT", "7")
     assert outcome("environment").items() >= (DEFAULTS | {"GOMP_SPINCOUNT": "7"}).items()
     assert DEFAULTS.keys() & os.environ.keys() == {"GOMP_SPINCOUNT"}
+
+
+def test_bytecode_goes_to_our_cache_only_if_torch_has_none_and_python_may_not_add_it(monkeypatch, tmp_path):
+    (source := tmp_path / "torch" / "__init__.py").parent.mkdir()
+    source.touch()
+    monkeypatch.setattr(environment, "find_spec", lambda name: spec_from_file_location(name, source))
+    monkeypatch.setattr(sys, "pycache_prefix", None)
+    monkeypatch.delenv("PYTHONPYCACHEPREFIX", raising=False)
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
+    for may_write, cache in [(True, tmp_path), (False, source / "no folder")]:
+        monkeypatch.setattr(sys, "dont_write_bytecode", not may_write)
+        monkeypatch.setenv("EVENVOX_CACHE", str(cache))
+        assert "PYTHONPYCACHEPREFIX" not in environment.child_environment()
+
+    monkeypatch.setenv("EVENVOX_CACHE", str(tmp_path))
+    outcome("environment")
+    assert list((tmp_path / "bytecode").rglob("companion.*.pyc"))
+    py_compile.compile(source)
+    assert "PYTHONPYCACHEPREFIX" not in environment.child_environment()
 
 
 def test_a_child_that_is_given_an_environment_has_no_other():
