@@ -15,8 +15,10 @@ from evenvox.engine.kernels import (
     instance_norm,
     lstm,
     relative_attention,
+    spline,
     window_attention,
 )
+from evenvox.engine.kernels.dense import AddNormed, Dense, Mingle, add_normed, dense, mingle
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
@@ -25,6 +27,10 @@ TENSOR_CORE_CAPABILITY = (8, 0)  # below it Triton uses none, and the widest til
 
 class Kernels(NamedTuple):
     attend: relative_attention.RelativeAttention = relative_attention.relative_attention
+    dense: Dense = dense
+    mingle: Mingle = mingle
+    add_normed: AddNormed = add_normed
+    invert_spline: spline.InvertSpline = spline.invert_spline
     recur: lstm.Recurrence = lstm.recurrence
     norm: instance_norm.StyledNorm = instance_norm.styled_norm
     convolve: conv.FusedConv = conv.fused_conv
@@ -45,7 +51,7 @@ class Kernels(NamedTuple):
         if not runtime.compiled:
             return cls()
         if torch.cuda.get_device_capability() < TENSOR_CORE_CAPABILITY:
-            return triton_kernels()._replace(snake_convolve=causal_conv.snake_conv)
+            return triton_kernels()._replace(dense=dense, snake_convolve=causal_conv.snake_conv)
         return triton_kernels()
 
     @classmethod
@@ -65,16 +71,22 @@ def triton_kernels() -> Kernels:
     from evenvox.engine.kernels import (
         triton_causal_conv,
         triton_conv,
+        triton_dense,
         triton_history,
         triton_instance_norm,
         triton_lstm,
         triton_relative_attention,
+        triton_spline,
         triton_window_attention,
     )
 
     plain = Kernels()
     return Kernels(
         attend=Twins(triton_relative_attention.relative_attention, plain.attend),
+        dense=Twins(triton_dense.dense, plain.dense),
+        mingle=Twins(triton_dense.mingle, plain.mingle),
+        add_normed=Twins(triton_dense.add_normed, plain.add_normed),
+        invert_spline=Twins(triton_spline.invert_spline, plain.invert_spline),
         recur=Twins(triton_lstm.recurrence, plain.recur),
         norm=Twins(triton_instance_norm.styled_norm, plain.norm),
         convolve=Twins(triton_conv.fused_conv, plain.convolve),

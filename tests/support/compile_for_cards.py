@@ -17,6 +17,7 @@ from evenvox.engine.kernels.causal_conv import SnakeConv
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.history import History
+from evenvox.engine.kernels.layers import LayerNorm
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import internals
@@ -54,6 +55,12 @@ def launches(capability):
 
     near = torch.ones(9, 96)
     yield "attention", kernels.attend, (torch.ones(32, 6 * 96), near, near, SPANS.owners, SPANS.owners + 32)
+    x, norm = torch.ones(2048, 192), LayerNorm(torch.ones(192), torch.ones(192))
+    if capability > 75:
+        yield "dense", kernels.dense, (x, Conv(torch.ones(768, 3, 192), torch.ones(768)), x[:, 0].bool())
+    yield "mingle", kernels.mingle, (x, x[:3], x[0], 3, x[:, 0].bool(), norm)
+    yield "add normed", kernels.add_normed, (x, x, norm)
+    yield "spline", kernels.invert_spline, (torch.ones(32, 1), torch.ones(32, 29), 0.1)
     yield "lstm", kernels.recur, (torch.ones(32, 2048), torch.ones(2, 256, 1024), SPANS)
     yield "norm", kernels.norm, (halves(32 * 120, 128), torch.ones(1, 256), torch.ones(128), SPANS, 1)
     history, timeline = History(halves(13, 384), 12, 2, torch.zeros(1)), torch.zeros(32, 5, dtype=torch.int32)

@@ -80,7 +80,5 @@ class Networks:
         return voice
 
     def _arranged(self, name: str, tensor: Tensor) -> Tensor:
-        if name.endswith("narrow.weight"):
-            return tensor.transpose(0, 1).flatten(0, 1)
         missing = padded_rows(name, len(tensor)) - len(tensor) if self._pads and tensor.dim() == 2 else 0
         return functional.pad(tensor, (0, 0, 0, missing)) if missing else tensor

@@ -24,7 +24,7 @@ class Text(NamedTuple):
 
 class Encoded(NamedTuple):
     priors: Tensor
-    """[tokens, 2 * channels], on the device."""
+    """[tokens and the gap after them, 2 * channels], on the device."""
     frames: NDArray[np.float32]
     """Each token's unrounded duration."""
 
@@ -67,16 +67,16 @@ class TextStage(Stage[Text, Encoded]):
         self.lane.upload(self._table[: table.size], table.ravel())
         self._program(bucket)
         self._network = self._first  # the batch's voice must be free to leave
-        priors = [self._priors[span].clone() for span in spans]
+        sizes = [self.size(segment) for segment in segments]
+        priors = torch.split_with_sizes_copy(self._priors[: sum(sizes)], sizes)  # a view would hold the whole batch
         frames = self.lane.download(self._frames[:bucket])
         return lambda: [Encoded(prior, frames[span]) for prior, span in zip(priors, spans, strict=True)]
 
     def _run(self, size: int) -> None:
         tokens, speakers, keys, starts, ends = self._table[: 5 * size].view(5, size)
-        mask = (tokens >= 0).float()[:, None]
+        mask = tokens >= 0
         encoder, durations, noise_scale = self._network
-        hidden = encoder(tokens, starts, ends, mask)
-        self._priors[:size] = encoder.prior(hidden)
+        hidden, self._priors[:size] = encoder(tokens, starts, ends, mask)
         first, second = (self._noise(keys) * noise_scale).T.contiguous()[..., None]
         self._frames[:size] = durations(hidden, speakers, (first, second), mask)
 
