@@ -36,7 +36,6 @@ class TextStage(Stage[Text, Encoded]):
         # It has a lane to itself because it is many small kernels, which leave most of a GPU free.
         self.lane = runtime.lane("text", urgent=True)
         self._network = self._first = network
-        self._noise = runtime.compile(_duration_noise)
         self._gap = network.durations.reach
 
         longest = MAX_TOKENS + self._gap
@@ -77,13 +76,9 @@ class TextStage(Stage[Text, Encoded]):
         mask = tokens >= 0
         encoder, durations, noise_scale = self._network
         hidden, self._priors[:size] = encoder(tokens, starts, ends, mask)
-        first, second = (self._noise(keys) * noise_scale).T.contiguous()[..., None]
+        first, second = (noise.normal(keys, 2) * noise_scale).T.contiguous()[..., None]
         self._frames[:size] = durations(hidden, speakers, (first, second), mask)
 
     def example(self, size: int) -> list[Text]:
         count = max(size // 200, 1)
         return [Text(lambda: self._network, Segment(0, "", [1] * max(size // count - self._gap, 0)))] * count
-
-
-def _duration_noise(keys: Tensor) -> Tensor:
-    return noise.normal(keys, 2)
