@@ -11,8 +11,8 @@ from torch import Tensor
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.layers import LayerNorm, Linear
 
-FEW_ROWS = 1024
-FEW = {"BLOCK_ROWS": 32, "BLOCK_OUTPUTS": 32, "BLOCK_INPUTS": 64, "num_warps": 4, "num_stages": 3}
+FEW_ROWS = 512
+FEW = {"BLOCK_ROWS": 16, "BLOCK_OUTPUTS": 32, "BLOCK_INPUTS": 64, "num_warps": 2, "num_stages": 3}
 MANY = {"BLOCK_ROWS": 64, "BLOCK_OUTPUTS": 64, "BLOCK_INPUTS": 32, "num_warps": 4, "num_stages": 3}
 
 
@@ -29,9 +29,10 @@ def exact_dot(left, right):
     return tl.dot(left[0], right[0], tl.dot(left[0], right[1], tl.dot(left[1], right[0])))
 
 
-@triton.jit(do_not_specialize=["length", "taps", "relu"])
+# The options are flags, since each variant would take seconds to compile.
+@triton.jit(do_not_specialize=["length", "taps", "is_masked", "adds", "relu"])
 def dense_kernel(
-    x, weight, bias, mask, addend, y, length, taps, inputs, outputs, relu,
+    x, weight, bias, mask, addend, y, length, taps, inputs, outputs, is_masked, adds, relu,
     BLOCK_ROWS: tl.constexpr, BLOCK_INPUTS: tl.constexpr, BLOCK_OUTPUTS: tl.constexpr,
 ):  # fmt: skip
     rows = tl.program_id(1) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS)[:, None]
@@ -40,7 +41,7 @@ def dense_kernel(
     for tap in range(taps):
         sources = rows + tap - taps // 2
         inside = (sources >= 0) & (sources < length)
-        seen |= (inside if mask is None else tl.load(mask + sources, inside, other=0)).to(tl.int32) << tap
+        seen |= (inside & tl.load(mask + sources, inside & (is_masked != 0), other=1)).to(tl.int32) << tap
 
     # A row's taps lie side by side in memory.
     x += (rows - taps // 2) * inputs + tl.arange(0, BLOCK_INPUTS)[None, :]
@@ -53,8 +54,7 @@ def dense_kernel(
     cells, is_cell = rows * outputs + columns, (rows < length) & (columns < outputs)
     if bias is not None:
         total += tl.load(bias + columns, columns < outputs)
-    if addend is not None:
-        total += tl.load(addend + cells, is_cell)
+    total += tl.load(addend + cells, is_cell & (adds != 0), other=0.0)
     tl.store(y + cells, tl.where((relu != 0) & (total < 0), 0.0, total), is_cell)
 
 
@@ -65,7 +65,8 @@ def dense(
     (length, inputs), outputs = x.shape, len(layer.weight)
     y, tiles = x.new_empty(length, outputs), FEW if length <= FEW_ROWS else MANY
     dense_kernel[triton.cdiv(outputs, tiles["BLOCK_OUTPUTS"]), triton.cdiv(length, tiles["BLOCK_ROWS"])](
-        x, layer.weight, layer.bias, mask, addend, y, length, layer.weight[0].numel() // inputs, inputs, outputs,
+        x, layer.weight, layer.bias, x.view(torch.bool) if mask is None else mask, y if addend is None else addend, y,
+        length, layer.weight[0].numel() // inputs, inputs, outputs, int(mask is not None), int(addend is not None),
         int(relu), **tiles | {"BLOCK_INPUTS": math.gcd(inputs, tiles["BLOCK_INPUTS"])},
     )  # fmt: skip
     return y

@@ -5,10 +5,9 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from evenvox.engine.kernels.triton_dense import FEW_ROWS, exact_dot, halves
+from evenvox.engine.kernels.triton_dense import exact_dot, halves
 
-FEW = {"BLOCK_QUERIES": 16, "BLOCK_KEYS": 64, "num_warps": 4, "num_stages": 1}
-MANY = {"BLOCK_QUERIES": 64, "BLOCK_KEYS": 32, "num_warps": 4, "num_stages": 2}
+TILING = {"BLOCK_QUERIES": 16, "BLOCK_KEYS": 32, "num_warps": 4, "num_stages": 2}
 SLOTS = tl.constexpr(16)  # for the window's positions
 
 
@@ -60,10 +59,10 @@ def relative_attention(qkv: Tensor, near_keys: Tensor, near_values: Tensor, star
     length, (span, width) = len(qkv), near_keys.shape
     if span >= SLOTS.value:
         raise ValueError(f"a window of {span} positions is too wide")
-    heads, tiles = qkv.shape[1] // (3 * width), FEW if length <= FEW_ROWS else MANY
+    heads = qkv.shape[1] // (3 * width)
     out = qkv.new_empty(length, heads * width)
-    attention_kernel[(triton.cdiv(length, tiles["BLOCK_QUERIES"]), heads)](
+    attention_kernel[(triton.cdiv(length, TILING["BLOCK_QUERIES"]), heads)](
         qkv, near_keys, near_values, starts, ends, out, length,
-        HEADS=heads, WIDTH=width, WINDOW=span // 2, BLOCK_WIDTH=triton.next_power_of_2(width), **tiles,
+        HEADS=heads, WIDTH=width, WINDOW=span // 2, BLOCK_WIDTH=triton.next_power_of_2(width), **TILING,
     )  # fmt: skip
     return out

@@ -13,9 +13,11 @@ def at_speed(frames: NDArray[np.int64], speed: float) -> NDArray[np.int64]:
 
     Faster speech stays clearer if only long tokens are shortened, so none loses its last frame.
     """
+    if speed == 1:
+        return frames
     kept = int(speed > 1)
     weights = (frames - kept).cumsum()
-    if speed == 1 or not weights.any():
+    if not weights.any():
         return frames
     ends = weights * max(math.ceil(frames.sum() / speed) - kept * len(frames), 0) // weights[-1]
     scaled: NDArray[np.int64] = np.diff(ends, prepend=0) + kept

@@ -4,9 +4,8 @@ import math
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from evenvox.batching import Ramp
+from evenvox.batching import Buckets, Ramp
 from evenvox.engine.messages import Audio, Segment, Timing
 from evenvox.engine.models.common.speed import at_speed
 from evenvox.engine.models.piper.audio_stage import Aligned, AudioStage
@@ -17,7 +16,6 @@ from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Model, Speaking, Step
 
 MAX_CHUNK_SECONDS = 8.0
-MAX_TOKEN_FRAMES = 256  # bounds a segment's audio whatever the duration predictor makes of odd input
 
 
 class Piper(Model):
@@ -29,11 +27,15 @@ class Piper(Model):
         self._networks, self._residents = networks, runtime.residents
         self.text, self.audio = TextStage(voice.text(), runtime), AudioStage(voice.audio(), config, runtime)
         self.stages = (self.text, self.audio)
+        self._ramped: Buckets | None = None
 
     def ramp(self) -> Ramp:
-        buckets, frame_seconds = self.audio.buckets, self._samples_per_frame / self.sample_rate
-        limit = min(buckets.largest - 2 * self.audio.context, int(MAX_CHUNK_SECONDS / frame_seconds))
-        return Ramp.for_speed(limit * frame_seconds / buckets.cost(limit), frame_seconds, limit)
+        if self._ramped is not (buckets := self.audio.buckets):
+            frame_seconds = self._samples_per_frame / self.sample_rate
+            limit = min(buckets.largest - 2 * self.audio.context, int(MAX_CHUNK_SECONDS / frame_seconds))
+            self._ramp = Ramp.for_speed(limit * frame_seconds / buckets.cost(limit), frame_seconds, limit)
+            self._ramped = buckets
+        return self._ramp
 
     def read(self, weights: str) -> Voice:
         return self._networks.rehearsed(self._networks.read(Path(weights)))
@@ -47,7 +49,7 @@ class Piper(Model):
     def speak_in(self, voice: Voice, segment: Segment) -> Speaking:
         text = Text(voice.text, segment)
         encoded: Encoded = yield Step(self.text, text, self.text.size(segment), self.audio.buckets.seconds[-1])
-        frames = whole_frames(encoded.frames * voice.length_scale, segment.speed)
+        frames = at_speed(encoded.frames, segment.speed)
         if segment.timed:
             yield Timing((frames.cumsum() * self._samples_per_frame).tolist())
 
@@ -58,8 +60,3 @@ class Piper(Model):
         for start, end in self.ramp().cut(len(frame_tokens), lead_frames):
             window = self.audio.window(sentence, start, end)
             yield Audio.of((yield Step(self.audio, window, window.size)))
-
-
-def whole_frames(frames: NDArray[np.float32], speed: float) -> NDArray[np.int64]:
-    """Each token's frames. At speed 1 they are rounded up, as in training."""
-    return at_speed(np.ceil(np.fmin(np.fmax(frames, 1), MAX_TOKEN_FRAMES)).astype(np.int64), speed)

@@ -24,6 +24,7 @@ class TextNetwork(NamedTuple):
     encoder: Encoder
     durations: DurationPredictor
     noise_scale: Tensor
+    length_scale: Tensor
 
 
 class AudioNetwork(NamedTuple):
@@ -36,7 +37,6 @@ class AudioNetwork(NamedTuple):
 class Voice(NamedTuple):
     text: Callable[[], TextNetwork]
     audio: Callable[[], AudioNetwork]
-    length_scale: float
 
 
 class Networks:
@@ -46,7 +46,8 @@ class Networks:
         def text(tensors: Mapping[str, Tensor]) -> TextNetwork:
             weights = Weights(Tensors(tensors), runtime.device)
             encoder, durations = weights.under("encoder"), weights.under("durations")
-            return TextNetwork(Encoder(encoder, runtime), DurationPredictor(durations, runtime), durations["noise"])
+            scales = durations["noise"], durations["length"]
+            return TextNetwork(Encoder(encoder, runtime), DurationPredictor(durations, runtime), *scales)
 
         def audio(tensors: Mapping[str, Tensor]) -> AudioNetwork:
             weights = Weights(Tensors(tensors), runtime.device, runtime.half)
@@ -64,12 +65,13 @@ class Networks:
     def keep(self, stored: Mapping[str, Tensor], config: VoiceConfig) -> Voice:
         settings = {
             "durations.noise": torch.tensor([config.duration_noise]),
+            "durations.length": torch.tensor([config.length_scale]),
             "frame_noise": torch.tensor([config.frame_noise]),
             "gains": torch.tensor(config.gains)[:, None],
         }
         tensors = {name: self._arranged(name, tensor) for name, tensor in {**stored, **settings}.items()}
         text = {name: tensors.pop(name) for name in list(tensors) if name.startswith(("encoder.", "durations."))}
-        return Voice(self._text.keep(text), self._audio.keep(tensors), config.length_scale)
+        return Voice(self._text.keep(text), self._audio.keep(tensors))
 
     @torch.inference_mode()
     def rehearsed(self, voice: Voice) -> Voice:

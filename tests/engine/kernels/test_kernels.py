@@ -60,9 +60,8 @@ def test_a_cpus_gated_convolution_equals_the_plain_one():
     assert snr_db(cpu_conv.Convolver().gated(*arguments), conv.gated_conv(*arguments)) > 110
 
 
-@pytest.mark.parametrize(("width", "few_rows"), [(48, 1024), (96, 1024), (96, 0)])
-def test_attention_kernels_equal_the_plain_one_to_float32_accuracy(width, few_rows, monkeypatch):
-    monkeypatch.setattr(triton_relative_attention, "FEW_ROWS", few_rows)
+@pytest.mark.parametrize("width", [48, 96])
+def test_attention_kernels_equal_the_plain_one_to_float32_accuracy(width):
     lengths = torch.tensor([70, 1, 1, 3, 41])
     ends = lengths.cumsum(0).repeat_interleave(lengths)
     starts = ends - lengths.repeat_interleave(lengths)
