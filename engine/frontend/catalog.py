@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from evenvox.engine.errors import SetupError, SpeechError, not_one_of
@@ -48,6 +49,14 @@ class Catalog:
                 self.choose(Options(model=card.id))[1].phrases(Sentence("One.", (), 0.0))
         except SpeechError as error:
             raise SetupError(f"{card.id}: {error.message}") from error
+
+    def warm_up_every_language(self, card: Card) -> None:
+        """Some take most of a second and over 100 MB, for which `warm_up` lets their first request wait."""
+        voices = {card.language_of(voice): voice for voice in card.voices}
+        for language, voice in voices.items() if len(voices) > 1 else ():
+            load_language(language)
+            with suppress(SpeechError):  # a request for that voice is told
+                self.choose(Options(model=card.id, voice=voice))[1].phrases(Sentence("1 一.", (), 0.0))
 
     def voices(self) -> list[tuple[str, Card]]:
         return [(voice, card) for card in self.cards.values() for voice in card.voices]

@@ -29,6 +29,9 @@ COLLECTION_POLL_SECONDS = 0.5
 async def connected(plan: Plan, index: int = 0) -> AsyncIterator[dict[str, Any]]:
     """The application's state in the plan's front end `index`."""
     front_end = FrontEnd(plan.noticeboard.read()[1], plan.settings.lexicon, plan.settings.volume)
+    if any(worker.device != "cpu" for worker in plan.settings.workers):  # where a stall would be heard by thousands
+        for card in front_end.follower.given_cards:
+            front_end.catalog.warm_up_every_language(card)
     addresses, rest = [door.address for door in plan.doors], Rest.of(plan.rest.map())
     front_end.connect(addresses, plan.board.map(), index, refusing=plan.settings.admission, rest=rest)
     service = Service(front_end, plan.settings)

@@ -27,7 +27,7 @@ PATIENCE_SECONDS = 10.0
 _AWAKE_SECONDS = 0.001  # in a virtual machine, waking a core that has gone to sleep takes as long as a sentence
 # It does not stay awake where sentences follow closer than the first, nor for the second once that has been in vain:
 # on a busy machine, a process that yields its core is slower to get it back than one that sleeps.
-_QUIET_SECONDS, _CROWDED_SECONDS = 0.002, 1.0
+_QUIET_SECONDS, _CROWDED_SECONDS = 0.002, 0.1
 _REMEMBERED_CRASHES = 256
 _MOST_ANSWER_BYTES_PER_BYTE = 256
 _NEEDED_BY_PYTHON = ("LD_LIBRARY_PATH", "PYTHONHOME")
