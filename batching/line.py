@@ -5,6 +5,7 @@ from bisect import bisect_left, insort
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import islice
 from operator import attrgetter
 from typing import Generic, TypeVar
 
@@ -151,7 +152,7 @@ def next_turn(lines: Collection[Line[Job]], now: float, *, busy: bool = False) -
     several such wait, as with many voices: the lane would then idle between batches while all of them stood in line.
     """
     waiting = [line for line in lines if line.backlog]
-    growing = [line for line in waiting if busy and line.gains_by_waiting]
+    growing = list(islice((line for line in waiting if line.gains_by_waiting), 2)) if busy else []
     if len(waiting) == len(growing) <= 1:
         return None
     horizon = now + sum(line.owed_seconds for line in waiting)

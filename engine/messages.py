@@ -1,12 +1,15 @@
 """What front ends and workers say to each other, as MessagePack."""
 
+from collections.abc import Callable
 from typing import cast
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, msgpack
 from numpy.typing import NDArray
 
 from evenvox.batching import Capacity
+
+LONG_AUDIO_BYTES = 2**16  # ZeroMQ copies anything shorter
 
 
 class Message(Struct, tag=True, array_like=True, gc=False):
@@ -82,8 +85,12 @@ class Audio(Message):
 
     @classmethod
     def of(cls, samples: NDArray[np.int16]) -> "Audio":
-        """Without a copy: a view encodes as bytes do."""
+        """Without a copy, so they must never be written again. A view encodes as bytes do."""
         return cls(cast(bytes, samples.data.cast("B")))
+
+
+class Attachment(Message):
+    """Stands for the `Audio` in the next frame."""
 
 
 class Memory(Message):
@@ -101,6 +108,23 @@ class Failed(Message):
 
 
 Command = Hello | Segment | Cancel | Served
-Event = Ready | Capacities | Timing | Audio | Memory | Done | Failed
+Event = Ready | Capacities | Timing | Audio | Attachment | Memory | Done | Failed
 Report = list[tuple[int, Event]]
 """Everything a worker has for one front end after a batch, by segment id."""
+
+_decode_report = msgpack.Decoder(Report).decode
+
+
+def frames_of(report: Report) -> list[bytes]:
+    """Long audio follows as it is, so that ZeroMQ's thread copies it and the worker's does not."""
+    listed, attached = report.copy(), []
+    for index, (segment_id, event) in enumerate(report):
+        if type(event) is Audio and len(event.pcm) >= LONG_AUDIO_BYTES:
+            listed[index] = segment_id, Attachment()
+            attached.append(event.pcm)
+    return [msgpack.encode(listed), *attached]
+
+
+def report_from(next_frame: Callable[[], bytes]) -> Report:
+    listed = _decode_report(next_frame())
+    return [(segment_id, Audio(next_frame()) if type(event) is Attachment else event) for segment_id, event in listed]

@@ -5,13 +5,12 @@ import time
 from collections.abc import Callable
 from typing import Any, cast
 
-import msgspec
 import numpy as np
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
 
 from evenvox.batching import Buckets, Ramp, ladder
-from evenvox.engine.messages import Audio, Done, Segment
+from evenvox.engine.messages import Audio, Done, Segment, frames_of
 from evenvox.engine.runtime import Lane
 from evenvox.engine.stage import Speaking, Stage, Step
 from evenvox.engine.worker.dispatcher import Dispatcher
@@ -58,7 +57,7 @@ def speak(dispatcher: Dispatcher, segments: list[Segment]) -> int:
         dispatcher.batcher.launch()
         while dispatcher.reports:
             _, report = dispatcher.reports.popitem()
-            msgspec.msgpack.encode(report)
+            frames_of(report)
             done += sum(type(event) is Done for _, event in report)
     return done
 

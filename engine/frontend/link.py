@@ -10,13 +10,12 @@ import msgspec
 import zmq
 import zmq.asyncio
 
-from evenvox.engine.messages import Command, Hello, Report
+from evenvox.engine.messages import Command, Hello, Report, report_from
 
 log = logging.getLogger(__name__)
 
 RECONNECT_SECONDS = 0.05
 EVENTS, POLLIN = int(zmq.EVENTS), int(zmq.POLLIN)  # pyzmq's enumerations are slow to combine
-_decode = msgspec.msgpack.Decoder(Report).decode
 SOCKET_OPTIONS = {
     zmq.SNDHWM: 0,
     zmq.RCVHWM: 0,
@@ -87,7 +86,7 @@ class Link:
     def _read(self) -> None:
         try:
             while not self._broken.done() and self._has_report():
-                self._on_report(_decode(self._socket.recv(copy=False).buffer))
+                self._on_report(report_from(self._socket.recv))
         except Exception as error:
             self._broken.set_exception(error)
 

@@ -11,7 +11,7 @@ import msgspec
 import zmq
 
 from evenvox.engine import metrics
-from evenvox.engine.messages import Command, Segment, Served
+from evenvox.engine.messages import Command, Segment, Served, frames_of
 from evenvox.engine.models.card import Card
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
@@ -78,10 +78,8 @@ class Worker:
                 if latecomers.building:
                     self._dispatcher.welcome_latecomers()
                 batcher.collect()
-                if not self._on_gpu:  # there a launch lasts the whole batch, so what is ready goes out first
-                    self._send(socket)
+                self._send(socket)  # first, since a launch takes far longer
                 batcher.launch()
-                self._send(socket)
                 if held != (holding := len(batcher) + len(latecomers.waiting)):
                     held = holding
                     metrics.ACTIVE_SEGMENTS.set(held)
@@ -133,4 +131,6 @@ class Worker:
                     raise
                 self._dispatcher.forget(front_end)
             else:
-                socket.send(msgspec.msgpack.encode(report), copy=False)
+                frames = frames_of(report)
+                for index, frame in enumerate(frames, 1):
+                    socket.send(frame, SNDMORE * (index < len(frames)), copy=index == 1)

@@ -8,11 +8,12 @@ import zmq
 import zmq.asyncio
 
 from evenvox.engine.frontend.link import Link
-from evenvox.engine.messages import Done, Hello
+from evenvox.engine.messages import Audio, Done, Hello, frames_of
 
 pytestmark = pytest.mark.timeout(30)
 
-GREETING, REPORT = msgspec.msgpack.encode(Hello()), [(1, Done())]
+GREETING = msgspec.msgpack.encode(Hello())
+REPORT = [(1, Audio(b"ab" * 50_000)), (2, Audio(b"cd")), (2, Audio(b"ef" * 40_000)), (1, Done())]
 
 
 def worker_at(address):
@@ -43,7 +44,7 @@ def test_whatever_breaks_a_link_is_told_as_a_loss_and_the_link_is_made_again(tmp
         assert await heard.get() == "lost"
         with worker_at(address) if worker.closed else worker as worker:
             second, again = await worker.recv_multipart()
-            await worker.send_multipart([second, msgspec.msgpack.encode(REPORT)])
+            await worker.send_multipart([second, *frames_of(REPORT)])
             assert (greeting, again, await heard.get()) == (GREETING, GREETING, REPORT)
             link.close()
 
