@@ -12,7 +12,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 from evenvox.batching import Buckets, Ramp, ladder
 from evenvox.engine.messages import Audio, Done, Segment, frames_of
 from evenvox.engine.runtime import Lane
-from evenvox.engine.stage import Speaking, Stage, Step
+from evenvox.engine.stage import Model, Speaking, Stage, Step
 from evenvox.engine.worker.dispatcher import Dispatcher
 
 SENTENCES, FRONT_ENDS = 1000, 6
@@ -33,7 +33,7 @@ class Free(Stage[Any, Any]):
         return []
 
 
-class Stub:
+class Stub(Model):
     sample_rate = 22_050
 
     def __init__(self) -> None:
