@@ -136,6 +136,7 @@ def read_settings(
     from evenvox.server.discovery import address_to_announce
     from evenvox.server.logs import configure_logging
     from evenvox.server.supervisor.preparation import Order, prepared
+    from evenvox.server.supervisor.survey import Survey
     from evenvox.server.web.guard.options import check_exposure, read_access
 
     configure_logging(log_format == "json")
@@ -168,12 +169,9 @@ def read_settings(
         seeded=seeded_weights,
         fetching=fetch_voices,
         lexicon=entries,
-        devices=device,
-        workers_per_device=workers,
-        tuning=common,
         json_logs=log_format == "json",
     )
-    found = prepared(order)
+    found, tunings = prepared(order, Survey(device, workers, common, order.json_logs))
     if allow_voice_uploads and not found.clones:
         raise SetupError("--allow-voice-uploads needs a model that clones: chattts, or a Base checkpoint of qwen3-tts")
     return Settings(
@@ -183,7 +181,7 @@ def read_settings(
         max_fetched_bytes=max_fetched_bytes,
         lexicon=entries,
         volume=volume,
-        workers=found.workers,
+        workers=tunings,
         front_ends=front_ends,
         host=host,
         port=port,
