@@ -39,7 +39,7 @@ def test_every_kernel_fits_each_card_or_is_replaced():
     script = Path(__file__).parents[2] / "support" / "compile_for_cards.py"
     result = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout) == {"75": ["attention"], "86": [], "89": [], "120": []}, result.stderr
+    assert json.loads(result.stdout) == {"75": [], "86": [], "89": [], "120": []}, result.stderr
 
 
 def negated(x):
