@@ -28,6 +28,11 @@ class Track:
     flights: deque[Flight] = field(default_factory=deque)
     landed_at: float = 0.0
 
+    @property
+    def is_crowded(self) -> bool:
+        """Whether several voices wait for one stage."""
+        return len(self.lines) > len(set(self.lines.values())) + 1
+
     def has_room(self, now: float) -> bool:
         """A small step that repeats is queued only just in time, or a newcomer would wait for a second one too."""
         if len(self.flights) >= self.lane.depth:
@@ -73,9 +78,20 @@ class Lines:
         return True
 
     def must_yield(self, line: Line[Job], horizon: float, now: float) -> bool:
-        """Lanes share the device, so a rush of newcomers on one could starve the listeners on another."""
-        is_urgent = line.rank(horizon)[0] is Urgency.UNDERRUN
-        return not is_urgent and any(other.is_late(now) for track in self.tracks.values() for other in track.lines)
+        """Lanes share the device, so a rush of newcomers on one could starve the listeners on another.
+
+        They share the host too. While earlier steps of many voices queue on one lane, newcomers on another would only
+        join that queue, so their batch is left to grow.
+        """
+        rank = line.rank(horizon)
+        if rank[0] is Urgency.UNDERRUN:
+            return False
+        may_grow = rank[0] is Urgency.FIRST_AUDIO and line.gains_by_waiting
+        for track in self.tracks.values():
+            gives_way = may_grow and line not in track.lines and track.is_crowded
+            if any(other.is_late(now) or (gives_way and other.rank(horizon) < rank) for other in track.lines):
+                return True
+        return False
 
     def meter(self, stage: Stage[Any, Any], segment: Segment) -> StageMeter:
         return _meter(segment.model, segment.weights, stage.name)

@@ -222,3 +222,21 @@ def test_a_long_step_of_few_rows_is_followed_only_just_in_time_so_that_a_newcome
     toy.now = 0.004
     toy.batcher.launch()
     assert toy.batches == [[1], [1, 2]]
+
+
+@pytest.mark.parametrize(("voices", "batches"), [(2, [[8], [9]]), (6, [[8, 9]])])
+def test_newcomers_gather_into_one_batch_while_many_voices_queue_on_another_lane(voices, batches):
+    crowded, toy = Toy(repeats=False), Toy(repeats=False)
+    toy.batcher.add("crowded", crowded)
+    for key in range(voices):
+        toy.batcher.submit(key, Segment(key, "crowded", [1], weights=str(key)))
+    for key in (8, 9):
+        toy.now += 1
+        toy.submit(key, 1)
+        toy.batcher.launch()
+        toy.land()
+    while len(toy.batcher):
+        toy.batcher.launch()
+        crowded.lane.wait()
+        toy.land()
+    assert (toy.batches, crowded.batches) == (batches, [[key] for key in range(voices)])
