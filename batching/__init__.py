@@ -6,7 +6,7 @@ from evenvox.batching.line import Batch, Line, Task, Urgency, next_turn
 from evenvox.batching.pages import Lease, PagePool, Slack
 from evenvox.batching.playback import Playback
 from evenvox.batching.queue import Queue
-from evenvox.batching.ramp import Ramp
+from evenvox.batching.ramp import Ramp, Relay
 from evenvox.batching.roster import Roster
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "Playback",
     "Queue",
     "Ramp",
+    "Relay",
     "Roster",
     "Slack",
     "Task",

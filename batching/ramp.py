@@ -1,9 +1,12 @@
 """Chunk sizes: small at first for latency, then growing for efficiency."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 SHORTEST_FIRST_SECONDS = 0.19
+USABLE_LEAD = 0.75  # the rest is for the network, and for a load that grows meanwhile
+TURN_STEPS = 4  # what a chunk takes besides its own steps: its audio, and the waits on either side
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,3 +38,25 @@ class Ramp:
             end = frames if left <= min(size + size // 2, self.limit) else start + size
             yield start, end
             start = end
+
+
+@dataclass(frozen=True, slots=True)
+class Relay:
+    """For a model that makes a frame at each step, and begins a chunk only when the one before has gone out."""
+
+    frame_seconds: float
+    """For which a frame plays."""
+    step_seconds: float
+    """At the present load."""
+    slowest_seconds: float
+    """What a step could come to take before a chunk is finished."""
+
+    def size(self, lead_seconds: float) -> int:
+        """The most frames that are made before a listener who holds `lead_seconds` runs dry."""
+        spare_seconds = USABLE_LEAD * lead_seconds - TURN_STEPS * self.step_seconds
+        return int(spare_seconds / max(self.step_seconds, self.slowest_seconds))
+
+    def least(self, limit: int) -> int:
+        """The fewest that play for as long as it takes to make as many again, so that a lead can only grow."""
+        gain_seconds = USABLE_LEAD * self.frame_seconds - self.step_seconds
+        return min(math.ceil(TURN_STEPS * self.step_seconds / gain_seconds), limit) if gain_seconds > 0 else limit

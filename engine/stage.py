@@ -122,7 +122,10 @@ class Claim:
 
 
 Speaking = Generator[Step | Claim | Future[Any] | Audio | Timing | Memory, Any, None]
-"""Waits by yielding a `Claim`, a `Future`, or a `Step` whose output it is sent. The others are for the front end."""
+"""Waits by yielding a `Claim`, a `Future`, or a `Step` whose output it is sent.
+
+The others are for the front end, and are answered with the seconds of audio that its listener holds, if it has one.
+"""
 
 
 class Model(Protocol):

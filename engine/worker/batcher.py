@@ -226,7 +226,7 @@ class Batcher:
                 self._deliver(job, yielded)
             else:
                 self._emit(job.key, yielded)
-            yielded = next(job.speaking)
+            yielded = job.speaking.send(job.playback and job.playback.lead_seconds(self._clock()))
         job.awaits, job.task = yielded, None
         if isinstance(yielded, Step):
             if not self._lines.tracks:

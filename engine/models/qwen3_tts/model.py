@@ -1,7 +1,6 @@
 """One segment's way through Qwen3-TTS: frames of codes and their audio, in turns."""
 
 import logging
-import math
 from collections.abc import Generator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -10,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.batching import Lease, PagePool, Ramp
+from evenvox.batching import Lease, PagePool, Relay
 from evenvox.engine.autoregressive import Engine, Sampling, Sequence
 from evenvox.engine.autoregressive.cache import room_bytes, token_bytes
 from evenvox.engine.errors import SpeechError
@@ -28,9 +27,7 @@ from evenvox.engine.stage import Claim, Model, Speaking
 log = logging.getLogger(__name__)
 
 MAX_CHUNK_FRAMES = 32
-TURN_STEPS = 5  # about what a chunk takes besides its own steps: the codec, and the waits on either side
-# With a full batch of streams, a chunk waits so long for its turn at each stage that the first needs this many more.
-CROWDED_FRAMES = 5
+LEAST_ON_A_SLOW_DEVICE = 16
 SILENT_PEAK = 128  # -48 dBFS
 
 # A step reads 5 GB of weights however few its rows, so batches pay for themselves only when they are long.
@@ -67,7 +64,7 @@ class Qwen3Tts(Model):
             yield from self.codec.prime(slot.pages[0], details.reference)
             for sampling in attempts(_sampling(details, segment.seed)):
                 with self._sequence(details, sampling) as sequence:
-                    outcome = yield from self._generate(sequence, details, segment.lead_seconds, slot.pages[0])
+                    outcome = yield from self._generate(sequence, details, segment, slot.pages[0])
                 if isinstance(outcome, int):
                     break
                 log.warning("Qwen3-TTS %s in an attempt at a sentence, none of which was sent", outcome)
@@ -95,20 +92,22 @@ class Qwen3Tts(Model):
         )
 
     def _generate(
-        self, sequence: Sequence, details: Details, lead_seconds: float | None, slot: int
+        self, sequence: Sequence, details: Details, segment: Segment, slot: int
     ) -> Generator[Any, Any, int | str]:
         """Speak the sequence and return how many frames were sent, or what went wrong if none of it was heard."""
         natural = details.min_frames + TOO_LONG * details.expected_frames + SPARE_FRAMES
         limit = min(details.max_frames or natural, MAX_FRAMES, self.engine.max_length - sequence.prompt_length)
-        if not details.max_frames and self._has_time_to_retry(limit, lead_seconds):
-            lead_seconds = None
-        decoded = heard = 0
+        is_awaited = details.max_frames or not self._has_time_to_retry(limit, segment.lead_seconds)
+        lead_seconds = segment.lead_seconds if is_awaited else None
+        decoded, heard, opening = 0, 0, np.empty(0, np.int16)
         while not sequence.ended and decoded < limit:
             if lead_seconds is None:
-                target = limit  # nobody needs it yet, so the whole can be judged, and tried again
+                size, missing = limit, 0  # nobody needs it yet, so the whole can be judged, and tried again
             else:
-                size = self._ramp().size(heard + lead_seconds / FRAME_SECONDS)
-                target = min(max(decoded, details.withheld_frames) + size, limit)
+                size, missing = self._next_chunk(lead_seconds, FRAME_SECONDS / segment.stretch)
+                if not heard and len(opening):
+                    size = max(missing - len(opening) // SAMPLES_PER_FRAME, 1)
+            target = min(max(decoded, details.withheld_frames) + size, limit)
             yield from self.engine.extend(sequence, target, self.codec.slowest_seconds)
 
             if fault := fault_of(sequence, details.expected_frames, limit, details.max_frames):
@@ -120,22 +119,29 @@ class Qwen3Tts(Model):
             while len(piece := codes[decoded : decoded + self.codec.max_frames]):
                 pcm = yield self.codec.step(Frames(slot, piece, decoded, details.reference))
                 if not heard:
-                    pcm = _from_first_sound(pcm[max(details.withheld_frames - decoded, 0) * SAMPLES_PER_FRAME :])
-                decoded, heard = decoded + len(piece), heard + len(pcm) // SAMPLES_PER_FRAME
-                if len(pcm):
-                    yield Audio.of(pcm)
+                    withheld = max(details.withheld_frames - decoded, 0) * SAMPLES_PER_FRAME
+                    pcm = opening = _from_first_sound(np.concatenate([opening, pcm[withheld:]]))
+                decoded, lead_seconds = decoded + len(piece), 0.0
+                if heard or len(pcm) >= max(missing, 1) * SAMPLES_PER_FRAME:  # trimming may have left too little
+                    heard += len(pcm) // SAMPLES_PER_FRAME
+                    lead_seconds = yield Audio.of(pcm)
+        if not heard and (heard := len(opening) // SAMPLES_PER_FRAME):
+            yield Audio.of(opening)
         return heard if heard or not sequence.ended else "made only silence"
 
     def _has_time_to_retry(self, frames: int, lead_seconds: float | None) -> bool:
         """Whether the listener holds enough audio to last through a runaway and another attempt."""
         return lead_seconds is None or lead_seconds >= 2 * frames * self._decoder.slowest_seconds
 
-    def _ramp(self) -> Ramp:
-        """From one frame, if the next is sure to be made while that one plays."""
-        times_real_time = FRAME_SECONDS / self._decoder.slowest_seconds
-        first = math.ceil(TURN_STEPS / times_real_time) if times_real_time > 1.5 else MAX_CHUNK_FRAMES // 2
-        crowding = CROWDED_FRAMES * self._slots.used // self._decoder.buckets.largest
-        return Ramp(min(first + crowding, MAX_CHUNK_FRAMES), min(times_real_time / 2.5, 3), MAX_CHUNK_FRAMES)
+    def _next_chunk(self, lead_seconds: float, frame_seconds: float) -> tuple[int, int]:
+        """Its frames, which are made in time even in full batches, and how many a safe lead lacks at this load."""
+        decoder, crowd = self._decoder, self._slots.used
+        # The codec shares the device, and must keep up with every stream's frame.
+        step_seconds = max(decoder.buckets.cost(crowd) + self.codec.buckets.cost(crowd), decoder.recent_seconds)
+        relay = Relay(frame_seconds, step_seconds, decoder.slowest_seconds)
+        least = relay.least(LEAST_ON_A_SLOW_DEVICE)
+        size = min(max(relay.size(lead_seconds), least), MAX_CHUNK_FRAMES)
+        return size, least - int(lead_seconds / frame_seconds)
 
 
 def _slot_bytes(codec: CodecDecoderConfig, runtime: Runtime) -> int:

@@ -145,13 +145,10 @@ def stepping_in(seconds, model, monkeypatch):
     decoder = model.engine.decoders[model.talker.head]
     monkeypatch.setattr(decoder, "buckets", Buckets(decoder.sizes, (seconds,) * len(decoder.sizes)))
     monkeypatch.setattr(type(decoder), "slowest_seconds", seconds)
-    return decoder
 
 
-def test_chunks_grow_from_one_frame_and_a_withheld_frame_is_decoded_but_not_sent(model, ask, monkeypatch):
-    stepping_in(0.01, model, monkeypatch)
+def test_a_withheld_frame_is_decoded_but_not_sent(model, ask):
     withheld, whole = speak_together(model, [ask(12, withheld_frames=1), ask(12, lead=None)])
-    assert [len(event.pcm) // 2 // SAMPLES_PER_FRAME for event in withheld if isinstance(event, Audio)] == [1, 3, 7]
     assert snr_db(audio_of(withheld), audio_of(whole)[SAMPLES_PER_FRAME:]) > 60
     assert Timing([11 * SAMPLES_PER_FRAME]) in withheld
 
@@ -294,9 +291,3 @@ def test_the_fused_kernels_give_what_the_predictors_plain_blocks_give():
     fused, plain = (blocks(runtime).between(layer, head, x, attended) for blocks in (fused_blocks, compiled_blocks))
     for actual, expected in zip(fused, plain, strict=True):
         assert snr_db(actual.float().cpu(), expected.float().cpu()) > (35 if runtime.on_gpu else 100)
-
-
-def test_the_first_chunk_is_one_frame_on_a_quick_device_until_it_is_crowded(model, ask, monkeypatch):
-    decoder = stepping_in(0.001, model, monkeypatch)
-    alone, crowded = (speak_together(model, [ask(8)] * count)[-1][0] for count in (1, decoder.sizes[-1]))
-    assert [len(audio.pcm) // 2 // SAMPLES_PER_FRAME for audio in (alone, crowded)] == [1, 6]

@@ -1,0 +1,132 @@
+"""The real generator and batcher in simulated time, on a made-up GPU whose busy lanes share it evenly."""
+
+from collections import deque
+from dataclasses import dataclass, field, replace
+from unittest.mock import patch
+
+import pytest
+import torch
+
+from evenvox.batching import Buckets, Playback
+from evenvox.engine.kernels.attention import choice
+from evenvox.engine.messages import Audio, Done
+from evenvox.engine.models.qwen3_tts.details import FRAME_SECONDS, SAMPLES_PER_FRAME
+from evenvox.engine.models.qwen3_tts.model import Qwen3Tts
+from evenvox.engine.processes.tuning import Tuning
+from evenvox.engine.runtime import Lane, Runtime
+from evenvox.engine.runtime.profile import GPU
+from evenvox.engine.worker.batcher import Batcher
+from support.qwen3_tts import seeded_source
+from support.qwen3_tts_requests import Requests
+
+# For each stage: its largest bucket, then seconds for a batch and for each position. About an H100's.
+COSTS = {"prefill": (2048, 2.2e-3, 4.5e-6), "talker": (512, 4.5e-3, 12e-6), "codec": (384, 0.7e-3, 14e-6)}
+TICK_SECONDS = 5e-4
+
+
+class SharedLane(Lane):
+    depth = 2
+
+    def __init__(self):
+        self.left = deque()
+        """The seconds that each of its batches would still take alone."""
+
+    def mark(self):
+        batch = self.left[-1]
+        return lambda: batch[0] <= 0
+
+
+@dataclass
+class Listener:
+    asked_at: float
+    playback: Playback = field(default_factory=Playback)
+    chunks: list = field(default_factory=list)
+    wait_seconds: float = 0.0
+    slack: list = field(default_factory=list)
+
+
+class Card:
+    """`silent` frames open every stream."""
+
+    def __init__(self, slowdown=1.0, silent=0, rows=512):
+        runtime = Runtime(Tuning(warm_up=False))
+        runtime.profile = replace(GPU, half=torch.float32, streams=600)
+        with patch.object(choice, "REFERENCE_DECODE", choice.REFERENCE_DECODE._replace(most_rows=rows)):
+            self.model = Qwen3Tts(seeded_source(), runtime, cache_cells=60_000)
+        self._ask = Requests(seeded_source())
+        for stage in self.model.stages:
+            largest, fixed, each = COSTS[stage.name]
+            sizes = tuple(size for size in stage.sizes if size <= largest)
+            stage.buckets = Buckets(sizes, tuple(slowdown * (fixed + each * size) for size in sizes))
+            stage.lane = SharedLane()
+            stage._program = lambda size, stage=stage: stage.lane.left.append([stage.buckets.cost(size)])
+        _, talker, codec = self.model.stages
+        talker._sampled[:, :-1] = talker._first_rows
+        codec._network.state = ()
+        run = codec._program
+
+        def decode(size):
+            codec._pcm[:size] = 1000 * (codec._timeline[:size, :1] >= silent)
+            run(size)
+
+        codec._program = decode
+        self.now, self.listeners, self.live = 0.0, [], 0
+        self.batcher = Batcher({"qwen3-tts": self.model}, self._hear, clock=lambda: self.now)
+
+    def ask(self, frames=58, stretch=1.0):
+        segment = self._ask(frames, withheld_frames=1)
+        segment.stretch = stretch
+        self.listeners.append(Listener(self.now))
+        self.live += 1
+        self.batcher.submit((len(self.listeners) - 1, stretch), segment)
+
+    def run(self, seconds):
+        for _ in range(round(seconds / TICK_SECONDS)):
+            self.batcher.collect()
+            self.batcher.launch()
+            busy = [stage.lane.left for stage in self.model.stages if stage.lane.left]
+            for left in busy:
+                left[0][0] -= TICK_SECONDS / len(busy)
+                if left[0][0] <= 0:
+                    left.popleft()
+            self.now += TICK_SECONDS
+
+    def finish(self):
+        while self.live:
+            self.run(0.05)
+
+    def _hear(self, key, event):
+        listener = self.listeners[key[0]]
+        self.live -= isinstance(event, Done)
+        if isinstance(event, Audio):
+            if listener.chunks:
+                listener.slack.append(listener.playback.dry_at - self.now)
+            else:
+                listener.wait_seconds = self.now - listener.asked_at
+            listener.chunks.append(len(event.pcm) // 2 // SAMPLES_PER_FRAME)
+            listener.playback.deliver(listener.chunks[-1] * FRAME_SECONDS / key[1], self.now)
+
+
+def test_a_lone_stream_starts_with_one_frame_and_needs_few_chunks():
+    card = Card()
+    card.ask()
+    card.finish()
+    (listener,) = card.listeners
+    assert listener.chunks[0] == 1
+    assert len(listener.chunks) <= 5
+
+
+@pytest.mark.parametrize(
+    ("crowd", "stretch", "settings"),
+    [(400, 1, {"silent": 3}), (200, 1, {"slowdown": 2, "rows": 128}), (200, 2, {})],
+    ids=["with opening silence", "on a slow card with more streams than rows", "at twice the speed"],
+)
+def test_nobody_runs_dry_when_a_crowd_follows_a_lone_stream(crowd, stretch, settings):
+    card = Card(**settings)
+    card.ask(stretch=stretch)
+    card.run(0.04)
+    for _ in range(crowd):
+        card.ask(stretch=stretch)
+    card.finish()
+    assert min(min(listener.slack) for listener in card.listeners) > 0
+    assert {sum(listener.chunks) for listener in card.listeners} == {58 - settings.get("silent", 1)}
