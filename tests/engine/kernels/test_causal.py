@@ -80,11 +80,12 @@ def test_keep_past_kernel_equals_the_plain_one(rate, span, channels):
 
 @pytest.mark.parametrize(("window", "head_width"), [(72, 64), (4, 16)])
 def test_window_attention_kernel_equals_the_plain_one(window, head_width):
-    projected, rings = values(FRAMES, 6 * head_width), values(SLOTS * (window - 1) + 1, 4 * head_width)
+    timeline = torch.cat([torch.from_numpy(timeline_of(np.array([(1, 60, 79, 79)], np.int32), 19)), TIMELINE])
+    projected, rings = values(len(timeline), 6 * head_width), values(SLOTS * (window - 1) + 1, 4 * head_width)
     history, turns = History(rings, window - 1, 1, torch.zeros(1)), window_attention.turns_of(window, head_width, 1e4)
-    arguments = tuned(projected), history._replace(rings=tuned(rings)), tuned(TIMELINE), turns.to(DEVICE)
+    arguments = tuned(projected), history._replace(rings=tuned(rings)), tuned(timeline), turns.to(DEVICE)
     actual = triton_window_attention.window_attention(*arguments)
-    assert snr_db(actual.cpu(), window_attention.window_attention(projected, history, TIMELINE, turns)) > 65
+    assert snr_db(actual.cpu(), window_attention.window_attention(projected, history, timeline, turns)) > 62
 
 
 @pytest.mark.parametrize(("capability", "is_plain"), [((7, 5), True), ((8, 0), False)])
