@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenvox.batching import Buckets, Playback, Ramp, ladder
+from evenvox.batching import Buckets, Playback, Ramp, Relay, ladder
+from evenvox.batching.ramp import TURN_STEPS
 
 
 def test_a_ladder_bounds_the_padding():
@@ -38,6 +39,18 @@ def test_a_slow_device_starts_with_a_longer_chunk_and_grows_more_gently():
     fast, slow = (Ramp.for_speed(speed, 0.01, 300) for speed in (5000, 2))
     assert slow.first > fast.first
     assert slow.growth < 1 < fast.growth
+
+
+@pytest.mark.parametrize("step_seconds", [0.002, 0.012, 0.02, 0.045])
+def test_a_relays_chunks_are_made_in_time_and_the_lead_grows(step_seconds):
+    relay = Relay(0.08, step_seconds, slowest_seconds=0.015)
+    lead = first = 0.08 * relay.least(limit=16)
+    for _ in range(4):
+        size = max(relay.size(lead), relay.least(limit=16))
+        needed = (size + TURN_STEPS) * step_seconds
+        assert needed < lead
+        lead += 0.08 * size - needed
+    assert lead > 2 * first
 
 
 def test_a_listener_who_ran_dry_resumes_from_the_next_delivery():
