@@ -1,6 +1,7 @@
 """The kernels that suit a runtime: Triton's where it compiles, the CPU's on a CPU, and otherwise the plain ones."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from evenvox.engine.kernels import (
     lstm,
     relative_attention,
     spline,
+    styled_conv,
     window_attention,
 )
 from evenvox.engine.kernels.dense import AddNormed, Dense, Mingle, add_normed, dense, mingle
@@ -23,6 +25,8 @@ from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
 TENSOR_CORE_CAPABILITY = (8, 0)  # below it Triton uses none, and the widest tiles spill from their registers
+TENSOR_CORE_KERNELS = ("dense", "multiply", "snake_convolve", "styled_convolve")
+TEAM_MULTIPROCESSORS = 32  # with fewer, two lanes' LSTM teams could each hold what the other needs to start
 
 
 class Kernels(NamedTuple):
@@ -34,6 +38,8 @@ class Kernels(NamedTuple):
     recur: lstm.Recurrence = lstm.recurrence
     norm: instance_norm.StyledNorm = instance_norm.styled_norm
     convolve: conv.FusedConv = conv.fused_conv
+    multiply: Callable[..., torch.Tensor] = conv.matmul_conv
+    styled_convolve: styled_conv.StyledConv = styled_conv.styled_conv
     gate: conv.GatedConv = conv.gated_conv
     remember: history.Remember = history.remember
     snake_convolve: causal_conv.SnakeConvolve = causal_conv.snake_conv
@@ -50,9 +56,15 @@ class Kernels(NamedTuple):
             return cls._of_cpu()
         if not runtime.compiled:
             return cls()
-        if torch.cuda.get_device_capability() < TENSOR_CORE_CAPABILITY:
-            return triton_kernels()._replace(dense=dense, snake_convolve=causal_conv.snake_conv)
-        return triton_kernels()
+        from evenvox.engine.kernels import triton_lstm
+
+        kernels, plain = triton_kernels(), cls()
+        has_tensor_cores = torch.cuda.get_device_capability() >= TENSOR_CORE_CAPABILITY
+        if not has_tensor_cores:
+            kernels = kernels._replace(**{name: getattr(plain, name) for name in TENSOR_CORE_KERNELS})
+        if not has_tensor_cores or torch.cuda.get_device_properties().multi_processor_count < TEAM_MULTIPROCESSORS:
+            kernels = kernels._replace(recur=Twins(triton_lstm.recurrence, plain.recur))
+        return kernels
 
     @classmethod
     def _of_cpu(cls) -> "Kernels":
@@ -61,6 +73,9 @@ class Kernels(NamedTuple):
             attend=cpu_relative_attention.relative_attention,
             norm=cpu_instance_norm.styled_norm,
             convolve=convolver.fused,
+            styled_convolve=partial(
+                styled_conv.styled_conv, norm=cpu_instance_norm.styled_norm, convolve=convolver.fused
+            ),
             gate=convolver.gated,
         )
 
@@ -74,9 +89,11 @@ def triton_kernels() -> Kernels:
         triton_dense,
         triton_history,
         triton_instance_norm,
-        triton_lstm,
+        triton_matmul_conv,
         triton_relative_attention,
         triton_spline,
+        triton_styled_conv,
+        triton_team_lstm,
         triton_window_attention,
     )
 
@@ -87,9 +104,11 @@ def triton_kernels() -> Kernels:
         mingle=Twins(triton_dense.mingle, plain.mingle),
         add_normed=Twins(triton_dense.add_normed, plain.add_normed),
         invert_spline=Twins(triton_spline.invert_spline, plain.invert_spline),
-        recur=Twins(triton_lstm.recurrence, plain.recur),
+        recur=Twins(triton_team_lstm.recurrence, plain.recur),
         norm=Twins(triton_instance_norm.styled_norm, plain.norm),
         convolve=Twins(triton_conv.fused_conv, plain.convolve),
+        multiply=Twins(triton_matmul_conv.matmul_conv, plain.multiply),
+        styled_convolve=Twins(triton_styled_conv.styled_conv, plain.styled_convolve),
         remember=Twins(triton_history.remember, plain.remember),
         snake_convolve=Twins(triton_causal_conv.snake_conv, plain.snake_convolve),
         keep_past=Twins(triton_causal_conv.keep_past, plain.keep_past),

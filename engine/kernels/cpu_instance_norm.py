@@ -10,7 +10,7 @@ from evenvox.engine.kernels.spans import Spans
 BLOCK_VALUES = 2**18
 
 
-def styled_norm(x: Tensor, style: Tensor, alpha: Tensor | None, spans: Spans, lead: int) -> Tensor:
+def styled_norm(x: Tensor, style: Tensor, spans: Spans, alpha: Tensor | None = None, lead: int = 0) -> Tensor:
     run, y, done = len(x) // len(spans.owners), x.new_empty(x.shape), 0
     for start, end, own_style in zip(spans.starts.tolist(), spans.ends.tolist(), style, strict=True):
         if start == end:  # the unused slots come last

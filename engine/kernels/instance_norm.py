@@ -11,10 +11,10 @@ from evenvox.engine.kernels.spans import Spans
 EPSILON = 1e-5
 SLOPE = 0.2
 
-StyledNorm = Callable[[Tensor, Tensor, Tensor | None, Spans, int], Tensor]
+StyledNorm = Callable[[Tensor, Tensor, Spans], Tensor]
 
 
-def styled_norm(x: Tensor, style: Tensor, alpha: Tensor | None, spans: Spans, lead: int) -> Tensor:
+def styled_norm(x: Tensor, style: Tensor, spans: Spans, alpha: Tensor | None = None, lead: int = 0) -> Tensor:
     """Normalises each channel of `x` [positions * run, channels] over each sentence, in float32. Zero outside them.
 
     `style` [slots, 2 * channels] is each sentence's new spread and mean. The activation is Snake (Ziyin et al., 2020)

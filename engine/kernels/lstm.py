@@ -11,7 +11,7 @@ Recurrence = Callable[[Tensor, Tensor, Spans], Tensor]
 
 
 def recurrence(gates: Tensor, weight: Tensor, spans: Spans) -> Tensor:
-    """Hidden states [positions, directions * width], which are zero outside sentences. Odd directions run backwards.
+    """Hidden states [positions, directions * width], meaningless outside sentences. Odd directions run backwards.
 
     `gates` [positions, directions * 4 * width] is the inputs' share, and `weight` is [directions, width, 4 * width].
     A unit's four gates are adjacent: input, output, forget, candidate.

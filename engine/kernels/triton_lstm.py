@@ -1,5 +1,5 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
-"""`recurrence` in one kernel, with a program for each sentence and direction.
+"""`recurrence` in one kernel, with a program for each sentence and direction, for cards that cannot run teams.
 
 A program reads its own length from the device, so one CUDA graph serves every mix of sentences. A step lasts as long
 as one multiprocessor takes to read the weights from the L2 cache; the others stay free for other lanes.

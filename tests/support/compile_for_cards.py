@@ -11,6 +11,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 from evenvox.engine.autoregressive import int4, triton_few_rows, triton_int4, triton_picking
+from evenvox.engine.kernels import triton_lstm
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.kernels.causal_conv import SnakeConv
@@ -19,7 +20,11 @@ from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.history import History
 from evenvox.engine.kernels.layers import LayerNorm
 from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.kernels.styled_conv import Rate, Signal
 from evenvox.engine.kernels.twins import Twins
+from evenvox.engine.models.kokoro import triton_signal
+from evenvox.engine.models.kokoro.fourier import Bases
+from evenvox.engine.models.kokoro.source import Harmonics
 from evenvox.engine.runtime import internals
 
 SHARED_KIB = {75: 64, 86: 99, 89: 99, 120: 99}
@@ -43,6 +48,24 @@ def halves(*shape):
     return torch.ones(shape, dtype=torch.float16)
 
 
+def kokoro_launches(kernels, capability):
+    recurrence = torch.ones(32, 2048), torch.ones(2, 256, 1024), SPANS
+    yield "lstm", Twins(triton_lstm.recurrence, lambda *_: None), recurrence
+    yield "norm", kernels.norm, (halves(32, 128), torch.ones(1, 256), SPANS)
+    harmonics, bases, samples = Harmonics(*torch.ones(3, 9)), Bases.on("cpu"), torch.ones(32 * 600)
+    yield "source", Twins(triton_signal.excite, lambda *_: None), (harmonics, torch.ones(64), SPANS.starts, SPANS)
+    yield "analysis", Twins(triton_signal.analyse, lambda *_: None), (bases, samples, SPANS, torch.float16)
+    yield "synthesis", Twins(triton_signal.synthesize, lambda *_: None), (bases, halves(32, 32), SPANS.mask())
+    if capability > 75:
+        yield "lstm team", kernels.recur, recurrence
+        for kind in (torch.float16, torch.float32):
+            x, weight = torch.ones(4096, 128, dtype=kind), torch.ones(1024, 3, 128, dtype=kind)
+            yield f"product {kind}", kernels.multiply, (x, Conv(weight, x[0]))
+        x, conv = halves(32 * 20, 256), Conv(halves(256, 11, 256), halves(256), 5)
+        arguments = Signal(x), torch.ones(1, 512), torch.ones(256), conv, Rate(SPANS, 20, 0), (x, x), False
+        yield "styled conv", kernels.styled_convolve, arguments
+
+
 def launches(capability):
     """Each kernel in the shape that needs the most of a card."""
     kernels = triton_kernels.__wrapped__()
@@ -61,8 +84,7 @@ def launches(capability):
     yield "mingle", kernels.mingle, (x, x[:3], x[0], 3, x[:, 0].bool(), norm)
     yield "add normed", kernels.add_normed, (x, x, norm)
     yield "spline", kernels.invert_spline, (torch.ones(32, 1), torch.ones(32, 29), 0.1)
-    yield "lstm", kernels.recur, (torch.ones(32, 2048), torch.ones(2, 256, 1024), SPANS)
-    yield "norm", kernels.norm, (halves(32 * 120, 128), torch.ones(1, 256), torch.ones(128), SPANS, 1)
+    yield from kokoro_launches(kernels, capability)
     history, timeline = History(halves(13, 384), 12, 2, torch.zeros(1)), torch.zeros(32, 5, dtype=torch.int32)
     yield "history", kernels.remember, (history, torch.ones(32, 384), timeline)
 

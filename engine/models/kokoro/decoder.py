@@ -7,10 +7,11 @@ from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import matmul_conv
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME, Fourier
+from evenvox.engine.kernels.twins import Twins
+from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME, Bases, analyse, synthesize
 from evenvox.engine.models.kokoro.generator import Generator
 from evenvox.engine.models.kokoro.layers import Block, StyleBank, Styling, aligned
-from evenvox.engine.models.kokoro.source import HarmonicSource
+from evenvox.engine.models.kokoro.source import Harmonics, excite
 from evenvox.engine.runtime import Runtime
 
 
@@ -23,7 +24,13 @@ class Decoder:
         self._blocks = [Block(block, bank, kernels) for block in halved.each("decode")]
         self._generator = Generator(halved.under("generator"), bank, kernels)
         self._styles = bank.projection()
-        self.source, self.fourier = HarmonicSource(weights.under("generator.m_source"), runtime), Fourier(runtime)
+        self.harmonics, self._bases = Harmonics.of(weights.under("generator.m_source")), Bases.on(runtime.device)
+        self.excite, self.analyse, self._synthesize = excite, analyse, synthesize
+        if runtime.compiled:
+            from evenvox.engine.models.kokoro import triton_signal
+
+            self.excite, self.analyse = Twins(triton_signal.excite, excite), Twins(triton_signal.analyse, analyse)
+            self._synthesize = Twins(triton_signal.synthesize, synthesize)
 
     def __call__(self, sounds: Tensor, curves: Tensor, styles: Tensor, seeds: Tensor, spans: Spans) -> Tensor:
         """`sounds` [frames, WIDTH] and `curves` [2 * frames, 2] to float32 [frames, SAMPLES_PER_FRAME]."""
@@ -39,6 +46,6 @@ class Decoder:
         for block in self._blocks:
             x = block(torch.cat([x, reminder], 1), styling)
 
-        excitation = self.fourier(self.source(curves[:, 0], seeds, spans), spans, mask)
+        excitation = self.analyse(self._bases, self.excite(self.harmonics, curves[:, 0], seeds, spans), spans, x.dtype)
         spectra = self._generator(x.masked_fill_(gaps, 0), excitation, styling, mask)
-        return self.fourier.inverse(spectra, mask).view(len(sounds), -1)
+        return self._synthesize(self._bases, spectra, mask).view(len(sounds), -1)

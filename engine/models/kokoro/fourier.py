@@ -5,6 +5,7 @@ before the sentence's first: a lead of one row, in the terms of `Spans`.
 """
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -13,7 +14,6 @@ from evenvox.engine.kernels.conv import shifted
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.models.kokoro.layers import aligned
 from evenvox.engine.models.kokoro.layout import SAMPLES_PER_FRAME
-from evenvox.engine.runtime import Runtime
 
 WINDOW = 20
 HOP = 5
@@ -22,40 +22,40 @@ ROWS_PER_FRAME = SAMPLES_PER_FRAME // HOP
 LEAD = 1
 
 
-class Fourier:
-    def __init__(self, runtime: Runtime) -> None:
+class Bases(NamedTuple):
+    analysis: Tensor
+    synthesis: Tensor
+    overlap: Tensor
+
+    @classmethod
+    def on(cls, device: torch.device) -> "Bases":
         window, basis = torch.hann_window(WINDOW), torch.fft.rfft(torch.eye(WINDOW))
         analysis = torch.cat([basis.real, basis.imag], 1) * window[:, None]
-        unit_spectra = torch.cat([torch.eye(BINS), 1j * torch.eye(BINS)])
-        self._analysis = analysis.to(runtime.device)
-        self._synthesis = (torch.fft.irfft(unit_spectra) * window).to(runtime.device)
-        self._overlap = window.square().to(runtime.device)
-        self._half = runtime.half
-        self._polar = runtime.compile(self._analyse)
-        self.inverse = runtime.compile(self._synthesize)
+        synthesis = torch.fft.irfft(torch.cat([torch.eye(BINS), 1j * torch.eye(BINS)])) * window
+        return cls(*(each.contiguous().to(device) for each in (analysis, synthesis, window.square())))
 
-    def __call__(self, samples: Tensor, spans: Spans, mask: Tensor) -> Tensor:
-        """[rows, aligned 2 * BINS]: magnitudes, then phases. Zero where `mask` [rows] is false."""
-        starts, ends = spans.starts[spans.owners], spans.ends[spans.owners]
-        return self._polar(samples, starts * SAMPLES_PER_FRAME, ends * SAMPLES_PER_FRAME - 1, mask)
 
-    def _analyse(self, samples: Tensor, firsts: Tensor, lasts: Tensor, mask: Tensor) -> Tensor:
-        rows = torch.arange(len(mask), device=mask.device)[:, None]
-        first, last = firsts[rows // ROWS_PER_FRAME], lasts[rows // ROWS_PER_FRAME]
-        taps = (rows + LEAD) * HOP - WINDOW // 2 + torch.arange(WINDOW, device=mask.device)
-        reflected = last - (last - first - (taps - first).abs()).abs()
-        real, imaginary = (samples[reflected * mask[:, None]] @ self._analysis).chunk(2, 1)
-        magnitudes = torch.hypot(real, imaginary)
-        # Some bins are real but for rounding, which must not choose between the phases π and -π.
-        phases = torch.atan2(imaginary, real).masked_fill((real < 0) & (imaginary.abs() < 1e-6), math.pi)
-        return aligned(torch.cat([magnitudes, phases], 1) * mask[:, None]).to(self._half)
+def analyse(bases: Bases, samples: Tensor, spans: Spans, dtype: torch.dtype) -> Tensor:
+    """[rows, aligned 2 * BINS]: magnitudes, then phases. Zero outside sentences."""
+    mask = spans.mask(ROWS_PER_FRAME, LEAD)[:, None]
+    rows = torch.arange(len(mask), device=mask.device)[:, None]
+    slots = spans.owners[rows // ROWS_PER_FRAME]
+    first, last = spans.starts[slots] * SAMPLES_PER_FRAME, spans.ends[slots] * SAMPLES_PER_FRAME - 1
+    taps = (rows + LEAD) * HOP - WINDOW // 2 + torch.arange(WINDOW, device=mask.device)
+    reflected = last - (last - first - (taps - first).abs()).abs()
+    real, imaginary = (samples[reflected * mask] @ bases.analysis).chunk(2, 1)
+    magnitudes = torch.hypot(real, imaginary)
+    # Some bins are real but for rounding, which must not choose between the phases π and -π.
+    phases = torch.atan2(imaginary, real).masked_fill((real < 0) & (imaginary.abs() < 1e-6), math.pi)
+    return aligned(torch.cat([magnitudes, phases], 1) * mask).to(dtype)
 
-    def _synthesize(self, spectra: Tensor, mask: Tensor) -> Tensor:
-        """The generator's output [rows, aligned 2 * BINS] as samples [rows, HOP]."""
-        magnitudes = spectra[:, :BINS].float().exp() * mask[:, None]
-        phases = spectra[:, BINS : 2 * BINS].float().sin()
-        windows = torch.cat([magnitudes * phases.cos(), magnitudes * phases.sin()], 1) @ self._synthesis
-        return _overlap_add(windows) / _overlap_add(mask[:, None] * self._overlap).clamp(min=0.5)
+
+def synthesize(bases: Bases, spectra: Tensor, mask: Tensor) -> Tensor:
+    """The generator's output [rows, aligned 2 * BINS] as samples [rows, HOP]."""
+    magnitudes = spectra[:, :BINS].float().exp() * mask[:, None]
+    phases = spectra[:, BINS : 2 * BINS].float().sin()
+    windows = torch.cat([magnitudes * phases.cos(), magnitudes * phases.sin()], 1) @ bases.synthesis
+    return _overlap_add(windows) / _overlap_add(mask[:, None] * bases.overlap).clamp(min=0.5)
 
 
 def _overlap_add(windows: Tensor) -> Tensor:

@@ -4,10 +4,11 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.kernels.choice import Kernels
-from evenvox.engine.kernels.conv import Conv, matmul_conv, upsampling_weight
+from evenvox.engine.kernels.conv import Conv, upsampling_weight
 from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.kernels.styled_conv import Rate, Signal
 from evenvox.engine.models.kokoro.fourier import LEAD
-from evenvox.engine.models.kokoro.layers import StyleBank, StyledNorm, Styling, aligned
+from evenvox.engine.models.kokoro.layers import StyleBank, Styling, aligned
 from evenvox.engine.models.kokoro.layout import BRANCH_TAPS, DILATIONS
 
 SLOPE = 0.1
@@ -18,22 +19,21 @@ BRANCHES = len(BRANCH_TAPS)
 class Branch:
     """Residual units of two convolutions, each after a norm and a Snake."""
 
-    def __init__(self, weights: Weights, lead: int, bank: StyleBank, kernels: Kernels) -> None:
-        def layer(name: str, dilation: int) -> tuple[StyledNorm, Conv]:
+    def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels) -> None:
+        def layer(name: str, dilation: int) -> tuple[slice, Tensor, Conv]:
             alpha = weights.as_type(torch.float32)[f"alpha{name}"].flatten()
-            norm = StyledNorm(weights.under(f"adain{name}"), bank, kernels, alpha)
-            return norm, weights.conv(f"convs{name}", dilation)
+            return bank.add(weights.under(f"adain{name}")), alpha, weights.conv(f"convs{name}", dilation)
 
-        self._units = [
-            (*layer(f"1.{unit}", dilation), *layer(f"2.{unit}", 1)) for unit, dilation in enumerate(DILATIONS)
-        ]
-        self._conv, self._lead = kernels.convolve, lead
+        self._units = [(layer(f"1.{unit}", dilation), layer(f"2.{unit}", 1)) for unit, dilation in enumerate(DILATIONS)]
+        self._convolve = kernels.styled_convolve
 
-    def __call__(self, x: Tensor, styling: Styling, mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
-        for number, (first_norm, first, second_norm, second) in enumerate(self._units, 1):
-            y = self._conv(first_norm(x, styling, self._lead), first, 1, mask, ())
-            sums = (x, *addends) if number == len(self._units) else (x,)
-            x = self._conv(second_norm(y, styling, self._lead), second, 1, mask, sums)
+    def __call__(self, x: Signal, styles: Tensor, rate: Rate, addends: tuple[Tensor, ...], clears_gaps: bool) -> Signal:
+        for number, (first, second) in enumerate(self._units, 1):
+            columns, alpha, conv = first
+            y = self._convolve(x, styles[:, columns], alpha, conv, rate, (), False)
+            (columns, alpha, conv), is_last = second, number == len(self._units)
+            sums = (x.values, *addends) if is_last else (x.values,)
+            x = self._convolve(y, styles[:, columns], alpha, conv, rate, sums, is_last and clears_gaps)
         return x
 
 
@@ -48,9 +48,9 @@ class Level:
         self._source = Conv(aligned(weights[f"noise_convs.{level}.weight"]), weights[f"noise_convs.{level}.bias"])
         branches = weights.each("resblocks")[level * BRANCHES : (level + 1) * BRANCHES]
         self._source_branch, *self._branches = (
-            Branch(branch, self._lead, bank, kernels) for branch in (weights.under(f"noise_res.{level}"), *branches)
+            Branch(branch, bank, kernels) for branch in (weights.under(f"noise_res.{level}"), *branches)
         )
-        self._conv = kernels.convolve
+        self._conv, self._multiply = kernels.convolve, kernels.multiply
 
     def __call__(self, x: Tensor, spectra: Tensor, styling: Styling) -> Tensor:
         x = self._conv(x, self._upsample, SLOPE, styling.spans.mask(), ()).view(len(x) * self._stride, -1)
@@ -58,15 +58,15 @@ class Level:
         if self._lead:  # the row for the extra window is a reflection
             firsts = styling.spans.starts * run
             x[firsts - 1] = x[firsts + 1]
-            source = matmul_conv(spectra, self._source)
+            source = self._multiply(spectra, self._source)
         else:
             stride = len(spectra) // len(x)
-            source = matmul_conv(spectra, self._source, stride, before=stride // 2 + LEAD)
-        mask = styling.spans.mask(run, self._lead)
-        x = self._source_branch(source, styling, mask, (x,))
+            source = self._multiply(spectra, self._source, stride, before=stride // 2 + LEAD)
+        rate = Rate(styling.spans, run, self._lead)
+        excited = self._source_branch(Signal(source), styling.styles, rate, (x,), False)
         earlier: tuple[Tensor, ...] = ()
         for branch in self._branches:
-            earlier = (branch(x, styling, mask, earlier),)
+            earlier = (branch(excited, styling.styles, rate, earlier, branch is self._branches[-1]).values,)
         return earlier[0]
 
 

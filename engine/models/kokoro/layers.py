@@ -1,6 +1,8 @@
 """The layers that Kokoro's networks share. Everything is packed: [positions, channels], with gaps between sentences."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -8,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.kernels.choice import Kernels
-from evenvox.engine.kernels.conv import Conv, matmul_conv, shifted
+from evenvox.engine.kernels.conv import Conv, shifted
 from evenvox.engine.kernels.layers import Linear, Weights
 from evenvox.engine.kernels.spans import Spans
 
@@ -19,6 +21,12 @@ def aligned(x: Tensor, dim: int = -1) -> Tensor:
     """With zero channels added along `dim`."""
     x = x.movedim(dim, -1)
     return functional.pad(x, (0, -x.shape[-1] % ALIGNMENT)).movedim(-1, dim).contiguous()
+
+
+def product(kernels: Kernels, weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    """A linear layer, or an undilated convolution."""
+    bias = weight.new_zeros(len(weight)) if bias is None else bias
+    return partial(kernels.multiply, conv=Conv(weight.view(len(weight), -1, weight.shape[-1]), bias))
 
 
 class Styling(NamedTuple):
@@ -50,13 +58,13 @@ class StyleBank:
 
 
 class StyledNorm:
-    """An instance norm and the activation after it."""
+    """An instance norm and the leaky ReLU after it."""
 
-    def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels, alpha: Tensor | None = None) -> None:
-        self._columns, self._norm, self._alpha = bank.add(weights), kernels.norm, alpha
+    def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels) -> None:
+        self._columns, self._norm = bank.add(weights), kernels.norm
 
-    def __call__(self, x: Tensor, styling: Styling, lead: int = 0) -> Tensor:
-        return self._norm(x, styling.styles[:, self._columns], self._alpha, styling.spans, lead)
+    def __call__(self, x: Tensor, styling: Styling) -> Tensor:
+        return self._norm(x, styling.styles[:, self._columns], styling.spans)
 
 
 class Lstms:
@@ -69,7 +77,9 @@ class Lstms:
         self._recur = kernels.recur
         self._recurrent = torch.cat([by_unit(lstm["recurrent"]) for lstm in each]).mT.contiguous()
         self._gates = [
-            Linear(by_unit(lstm["input"]).flatten(0, 1), by_unit(lstm["bias"].view(2, 2, -1).sum(1)).flatten())
+            product(
+                kernels, by_unit(lstm["input"]).flatten(0, 1), by_unit(lstm["bias"].view(2, 2, -1).sum(1)).flatten()
+            )
             for lstm in each
         ]
 
@@ -83,9 +93,9 @@ class Block:
 
     def __init__(self, weights: Weights, bank: StyleBank, kernels: Kernels) -> None:
         self._norms = [StyledNorm(weights.under(name), bank, kernels) for name in ("norm1", "norm2")]
-        self._first = Conv(aligned(weights["conv1.weight"]))  # the norm after it would remove its bias
-        self._second = weights.conv("conv2")
-        self._shortcut = aligned(weights["conv1x1.weight"][:, 0]) if weights.has("conv1x1.weight") else None
+        self._first = product(kernels, aligned(weights["conv1.weight"]))  # the norm after it would remove its bias
+        self._second = product(kernels, *weights.linear("conv2"))
+        self._shortcut = product(kernels, aligned(weights["conv1x1.weight"])) if weights.has("conv1x1.weight") else None
         self._doubling = None
         if weights.has("pool.weight"):
             self._doubling = aligned(torch.cat([weights["pool.weight"][:, 0].T, weights["pool.bias"][None]]))
@@ -97,6 +107,6 @@ class Block:
             following, even, odd, bias = self._doubling
             y = torch.stack([y * even, y * odd + shifted(y, 1) * following], 1) + bias
             y = (y * styling.spans.mask()[:, None, None]).flatten(0, 1)
-        y = matmul_conv(self._norms[1](matmul_conv(y, self._first), styling), self._second)
-        shortcut = x if self._shortcut is None else functional.linear(x, self._shortcut)
+        y = self._second(self._norms[1](self._first(y), styling))
+        shortcut = x if self._shortcut is None else self._shortcut(x)
         return (y.view(len(x), -1, y.shape[1]) + shortcut[:, None]).flatten(0, 1) * math.sqrt(0.5)

@@ -92,7 +92,6 @@ class AudioStage(PackedStage[NDArray[np.int16]]):
 
     def __init__(self, weights: Weights, kernels: Kernels, runtime: Runtime) -> None:
         self.decoder = Decoder(weights.under("decoder"), kernels, runtime)
-        self._to_pcm = runtime.compile(to_pcm)
         self._pcm = torch.zeros(BATCH_FRAMES, SAMPLES_PER_FRAME, dtype=torch.int16, device=runtime.device)
         sounds = self._pcm.new_zeros(BATCH_FRAMES, WIDTH, dtype=runtime.half)
         curves = self._pcm.new_zeros(BATCH_FRAMES, 2, 2, dtype=torch.float32)
@@ -102,7 +101,7 @@ class AudioStage(PackedStage[NDArray[np.int16]]):
     def _run(self, batch: Packed) -> None:
         sounds, curves = batch.features
         waveform = self.decoder(sounds, curves.flatten(0, 1), batch.decoder_styles, batch.seeds, batch.spans)
-        self._pcm[: len(sounds)] = self._to_pcm(waveform, batch.gains[batch.spans.owners])
+        self._pcm[: len(sounds)] = to_pcm(waveform, batch.gains[batch.spans.owners])
 
     def _collect(self, places: list[slice]) -> Callable[[], list[NDArray[np.int16]]]:
         pcm = self.lane.download(self._pcm[: places[-1].stop])

@@ -5,10 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.kernels.choice import Kernels
-from evenvox.engine.kernels.conv import matmul_conv
-from evenvox.engine.kernels.layers import LayerNorm, Linear, Weights
+from evenvox.engine.kernels.layers import LayerNorm, Weights
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.models.kokoro.layers import Lstms, StyleBank
+from evenvox.engine.models.kokoro.layers import Lstms, StyleBank, product
 from evenvox.engine.models.kokoro.layout import ALBERT_DEPTH, ALBERT_HEAD_WIDTH, ALBERT_LAYER, WIDTH
 
 ALBERT_EPSILON = 1e-12
@@ -24,15 +23,16 @@ class Albert:
         self._embedding_norm = embeddings.norm("LayerNorm")._replace(epsilon=ALBERT_EPSILON)
         self._attention_norm = layer.norm("attention.LayerNorm")._replace(epsilon=ALBERT_EPSILON)
         self._output_norm = layer.norm("full_layer_layer_norm")._replace(epsilon=ALBERT_EPSILON)
-        self._enter = weights.linear("bert.encoder.embedding_hidden_mapping_in")
+        self._enter = product(kernels, *weights.linear("bert.encoder.embedding_hidden_mapping_in"))
         scales = {"query": ALBERT_HEAD_WIDTH**-0.5, "key": 1, "value": 1}
         weight, bias = (
             torch.cat([layer[f"attention.{role}.{part}"] * scale for role, scale in scales.items()])
             for part in ("weight", "bias")
         )
-        self._qkv, self._attended = Linear(weight, bias), layer.linear("attention.dense")
-        self._widen, self._narrow = layer.linear("ffn"), layer.linear("ffn_output")
-        self._leave = weights.linear("bert_encoder")
+        self._qkv, self._leave = product(kernels, weight, bias), product(kernels, *weights.linear("bert_encoder"))
+        self._attended, self._widen, self._narrow = (
+            product(kernels, *layer.linear(name)) for name in ("attention.dense", "ffn", "ffn_output")
+        )
         self._attend, self._no_window = kernels.attend, weight.new_zeros(1, ALBERT_HEAD_WIDTH)
 
     def __call__(self, tokens: Tensor, spans: Spans) -> Tensor:
@@ -51,7 +51,10 @@ class TextNetwork:
         encoder, predictor, bank = weights.under("text_encoder"), weights.under("predictor"), StyleBank()
         self._albert = Albert(weights, kernels)
         self._phonemes = encoder["embedding.weight"]
-        self._convs = [(layer.conv("0"), LayerNorm(layer["1.gamma"], layer["1.beta"])) for layer in encoder.each("cnn")]
+        self._convs = [
+            (product(kernels, *layer.linear("0")), LayerNorm(layer["1.gamma"], layer["1.beta"]))
+            for layer in encoder.each("cnn")
+        ]
         stack = predictor.each("text_encoder.lstms")  # LSTMs and their norms in turn
         # Steps are what takes time, so the decoder's LSTM takes its own beside the first of the durations'.
         self._first_lstms = Lstms([stack[0], encoder.under("lstm")], kernels)
@@ -64,7 +67,7 @@ class TextNetwork:
         """For each token: its unrounded frames, prosody's input [WIDTH + STYLE_WIDTH] and the decoder's [WIDTH]."""
         sounds, mask = self._phonemes[tokens], spans.mask()[:, None]
         for conv, norm in self._convs:
-            sounds = functional.leaky_relu(norm(matmul_conv(sounds * mask, conv)), 0.2)
+            sounds = functional.leaky_relu(norm(conv(sounds * mask)), 0.2)
 
         style, projected = styles[spans.owners], self._styles(styles)[spans.owners]
         context = torch.cat([self._albert(tokens, spans), style], 1)

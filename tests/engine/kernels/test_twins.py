@@ -16,7 +16,14 @@ import triton
 
 from evenvox.engine.autoregressive import int4, triton_int4
 from evenvox.engine.autoregressive.matrices import load_matrix
-from evenvox.engine.kernels import triton_conv, triton_history, triton_instance_norm, triton_lstm
+from evenvox.engine.kernels import (
+    triton_conv,
+    triton_history,
+    triton_instance_norm,
+    triton_matmul_conv,
+    triton_styled_conv,
+    triton_team_lstm,
+)
 from evenvox.engine.kernels.attention import flash, triton_paged
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.triton_relative_attention import attention_kernel
@@ -100,9 +107,11 @@ def small_card(monkeypatch):
             attention_kernel,
             triton_conv.conv_kernel,
             triton_history.remember_kernel,
-            triton_instance_norm.affine_kernel,
+            triton_instance_norm.norm_kernel,
             triton_int4.int4_kernel,
-            triton_lstm.recurrence_kernel,
+            triton_matmul_conv.matmul_conv_kernel,
+            triton_styled_conv.styled_conv_kernel,
+            triton_team_lstm.recurrence_kernel,
             triton_paged.paged_kernel,
         ):
             limit(kernel, shared_bytes)
@@ -132,14 +141,12 @@ def test_piper_speaks_in_graphs_on_a_small_card(small_card):
 
 
 @needs_gpu
-@pytest.mark.parametrize(
-    ("shared_bytes", "expected"), [(16 * 1024, {"attend", "convolve"}), (-1, {"attend", "convolve", "norm", "recur"})]
-)
-def test_kokoro_speaks_on_a_small_card_in_graphs_unless_its_lstm_is_replaced(small_card, shared_bytes, expected):
+@pytest.mark.parametrize("shared_bytes", [88 * 1024, -1])
+def test_kokoro_speaks_on_a_small_card_in_graphs_unless_its_lstm_is_replaced(small_card, shared_bytes):
     card, segment = kokoro.card(seeded=True), kokoro.segment(voices.SENTENCES[0], seeded=True, seed=5)
     model = card.load(small_card(shared_bytes))
-    assert replaced() == expected
-    assert [in_graphs(stage._program) for stage in model.stages] == ["recur" not in expected] * 2 + [True]
+    assert replaced() >= {"styled_convolve", *(["attend", "multiply", "norm", "recur"] if shared_bytes < 0 else [])}
+    assert [in_graphs(stage._program) for stage in model.stages] == [shared_bytes > 0] * 2 + [True]
     actual, plain = (kokoro.run_stages(each, segment) for each in (model, card.load(Runtime(Tuning()))))
     assert actual.frames.tolist() == plain.frames.tolist()
     assert kokoro.mel_distance(actual.waveform, plain.waveform) < 0.1

@@ -11,11 +11,17 @@ from evenvox.engine.kernels import (
     instance_norm,
     lstm,
     relative_attention,
+    styled_conv,
     triton_instance_norm,
     triton_lstm,
+    triton_matmul_conv,
     triton_relative_attention,
+    triton_styled_conv,
+    triton_team_lstm,
 )
 from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.kernels.styled_conv import Rate, Signal
+from evenvox.engine.models.kokoro import fourier, source, triton_signal
 from support.signals import snr_db
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -31,8 +37,8 @@ def _seeded():
 
 def on_device(*arguments):
     def moved(value):
-        if isinstance(value, Spans):
-            return Spans(*map(moved, value))
+        if isinstance(value, tuple):
+            return type(value)(*map(moved, value))
         return value.to(DEVICE) if isinstance(value, torch.Tensor) else value
 
     return map(moved, arguments)
@@ -55,6 +61,14 @@ def test_recurrence_kernel_equals_the_plain_one_to_float32_accuracy(directions, 
     assert snr_db(triton_lstm.recurrence(*on_device(*arguments)).cpu(), lstm.recurrence(*arguments)) > 110
 
 
+def test_a_team_takes_the_plain_recurrences_steps_to_float32_accuracy(monkeypatch):
+    width = 256 if DEVICE == "cuda" else 16  # the interpreter runs one program at a time, so its teams are of one
+    monkeypatch.setitem(triton_team_lstm.TILING, "SENTENCES", 16 if DEVICE == "cuda" else 2)
+    arguments = (torch.randn(20, 4 * 4 * width), torch.randn(4, width, 4 * width) / 10, SPANS)
+    actual = triton_team_lstm.recurrence(*on_device(*arguments)).cpu()
+    assert snr_db(actual[SPANS.mask()], lstm.recurrence(*arguments)[SPANS.mask()]) > 110
+
+
 @pytest.mark.parametrize("norm", [instance_norm.styled_norm, cpu_instance_norm.styled_norm])
 @pytest.mark.parametrize("lead", [0, 1])
 def test_styled_norm_equals_torch_on_each_sentence_alone_whatever_is_in_the_gaps(norm, lead, monkeypatch):
@@ -66,19 +80,60 @@ def test_styled_norm_equals_torch_on_each_sentence_alone_whatever_is_in_the_gaps
         rows = slice(6 * start - lead, 6 * end)
         y = functional.instance_norm(x[rows].T[None])[0].T * spread + mean
         expected[rows] = y + (alpha * y).sin() ** 2 / alpha
-    assert snr_db(norm(x, style, alpha, SPANS, lead), expected) > 90
+    assert snr_db(norm(x, style, SPANS, alpha, lead), expected) > 90
 
 
-@pytest.mark.parametrize(
-    ("run", "lead", "channels", "snake", "dtype", "least_db"),
-    [(2, 0, 144, False, torch.float32, 100), (20, 0, 32, True, torch.float32, 100), (120, 1, 32, True, torch.half, 70)],
-)
-def test_styled_norm_kernels_equal_the_plain_one(run, lead, channels, snake, dtype, least_db):
-    x = (torch.randn(20 * run, channels) * 300).to(dtype)  # its squares overflow half precision
+@pytest.mark.parametrize(("run", "dtype", "least_db"), [(1, torch.float32, 100), (2, torch.half, 70)])
+def test_the_norm_kernel_equals_the_plain_one(run, dtype, least_db, monkeypatch):
+    monkeypatch.setattr(triton_instance_norm, "BLOCK_ROWS", 8)  # several blocks
+    x = (torch.randn(20 * run, 48) * 300).to(dtype)  # its squares overflow half precision
+    x[~SPANS.mask(run)] = torch.nan
+    arguments = x, torch.randn(4, 3 * 48)[:, 48:], SPANS
+    actual = triton_instance_norm.styled_norm(*on_device(*arguments))
+    assert snr_db(actual.cpu(), instance_norm.styled_norm(*arguments)) > least_db
+
+
+def unit(convolve, x, style, alpha, weight, bias, spans, run, lead):
+    """Two styled convolutions, of which the second takes its sums from the first."""
+    rate = Rate(spans, run, lead)
+    y = convolve(Signal(x), style, alpha, conv.Conv(weight, bias, 5), rate, (), False)
+    return convolve(y, style, alpha, conv.Conv(weight, bias), rate, (x, x), True).values.cpu()
+
+
+def unit_weights(channels, taps):
+    weight, bias = (torch.randn(channels, taps, channels) / 30).half(), torch.randn(channels).half()
+    return torch.rand(channels) * 4 + 0.1, weight, bias
+
+
+@pytest.mark.parametrize(("run", "lead", "channels", "taps"), [(20, 0, 256, 3), (120, 1, 128, 11)])
+def test_the_styled_convolution_equals_the_plain_one_whatever_is_in_the_gaps(run, lead, channels, taps):
+    x, style = torch.randn(20 * run, channels).half() + 1, torch.randn(4, 3 * channels)[:, channels:]
+    arguments = style, *unit_weights(channels, taps)
+    expected = unit(styled_conv.styled_conv, *(each.float() for each in (x, *arguments)), SPANS, run, lead)
     x[~SPANS.mask(run, lead)] = torch.nan
-    style, alpha = torch.randn(4, 3 * channels)[:, channels:], torch.rand(channels) * 4 + 0.1 if snake else None
-    actual = triton_instance_norm.styled_norm(*on_device(x, style, alpha, SPANS, lead))
-    assert snr_db(actual.cpu(), instance_norm.styled_norm(x, style, alpha, SPANS, lead)) > least_db
+    assert snr_db(unit(triton_styled_conv.styled_conv, *on_device(x, *arguments, SPANS), run, lead), expected) > 55
+
+
+def test_the_styled_convolution_gives_a_sentence_the_same_bits_anywhere_in_a_batch():
+    x, style, weights = torch.randn(20 * 40, 128).half(), torch.randn(4, 256), unit_weights(128, 3)
+    alone = Spans(torch.zeros(6, dtype=torch.int64), torch.tensor([2]), torch.tensor([6]))
+    last, only = (
+        unit(triton_styled_conv.styled_conv, *on_device(*arguments), 40, 1)
+        for arguments in [(x, style, *weights, SPANS), (x[12 * 40 : 18 * 40], style[2:], *weights, alone)]
+    )
+    assert torch.equal(last[12 * 40 : 18 * 40], only)
+
+
+def test_the_kernels_for_the_source_and_its_spectrum_equal_the_plain_ones():
+    harmonics, bases = source.Harmonics(torch.randn(9) / 20, torch.ones(1), torch.ones(1) / 20), fourier.Bases.on("cpu")
+    pitch, seeds = (torch.randn(40) * 100 + 80) * SPANS.mask(2), torch.tensor([5, 2**61, 7, 0])
+    samples = source.excite(harmonics, pitch, seeds, SPANS)
+    assert snr_db(triton_signal.excite(*on_device(harmonics, pitch, seeds, SPANS)).cpu(), samples) > 90
+
+    arguments = bases, samples, SPANS, torch.float32
+    assert snr_db(triton_signal.analyse(*on_device(*arguments)).cpu(), fourier.analyse(*arguments)) > 80
+    arguments = bases, torch.randn(2400, 32).half(), SPANS.mask(fourier.ROWS_PER_FRAME, fourier.LEAD)
+    assert snr_db(triton_signal.synthesize(*on_device(*arguments)).cpu(), fourier.synthesize(*arguments)) > 100
 
 
 def test_attention_without_a_window_is_plain_attention_and_finite_in_the_gaps():
@@ -94,8 +149,16 @@ def test_attention_without_a_window_is_plain_attention_and_finite_in_the_gaps():
         assert snr_db(actual[2:9].cpu(), expected.transpose(0, 1).flatten(1)) > 110
 
 
+@pytest.mark.parametrize(
+    ("multiply", "dtype", "least_db"),
+    [
+        (conv.matmul_conv, torch.float32, 120),
+        (triton_matmul_conv.matmul_conv, torch.float32, 120),
+        (triton_matmul_conv.matmul_conv, torch.half, 70),
+    ],
+)
 @pytest.mark.parametrize(("taps", "stride", "before"), [(1, 1, None), (5, 1, None), (3, 2, None), (12, 6, 3)])
-def test_matmul_conv_equals_torch(taps, stride, before):
-    x, weight, bias = torch.randn(24, 4), torch.randn(7, taps, 4), torch.randn(7)
-    expected = functional.conv1d(x.T, weight.mT, bias, stride, padding=before or taps // 2).T
-    assert snr_db(conv.matmul_conv(x, conv.Conv(weight, bias), stride, before), expected) > 110
+def test_matmul_conv_equals_torch_in_float64(multiply, dtype, least_db, taps, stride, before):
+    x, weight, bias = (torch.randn(shape).to(dtype) for shape in [(72, 16), (128, taps, 16), (128,)])
+    expected = functional.conv1d(x.double().T, weight.double().mT, bias.double(), stride, before or taps // 2).T
+    assert snr_db(multiply(*on_device(x, conv.Conv(weight, bias)), stride, before).cpu(), expected) > least_db

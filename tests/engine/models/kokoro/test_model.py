@@ -18,6 +18,7 @@ from evenvox.engine.models.kokoro.decoder import Decoder
 from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME
 from evenvox.engine.models.kokoro.layout import MAX_FRAMES, MAX_PHONEMES, SAMPLE_RATE
 from evenvox.engine.models.kokoro.packed_stage import GAP
+from evenvox.engine.models.kokoro.source import excite
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.worker.batcher import speak_together
@@ -72,13 +73,18 @@ def speech(voice):
     return events[0].token_ends, audio_of(events)
 
 
+def noiseless():
+    """As the export is."""
+    return model().audio.decoder.harmonics._replace(noise_spread=torch.zeros(1))
+
+
 def heard(signal):
     return transcribe((signal * 32767).astype(np.int16).tobytes(), SAMPLE_RATE)
 
 
 @each_voice
 def test_durations_are_onnxruntimes_and_pitch_and_spectra_are_close(voice, monkeypatch):
-    monkeypatch.setattr(model().audio.decoder.source, "noise_spread", torch.zeros(1))  # the export has no noise
+    monkeypatch.setattr(model().audio.decoder, "harmonics", noiseless())
     ours, theirs = run_stages(model(), segment(TEXTS[voice], voice)), exported()[voice]
     assert ours.frames.tolist() == theirs.frames.tolist()
     assert snr_db(ours.curves[..., 0].flatten(), theirs.pitch) > 100
@@ -88,7 +94,7 @@ def test_durations_are_onnxruntimes_and_pitch_and_spectra_are_close(voice, monke
 def test_the_waveform_is_onnxruntimes_given_its_excitation(monkeypatch):
     """The excitation's phases flip between π and -π with rounding, and the generator reads them as numbers."""
     export, decoder = exported()["af_heart"], model().audio.decoder
-    analyse, theirs = decoder.fourier._polar, torch.from_numpy(export.excitation.T)
+    analyse, theirs = decoder.analyse, torch.from_numpy(export.excitation.T)
 
     def with_theirs(*arguments):
         ours = analyse(*arguments)
@@ -97,8 +103,8 @@ def test_the_waveform_is_onnxruntimes_given_its_excitation(monkeypatch):
         sentence[:] = theirs
         return ours
 
-    monkeypatch.setattr(decoder.source, "noise_spread", torch.zeros(1))
-    monkeypatch.setattr(decoder.fourier, "_polar", with_theirs)
+    monkeypatch.setattr(decoder, "harmonics", noiseless())
+    monkeypatch.setattr(decoder, "analyse", with_theirs)
     ours = run_stages(model(), segment(TEXTS["af_heart"])).waveform
     assert snr_db(ours, export.waveform / EXPORT_GAIN) > 70
 
@@ -142,11 +148,9 @@ def test_half_precision_stays_finite_and_close_on_the_longest_phrase(monkeypatch
     assert snr_db(run_stages(card().load(runtime), request).waveform, expected) > 40
 
 
-def test_the_source_keeps_its_phase_to_the_end_of_the_longest_segment(monkeypatch):
-    source = model().audio.decoder.source
-    monkeypatch.setattr(source, "noise_spread", torch.zeros(1))
+def test_the_source_keeps_its_phase_to_the_end_of_the_longest_segment():
     spans = Spans(torch.zeros(GAP + MAX_FRAMES, dtype=torch.int64), *torch.tensor([[GAP], [GAP + MAX_FRAMES]]))
-    seconds = source(250.0 * spans.mask(2), torch.tensor([0]), spans)[: 51 * SAMPLE_RATE].view(51, -1)
+    seconds = excite(noiseless(), 250.0 * spans.mask(2), torch.tensor([0]), spans)[: 51 * SAMPLE_RATE].view(51, -1)
     assert snr_db(seconds[-1], seconds[1]) > 80
 
 
