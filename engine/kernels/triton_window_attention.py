@@ -37,7 +37,7 @@ def window_kernel(
         exists = (lags <= time) & (-lags < count)
         new = (frame - lags) * 3 * WIDTH + WIDTH + head
         kept = (tl.load(entry + 1) * SPAN + (time - lags) % SPAN) * 2 * WIDTH + head
-        is_new, lanes, both = (time - lags >= start)[:, None], tl.arange(0, LANES), tl.arange(0, 2 * LANES)[None, :]
+        is_new, both = (time - lags >= start)[:, None], tl.arange(0, 2 * LANES)[None, :]
         keys = tl.where(is_new, projected + new[:, None], rings + kept[:, None])
 
         values = tl.load(keys + WIDTH + both, exists[:, None] & (both < 2 * HALF), other=0.0)
