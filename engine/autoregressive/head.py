@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, sample
+from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
 
@@ -76,10 +76,14 @@ class LinearHead:
 
     def chooser(self, runtime: Runtime) -> Choose:
         weight = self.weight.flatten(0, 1).to(runtime.device, runtime.half)
+        draw: Callable[..., Tensor] = sample
+        if runtime.compiled:
+            from evenvox.engine.autoregressive import triton_sampling
+
+            draw = Twins(triton_sampling.sample, sample)
 
         def choose(hidden: Tensor, recent: Tensor, settings: Tensor, banned: Tensor, keys: Tensor) -> Tensor:
-            logits = functional.linear(hidden, weight).float().unflatten(1, (self.leading, -1))
-            tokens = sample(logits, recent, settings[:, 0, :3], settings[:, 0, 3], banned, keys, self.keep_at_least)
-            return tokens.to(torch.int32)
+            logits = functional.linear(hidden, weight).unflatten(1, (self.leading, -1))
+            return draw(logits, recent, settings[:, 0, :3], settings[:, 0, 3], banned, keys, self.keep_at_least)
 
-        return runtime.compile(choose)
+        return choose

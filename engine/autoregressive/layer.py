@@ -55,6 +55,10 @@ class Layer:
 def between_attentions(
     layer: Layer, following: Layer, x: Tensor, attended: Tensor, rotation: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """One compiled block, so that the end of a layer fuses with the norm that begins the next."""
+    """One block, so that the end of a layer fuses with the norm that begins the next."""
     x = layer.after_attention(x, attended)
     return x, following.before_attention(x, rotation)
+
+
+def after_last_attention(layer: Layer, norm: Tensor, x: Tensor, attended: Tensor) -> Tensor:
+    return rms_norm(layer.after_attention(x, attended), norm, layer.epsilon)

@@ -10,8 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from evenvox.engine.autoregressive.blocks import Blocks
 from evenvox.engine.autoregressive.formats import check_formats
-from evenvox.engine.autoregressive.layer import Layer, between_attentions, rms_norm
+from evenvox.engine.autoregressive.layer import Layer
 from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, load_matrix
 from evenvox.engine.autoregressive.spreading import with_spread_values
 from evenvox.engine.errors import SetupError, some_of
@@ -57,8 +58,7 @@ class Llama:
             layers = (with_spread_values(layer, self.heads.width) for layer in layers)
         self.layers = [Layer(layer, self.heads, self._epsilon, load, given) for layer in layers]
         self._norm = weights["norm.weight"]
-        self._first, self._between = runtime.compile(Layer.before_attention), runtime.compile(between_attentions)
-        self._last = runtime.compile(self._after_last_attention)
+        self._first, self._between, self._last = Blocks.of(runtime)
 
     def __call__(self, embeddings: Tensor, positions: Tensor, attend: Attend) -> Tensor:
         """The final hidden states, [tokens, width]."""
@@ -70,10 +70,7 @@ class Llama:
         qkv = self._first(self.layers[0], x, rotation)
         for index, (layer, following) in enumerate(pairwise(self.layers)):
             x, qkv = self._between(layer, following, x, attended(index, qkv), rotation)
-        return self._last(x, attended(len(self.layers) - 1, qkv))
-
-    def _after_last_attention(self, x: Tensor, attended: Tensor) -> Tensor:
-        return rms_norm(self.layers[-1].after_attention(x, attended), self._norm, self._epsilon)
+        return self._last(self.layers[-1], self._norm, x, attended(len(self.layers) - 1, qkv))
 
 
 def _check_layers(config: Mapping[str, Any], weights: Weights) -> None:

@@ -21,6 +21,10 @@ FP8_WIDTHS = 16  # cuBLAS takes multiples of it
 class Matrix(Protocol):
     nbytes: int
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """(outputs, inputs)"""
+
     def __call__(self, x: Tensor) -> Tensor: ...
 
 
@@ -30,7 +34,7 @@ Given = Callable[[Sequence[str]], Matrix | None]
 
 class Full:
     def __init__(self, weight: Tensor) -> None:
-        self.weight, self.nbytes = weight, weight.nbytes
+        self.weight, self.nbytes, self.shape = weight, weight.nbytes, weight.shape
 
     def __call__(self, x: Tensor) -> Tensor:
         return functional.linear(x, self.weight)
@@ -50,10 +54,12 @@ class Fp8:
         return cls(_to_fp8(weight, peaks), peaks)
 
     def __call__(self, x: Tensor) -> Tensor:
-        # cuBLAS's quickest products take one scale for a whole tensor. Those of the rows fuse into the next kernel.
         peaks = _peaks(x)
-        product = fp8_product(_to_fp8(x, peaks), self.values.T, self._step, x.dtype)
-        return (product * peaks * self.peaks.T).to(x.dtype)
+        return (self.unscaled(_to_fp8(x, peaks), x.dtype) * peaks * self.peaks.T).to(x.dtype)
+
+    def unscaled(self, x: Tensor, kind: torch.dtype) -> Tensor:
+        """Without the rows' peaks, since cuBLAS's quickest products take one scale for a whole tensor."""
+        return fp8_product(x, self.values.T, self._step, kind)
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
         weight = self.values.float() * self.peaks / FP8_LARGEST**2
@@ -84,10 +90,13 @@ class Int4:
 
     def __call__(self, x: Tensor) -> Tensor:
         even = functional.pad((x * self.gains).to(x.dtype), (0, -self._inputs % GROUP))
-        parts = torch.ops.evenvox.int4_parts(even, self.words, self.affine, self._splits(x.shape[0]))
-        first, *rest = parts[..., : self._outputs].float().unbind(1)  # unlike `sum`, this fuses with what follows
-        total: Tensor = sum(rest, first)
-        return total.to(x.dtype)
+        return self.parts(even)[..., : self._outputs].sum(1)
+
+    def parts(self, even: Tensor) -> Tensor:
+        """[rows, splits, outputs], for inputs that have had the gains."""
+        from evenvox.engine.autoregressive.triton_int4 import PRODUCT
+
+        return PRODUCT(even, self.words, self.affine, self._splits(len(even)))
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
         return Full(widened(self.words, self.affine)[: self._outputs, : self._inputs] * self.gains)
@@ -116,8 +125,6 @@ def load_matrix(weight: Tensor, runtime: Runtime) -> Matrix:
 def on_device(matrix: Fp8 | Int4, runtime: Runtime) -> Matrix:
     if not runtime.on_gpu:
         return Rounded(matrix.in_float32(), 4 * matrix.shape[0] * matrix.shape[1])
-    if isinstance(matrix, Int4):
-        import evenvox.engine.autoregressive.triton_int4  # noqa: F401  # registers the operator
     return matrix
 
 

@@ -40,6 +40,7 @@ def sample(
     """
     temperature, top_p, penalty = settings[:, :, None, None].unbind(1)
     tokens = torch.arange(logits.shape[2], device=logits.device)
+    logits = logits.float()
     factor = penalty ** (recent.mT[:, :, None] == tokens[:, None]).sum(3)
     logits = torch.where(logits < 0, logits * factor, logits / factor) / temperature.clamp(min=MIN_TEMPERATURE)
     chances = logits.masked_fill(tokens == banned[:, None, None], -torch.inf).softmax(2)
@@ -50,4 +51,4 @@ def sample(
     kept = ((totals - chances < top_p) & (ranks < top_k[:, None, None]) | (ranks < keep_at_least)) & (chances > 0)
     drawn = noise.uniform(keys, logits.shape[1])[..., None] * (totals * kept).amax(2, keepdim=True)
     rank = torch.minimum((totals < drawn).sum(2, keepdim=True), kept.sum(2, keepdim=True) - 1).clamp(min=0)
-    return likeliest.gather(2, rank)[..., 0]
+    return likeliest.gather(2, rank)[..., 0].int()

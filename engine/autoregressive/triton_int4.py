@@ -49,7 +49,8 @@ def int4_kernel(
 
 
 def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
-    (groups, outputs, _), tile, out = words.shape, tiling(len(x)), _empty_parts(x, words, affine, splits)
+    (groups, outputs, _), tile = words.shape, tiling(len(x))
+    out = x.new_empty(len(x), splits, outputs)
     grid = (triton.cdiv(len(x), tile["BLOCK_ROWS"]), outputs // tile["BLOCK_OUTPUTS"], splits)
     tensors = x.contiguous(), words, affine.view(torch.int32), out
     int4_kernel[grid](*tensors, len(x), outputs, groups, splits, **tile, enable_fp_fusion=True)
@@ -57,16 +58,3 @@ def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tenso
 
 
 PRODUCT = Twins(int4_product, int4.int4_product)
-
-
-@torch.library.custom_op("evenvox::int4_parts", mutates_args=())
-def int4_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
-    """Opaque to the compiler, which adds the splits up in whichever kernel reads them next."""
-    return PRODUCT(x, words, affine, splits)
-
-
-def _empty_parts(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
-    return x.new_empty(x.shape[0], splits, words.shape[1])
-
-
-int4_parts.register_fake(_empty_parts)

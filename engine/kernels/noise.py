@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 # SplitMix64's constants, as signed integers. Products wrap.
-_GOLDEN = 0x9E3779B97F4A7C15 - 2**64
-_MIXERS = ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64))
+GOLDEN = 0x9E3779B97F4A7C15 - 2**64
+MIXERS = ((30, 0xBF58476D1CE4E5B9 - 2**64), (27, 0x94D049BB133111EB - 2**64))
 
 
 def uniform(keys: Tensor, channels: int) -> Tensor:
@@ -25,8 +25,8 @@ def normal(keys: Tensor, channels: int) -> Tensor:
 
 
 def _bits(keys: Tensor, channels: int) -> Tensor:
-    bits = (keys[:, None] * channels + torch.arange(channels, device=keys.device)) * _GOLDEN
-    for shift, multiplier in _MIXERS:
+    bits = (keys[:, None] * channels + torch.arange(channels, device=keys.device)) * GOLDEN
+    for shift, multiplier in MIXERS:
         bits = (bits ^ ((bits >> shift) & ((1 << (64 - shift)) - 1))) * multiplier
     return bits
 

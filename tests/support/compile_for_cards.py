@@ -8,9 +8,12 @@ from types import SimpleNamespace
 
 import torch
 import triton
+from layers import RAGGED, two_layers
 from triton.backends.compiler import GPUTarget
 
-from evenvox.engine.autoregressive import int4, triton_few_rows, triton_int4, triton_picking
+from evenvox.engine.autoregressive import int4, triton_few_rows, triton_int4, triton_picking, triton_sampling
+from evenvox.engine.autoregressive.fused_layer import FusedLayers
+from evenvox.engine.autoregressive.matrices import Fp8, Full
 from evenvox.engine.kernels import triton_lstm
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
@@ -75,6 +78,11 @@ def launches(capability):
     yield "conv", kernels.convolve, (halves(32, inputs), conv, 0.1, SPANS.mask(), (addend, addend))
     packed = torch.ones(8, 128, 32, dtype=torch.int16), halves(8, 128, 2)
     yield "int4", Twins(triton_int4.int4_product, int4.int4_product), (halves(rows, 1024), *packed, 1)
+    tensors = halves(2, 1, 32000), torch.ones(2, 16, 1).int(), torch.ones(2, 3), torch.ones(2), *torch.ones(2, 2).long()
+    yield "sample", Twins(triton_sampling.sample, lambda *_: None), (*tensors, 1)
+    layers = two_layers(RAGGED, Fp8.of if capability == 89 else Full, "cpu")
+    tensors = *layers, torch.ones(300, 144), halves(300, 192), torch.ones(300, 128)
+    yield "layer", Twins(FusedLayers(torch.float16, capability >= 90).between, lambda *_: None), tensors
 
     near = torch.ones(9, 96)
     yield "attention", kernels.attend, (torch.ones(32, 6 * 96), near, near, SPANS.owners, SPANS.owners + 32)

@@ -4,8 +4,6 @@ from functools import cache
 
 import pytest
 import torch
-import triton
-import triton.language as tl
 
 from evenvox.engine.autoregressive import int4, triton_int4
 from evenvox.engine.autoregressive.formats import check_formats
@@ -17,6 +15,7 @@ from evenvox.engine.models import check_quantisation
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from support import quality
+from support.layers import plain_nibbles  # noqa: F401
 from support.signals import snr_db
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
@@ -73,16 +72,10 @@ def uneven_weight(outputs, inputs):
     return weight.to(DEVICE, torch.float16)
 
 
-@triton.jit
-def sixteen_plus_nibble(words, INDEX: tl.constexpr):
-    return (16 + ((words >> (4 * INDEX)) & 15)).to(tl.float16)
-
-
+@pytest.mark.usefixtures("plain_nibbles")
 @pytest.mark.parametrize("rows", [2, 24, 100, 130])
 @pytest.mark.parametrize("kind", [Fp8, Int4])
-def test_each_product_matches_its_dequantised_reference(kind, rows, monkeypatch):
-    if DEVICE == "cpu":  # the interpreter runs no assembly
-        monkeypatch.setattr(triton_int4, "sixteen_plus_nibble", sixteen_plus_nibble)
+def test_each_product_matches_its_dequantised_reference(kind, rows):
     matrix, x = kind.of(uneven_weight(192, 576)), torch.randn(rows, 576).to(DEVICE, torch.float16)
     assert snr_db(matrix(x).float().cpu(), matrix.in_float32()(x.float()).cpu()) > 50
     assert not triton_int4.PRODUCT.replaced

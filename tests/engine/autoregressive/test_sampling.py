@@ -2,8 +2,10 @@ import pytest
 import torch
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
+from evenvox.engine.autoregressive import triton_sampling
 from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, sample
 
+DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
 DRAWS = 4000
 
 
@@ -43,3 +45,27 @@ def test_a_banned_token_is_never_drawn_even_when_the_filters_keep_more_than_are_
 def test_a_draw_depends_on_its_key_and_not_on_its_row():
     rows = [(1, 1, 1, 100)] * 50
     assert torch.equal(draw(torch.zeros(100), rows)[20:], draw(torch.zeros(100), rows[20:], first_key=20))
+
+
+def kernel_and_plain(logits, rows):
+    count = len(logits)
+    recent = logits.topk(8).indices.mT.repeat(1, 2, 1).int()
+    recent[:, :3] = -1
+    banned, table = logits[:, 0].argmax(1).int().masked_fill(torch.arange(count) % 2 == 0, -1), torch.tensor(rows)
+    given = logits, recent, table[:, :3], table[:, 3], banned, 2**61 + torch.arange(count)
+    return triton_sampling.sample(*(each.to(DEVICE, copy=True) for each in given), 3).cpu(), sample(*given, 3)
+
+
+@pytest.mark.parametrize(("books", "vocabulary"), [(2, 9), (2, 626), (1, 20_000)])
+def test_the_kernel_draws_what_the_plain_one_draws(books, vocabulary):
+    rows = [(0.3, 0.7, 1.05, 20), (1.5, 0.6, 2, 200), (1, 1, 1, 5), (1, 0.01, 1.2, 1), (0, 1, 1.5, 1), (9, 1, 1, 1024)]
+    rows *= 1 if DEVICE == "cpu" else 50
+    logits = 3 * torch.randn(len(rows), books, vocabulary, generator=torch.Generator().manual_seed(0)) - 9
+    assert torch.eq(*kernel_and_plain(logits, rows)).float().mean() > 0.99
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("value", [0.0, torch.nan, -torch.inf, torch.inf])
+def test_the_kernel_draws_a_token_that_a_table_has_even_if_no_logit_differs(value):
+    drawn, _ = kernel_and_plain(torch.full((2, 1, 20_000), value), [(1.0, 1, 1, 20)] * 2)
+    assert 0 <= drawn.min() <= drawn.max() < 20_000

@@ -169,12 +169,11 @@ def test_chattts_speaks_in_graphs_on_a_small_card_without_flash_attention(small_
 
 
 @needs_gpu
-def test_four_bit_weights_multiply_in_a_compiled_graph_on_a_small_card(small_card, monkeypatch):
+def test_four_bit_weights_multiply_in_a_graph_on_a_small_card(small_card, monkeypatch):
     monkeypatch.setattr(triton_int4, "PRODUCT", Twins(triton_int4.int4_product, int4.int4_product))
     runtime, (weight, x, y) = small_card(-1, weights="int4"), torch.randn(3, 256, 256, device="cuda").half()
     matrix = load_matrix(weight, runtime)
-    multiply = runtime.compile(lambda rows: matrix(rows))
-    program = Program(runtime, runtime.lane("audio"), lambda size: y[:size].copy_(multiply(x[:size].clone())), [16])
+    program = Program(runtime, runtime.lane("audio"), lambda size: y[:size].copy_(matrix(x[:size])), [16])
     y.zero_()
     program(16)
     assert triton_int4.PRODUCT.replaced
