@@ -11,9 +11,9 @@ from torch import Tensor
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.layers import LayerNorm, Linear
 
-FEW_ROWS = 512
+FEW_ROWS = 384
 FEW = {"BLOCK_ROWS": 16, "BLOCK_OUTPUTS": 32, "BLOCK_INPUTS": 64, "num_warps": 2, "num_stages": 3}
-MANY = {"BLOCK_ROWS": 64, "BLOCK_OUTPUTS": 64, "BLOCK_INPUTS": 32, "num_warps": 4, "num_stages": 3}
+MANY = {"BLOCK_ROWS": 64, "BLOCK_OUTPUTS": 32, "BLOCK_INPUTS": 64, "num_warps": 4, "num_stages": 3}
 
 
 @triton.jit
