@@ -23,13 +23,13 @@ from evenvox.server.supervisor.signals import Signals
 
 log = logging.getLogger(__name__)
 
-FRONT_ENDS_PER_GPU = 6  # what it takes to carry one H100's Piper audio
+FRONT_ENDS_PER_GPU = 8  # what it takes to carry one H100's Piper audio
 CLOSING_SECONDS = 3  # after the drain, for front ends to close their connections
 
 
 def default_front_ends(workers: Sequence[Tuning], cores: int) -> int:
     gpus = {worker.device for worker in workers} - {"cpu"}
-    return max(min(FRONT_ENDS_PER_GPU * len(gpus), (cores - len(workers)) // 2), 1)
+    return max(min(FRONT_ENDS_PER_GPU * len(gpus), (cores - len(workers) + 1) // 2), 1)
 
 
 def run(settings: Settings, recruits: list[Recruit]) -> None:
