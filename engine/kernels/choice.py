@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 
 from evenvox.engine.kernels import (
+    branches,
     causal_conv,
     conv,
     cpu_conv,
@@ -17,7 +18,6 @@ from evenvox.engine.kernels import (
     lstm,
     relative_attention,
     spline,
-    styled_conv,
     window_attention,
 )
 from evenvox.engine.kernels.dense import AddNormed, Dense, Mingle, add_normed, dense, mingle
@@ -25,7 +25,7 @@ from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
 TENSOR_CORE_CAPABILITY = (8, 0)  # below it Triton uses none, and the widest tiles spill from their registers
-TENSOR_CORE_KERNELS = ("dense", "multiply", "snake_convolve", "styled_convolve")
+TENSOR_CORE_KERNELS = ("dense", "multiply", "snake_convolve", "refine")
 TEAM_MULTIPROCESSORS = 32  # with fewer, two lanes' LSTM teams could each hold what the other needs to start
 
 
@@ -39,7 +39,7 @@ class Kernels(NamedTuple):
     norm: instance_norm.StyledNorm = instance_norm.styled_norm
     convolve: conv.FusedConv = conv.fused_conv
     multiply: Callable[..., torch.Tensor] = conv.matmul_conv
-    styled_convolve: styled_conv.StyledConv = styled_conv.styled_conv
+    refine: branches.Refine = branches.refine
     gate: conv.GatedConv = conv.gated_conv
     remember: history.Remember = history.remember
     snake_convolve: causal_conv.SnakeConvolve = causal_conv.snake_conv
@@ -73,9 +73,7 @@ class Kernels(NamedTuple):
             attend=cpu_relative_attention.relative_attention,
             norm=cpu_instance_norm.styled_norm,
             convolve=convolver.fused,
-            styled_convolve=partial(
-                styled_conv.styled_conv, norm=cpu_instance_norm.styled_norm, convolve=convolver.fused
-            ),
+            refine=partial(branches.refine, norm=cpu_instance_norm.styled_norm, convolve=convolver.fused),
             gate=convolver.gated,
         )
 
@@ -84,6 +82,7 @@ class Kernels(NamedTuple):
 def triton_kernels() -> Kernels:
     """One set for the process, so that a kernel which its card cannot take is logged once."""
     from evenvox.engine.kernels import (
+        triton_branches,
         triton_causal_conv,
         triton_conv,
         triton_dense,
@@ -92,7 +91,6 @@ def triton_kernels() -> Kernels:
         triton_matmul_conv,
         triton_relative_attention,
         triton_spline,
-        triton_styled_conv,
         triton_team_lstm,
         triton_window_attention,
     )
@@ -108,7 +106,7 @@ def triton_kernels() -> Kernels:
         norm=Twins(triton_instance_norm.styled_norm, plain.norm),
         convolve=Twins(triton_conv.fused_conv, plain.convolve),
         multiply=Twins(triton_matmul_conv.matmul_conv, plain.multiply),
-        styled_convolve=Twins(triton_styled_conv.styled_conv, plain.styled_convolve),
+        refine=Twins(triton_branches.refine, plain.refine),
         remember=Twins(triton_history.remember, plain.remember),
         snake_convolve=Twins(triton_causal_conv.snake_conv, plain.snake_convolve),
         keep_past=Twins(triton_causal_conv.keep_past, plain.keep_past),

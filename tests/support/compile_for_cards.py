@@ -17,13 +17,13 @@ from evenvox.engine.autoregressive.matrices import Fp8, Full
 from evenvox.engine.kernels import triton_lstm
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
+from evenvox.engine.kernels.branches import Branches, Layer
 from evenvox.engine.kernels.causal_conv import SnakeConv
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.history import History
 from evenvox.engine.kernels.layers import LayerNorm
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.kernels.styled_conv import Rate, Signal
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.models.kokoro import triton_signal
 from evenvox.engine.models.kokoro.fourier import Bases
@@ -64,9 +64,11 @@ def kokoro_launches(kernels, capability):
         for kind in (torch.float16, torch.float32):
             x, weight = torch.ones(4096, 128, dtype=kind), torch.ones(1024, 3, 128, dtype=kind)
             yield f"product {kind}", kernels.multiply, (x, Conv(weight, x[0]))
-        x, conv = halves(32 * 20, 256), Conv(halves(256, 11, 256), halves(256), 5)
-        arguments = Signal(x), torch.ones(1, 512), torch.ones(256), conv, Rate(SPANS, 20, 0), (x, x), False
-        yield "styled conv", kernels.styled_convolve, arguments
+        x, layer = (
+            halves(32 * 20, 256),
+            Layer.of(slice(512), torch.ones(1, 256), [halves(256, 3, 256)], halves(1, 256), 5),
+        )
+        yield "branches", kernels.refine, (x, x, Branches([layer] * 2, [], 0, 0.1), torch.ones(1, 512), SPANS)
 
 
 def launches(capability):

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.triton_dense import exact_dot, halves
+from evenvox.engine.kernels.triton_native import quick_sine
 from evenvox.engine.models.kokoro import fourier, layout, source
 
 PI = tl.constexpr(math.pi)
@@ -28,7 +29,7 @@ def _normal(counters):
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
     first, second = (bits >> 41).to(tl.float32) + 0.5, ((bits >> 18) & (2**23 - 1)).to(tl.float32) + 0.5
-    return tl.sqrt(-2 * tl.log(first / 2**23)) * tl.cos(second * (2 * PI) / 2**23)
+    return tl.sqrt(-2 * tl.log(first / 2**23)) * quick_sine((second / 2**23 - 0.25) * (-2 * PI))
 
 
 @triton.jit
@@ -49,7 +50,7 @@ def source_kernel(pitch, cycles, seeds, owners, starts, amplitudes, spread, bias
     for number in range(1, HARMONICS + 1):
         rates = tl.where(offsets < 0, _fraction(before * number), _fraction(after * number))
         turns = _fraction(_fraction(middle * number) + offsets * rates)
-        tone += tl.sin(turns * (2 * PI)) * tl.load(amplitudes + number - 1)
+        tone += quick_sine((turns - 0.5) * (-2 * PI)) * tl.load(amplitudes + number - 1)
     hiss = _normal((tl.load(seeds + slot) + place) * HALF_FRAME + samples) * tl.load(spread)
     mixed = tl.where(hertz > VOICED_HZ, tone + hiss * VOICED_NOISE, hiss * UNVOICED_NOISE) + tl.load(bias)
     tl.store(y + half * HALF_FRAME + samples, 2 * tl.sigmoid(2 * mixed) - 1, samples < HALF_FRAME)
@@ -93,11 +94,13 @@ def synthesis_kernel(spectra, mask, basis, overlap, y, length):
     is_cell = tl.load(mask + rows, (rows >= 0) & (rows < length), other=False) & (bins[None, :] < BINS)
     cells = spectra + rows * COLUMNS + bins[None, :]
     magnitudes = tl.where(is_cell, tl.exp(tl.load(cells, is_cell).to(tl.float32)), 0.0)
-    phases = tl.sin(tl.load(cells + BINS, is_cell, other=0.0).to(tl.float32))
+    phases = quick_sine(tl.load(cells + BINS, is_cell, other=0.0).to(tl.float32))
     cells, is_cell = basis + bins[:, None] * WINDOW + taps, (bins[:, None] < BINS) & (taps < WINDOW)
-    windows = tl.dot(magnitudes * tl.cos(phases), tl.load(cells, is_cell, other=0.0), input_precision="ieee")
+    windows = tl.dot(
+        magnitudes * quick_sine(phases + PI / 2), tl.load(cells, is_cell, other=0.0), input_precision="ieee"
+    )
     imaginary = tl.load(cells + BINS * WINDOW, is_cell, other=0.0)
-    windows = tl.dot(magnitudes * tl.sin(phases), imaginary, windows, input_precision="ieee")
+    windows = tl.dot(magnitudes * quick_sine(phases), imaginary, windows, input_precision="ieee")
 
     samples = tl.arange(0, 512)
     is_sample = (samples < WHOLE_ROWS * HOP) & (first * HOP + samples < length * HOP)

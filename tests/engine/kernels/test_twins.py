@@ -17,11 +17,11 @@ import triton
 from evenvox.engine.autoregressive import int4, triton_int4
 from evenvox.engine.autoregressive.matrices import load_matrix
 from evenvox.engine.kernels import (
+    triton_branches,
     triton_conv,
     triton_history,
     triton_instance_norm,
     triton_matmul_conv,
-    triton_styled_conv,
     triton_team_lstm,
 )
 from evenvox.engine.kernels.attention import flash, triton_paged
@@ -110,7 +110,7 @@ def small_card(monkeypatch):
             triton_instance_norm.norm_kernel,
             triton_int4.int4_kernel,
             triton_matmul_conv.matmul_conv_kernel,
-            triton_styled_conv.styled_conv_kernel,
+            triton_branches.layer_kernel,
             triton_team_lstm.recurrence_kernel,
             triton_paged.paged_kernel,
         ):
@@ -145,7 +145,7 @@ def test_piper_speaks_in_graphs_on_a_small_card(small_card):
 def test_kokoro_speaks_on_a_small_card_in_graphs_unless_its_lstm_is_replaced(small_card, shared_bytes):
     card, segment = kokoro.card(seeded=True), kokoro.segment(voices.SENTENCES[0], seeded=True, seed=5)
     model = card.load(small_card(shared_bytes))
-    assert replaced() >= {"styled_convolve", *(["attend", "multiply", "norm", "recur"] if shared_bytes < 0 else [])}
+    assert replaced() >= {"refine", *(["attend", "multiply", "norm", "recur"] if shared_bytes < 0 else [])}
     assert [in_graphs(stage._program) for stage in model.stages] == [shared_bytes > 0] * 2 + [True]
     actual, plain = (kokoro.run_stages(each, segment) for each in (model, card.load(Runtime(Tuning()))))
     assert actual.frames.tolist() == plain.frames.tolist()

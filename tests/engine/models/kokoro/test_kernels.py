@@ -5,22 +5,22 @@ import torch
 from torch.nn import functional
 
 from evenvox.engine.kernels import (
+    branches,
     conv,
     cpu_instance_norm,
     cpu_relative_attention,
     instance_norm,
     lstm,
     relative_attention,
-    styled_conv,
+    triton_branches,
     triton_instance_norm,
     triton_lstm,
     triton_matmul_conv,
     triton_relative_attention,
-    triton_styled_conv,
     triton_team_lstm,
 )
+from evenvox.engine.kernels.branches import Branches, Layer
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.kernels.styled_conv import Rate, Signal
 from evenvox.engine.models.kokoro import fourier, source, triton_signal
 from support.signals import snr_db
 
@@ -93,35 +93,40 @@ def test_the_norm_kernel_equals_the_plain_one(run, dtype, least_db, monkeypatch)
     assert snr_db(actual.cpu(), instance_norm.styled_norm(*arguments)) > least_db
 
 
-def unit(convolve, x, style, alpha, weight, bias, spans, run, lead):
-    """Two styled convolutions, of which the second takes its sums from the first."""
-    rate = Rate(spans, run, lead)
-    y = convolve(Signal(x), style, alpha, conv.Conv(weight, bias, 5), rate, (), False)
-    return convolve(y, style, alpha, conv.Conv(weight, bias), rate, (x, x), True).values.cpu()
+def refined(refine, device, dtype, x, source, styles, spans, lead):
+    """One unit in each branch, with the same weights at every call."""
+    chance, channels = torch.Generator().manual_seed(1), x.shape[1]
+
+    def drawn(*shape):
+        return (torch.randn(shape, generator=chance) / 30).half().to(device, dtype)
+
+    def layer(number, all_taps, dilation):
+        alphas = (torch.rand(len(all_taps), channels, generator=chance) * 2 + 1e-4).to(device)
+        weights = [drawn(channels, taps, channels) for taps in all_taps]
+        columns = slice(number * channels, (number + 2 * len(all_taps)) * channels)
+        return Layer.of(columns, alphas, weights, drawn(len(all_taps), channels), dilation)
+
+    layers = Branches([layer(0, [1], 1), layer(1, [3], 1)], [layer(2, [1, 3], 25), layer(3, [3, 1], 1)], lead, 0.1)
+    spans = Spans(*(each.to(device) for each in spans))
+    return refine(x.to(device, dtype), source.to(device, dtype), layers, styles.to(device), spans).cpu()
 
 
-def unit_weights(channels, taps):
-    weight, bias = (torch.randn(channels, taps, channels) / 30).half(), torch.randn(channels).half()
-    return torch.rand(channels) * 4 + 0.1, weight, bias
+@pytest.mark.parametrize(("run", "lead", "channels"), [(16, 0, 256), (32, 1, 128)])
+def test_the_branches_kernels_equal_the_plain_ones_whatever_is_in_the_gaps(run, lead, channels):
+    signals, rest = torch.randn(2, 20 * run, channels).half() + 1, (torch.randn(4, 7 * channels), SPANS, lead)
+    expected = refined(branches.refine, "cpu", torch.float32, *signals, *rest)
+    signals[:, ~SPANS.mask(run, lead)] = torch.nan
+    assert snr_db(refined(triton_branches.refine, DEVICE, torch.half, *signals, *rest), expected) > 50
 
 
-@pytest.mark.parametrize(("run", "lead", "channels", "taps"), [(20, 0, 256, 3), (120, 1, 128, 11)])
-def test_the_styled_convolution_equals_the_plain_one_whatever_is_in_the_gaps(run, lead, channels, taps):
-    x, style = torch.randn(20 * run, channels).half() + 1, torch.randn(4, 3 * channels)[:, channels:]
-    arguments = style, *unit_weights(channels, taps)
-    expected = unit(styled_conv.styled_conv, *(each.float() for each in (x, *arguments)), SPANS, run, lead)
-    x[~SPANS.mask(run, lead)] = torch.nan
-    assert snr_db(unit(triton_styled_conv.styled_conv, *on_device(x, *arguments, SPANS), run, lead), expected) > 55
-
-
-def test_the_styled_convolution_gives_a_sentence_the_same_bits_anywhere_in_a_batch():
-    x, style, weights = torch.randn(20 * 40, 128).half(), torch.randn(4, 256), unit_weights(128, 3)
-    alone = Spans(torch.zeros(6, dtype=torch.int64), torch.tensor([2]), torch.tensor([6]))
-    last, only = (
-        unit(triton_styled_conv.styled_conv, *on_device(*arguments), 40, 1)
-        for arguments in [(x, style, *weights, SPANS), (x[12 * 40 : 18 * 40], style[2:], *weights, alone)]
+def test_the_branches_kernels_give_a_sentence_the_same_bits_anywhere_in_a_batch():
+    signals, styles = torch.randn(2, 10 * 40, 128), torch.randn(2, 7 * 128)
+    second = Spans(torch.tensor([0] * 3 + [1] * 7), torch.tensor([2, 5]), torch.tensor([3, 9]))
+    alone = Spans(torch.zeros(7, dtype=torch.int64), torch.tensor([2]), torch.tensor([6]))
+    batched = refined(triton_branches.refine, DEVICE, torch.half, *signals, styles, second, 1)
+    assert torch.equal(
+        batched[120:], refined(triton_branches.refine, DEVICE, torch.half, *signals[:, 120:], styles[1:], alone, 1)
     )
-    assert torch.equal(last[12 * 40 : 18 * 40], only)
 
 
 def test_the_kernels_for_the_source_and_its_spectrum_equal_the_plain_ones():

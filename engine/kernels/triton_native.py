@@ -1,0 +1,34 @@
+# mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
+"""Instructions of every NVIDIA card that Triton's language lacks, with stand-ins for its interpreter."""
+
+import triton
+import triton.language as tl
+
+NATIVE = tl.constexpr(not triton.knobs.runtime.interpret)
+
+
+@triton.jit
+def quick_sine(angle):
+    """One instruction instead of dozens. Within 5e-7 for a turn either way, and in proportion beyond."""
+    if NATIVE:
+        sine = tl.inline_asm_elementwise("sin.approx.ftz.f32 $0, $1;", "=f,f", [angle], tl.float32, True, 1)
+    else:
+        sine = tl.sin(angle)
+    return sine
+
+
+@triton.jit
+def peek_float(pointers):
+    """Loads in whichever thread needs each value. After `tl.load`, threads would swap whole tiles to suit it."""
+    if NATIVE:
+        values = tl.inline_asm_elementwise("ld.global.nc.f32 $0, [$1];", "=f,l", [pointers], tl.float32, True, 1)
+    else:
+        values = tl.load(pointers)
+    return values
+
+
+@triton.jit
+def prefetch(pointers):
+    """Starts to bring each one's 128 bytes into the L2 cache."""
+    if NATIVE:
+        tl.inline_asm_elementwise("prefetch.global.L2 [$1]; mov.u32 $0, 0;", "=r,l", [pointers], tl.int32, False, 1)
