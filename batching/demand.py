@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 SENTENCE_SECONDS = 4.0
 # A room is the largest of these.
 PIPELINES_QUEUED, LEAST_QUEUE_SECONDS, LEAST_SENTENCES = 1.6, 0.1, 4
+VOICES_QUEUE_SECONDS = 0.3  # each voice fills batches of its own, so many make a room longer, up to this
 # The work that a burst may add to a room. Until a worker knows its pace, it is often quicker than it thinks.
 BURST_WORK_SECONDS, UNSURE_BURST_WORK_SECONDS = 0.2, 0.6
 # Models queue together unless one is this many times faster. The workers let the faster go first.
@@ -26,9 +27,12 @@ class Capacity(NamedTuple):
     """The speech that a burst may put on the workers besides."""
 
     @classmethod
-    def of(cls, speed: float, sentence_seconds: float, rows: int = 0, *, is_sure: bool = True) -> Self:
+    def of(
+        cls, speed: float, sentence_seconds: float, rows: int = 0, *, voices: float = 1, is_sure: bool = True
+    ) -> Self:
         """`sentence_seconds` is how long a sentence takes if each of its batches is full, and `rows` fill one."""
-        queue_seconds = max(PIPELINES_QUEUED * sentence_seconds, LEAST_QUEUE_SECONDS)
+        one_voice = PIPELINES_QUEUED * sentence_seconds
+        queue_seconds = max(one_voice, min(voices * one_voice, VOICES_QUEUE_SECONDS), LEAST_QUEUE_SECONDS)
         room_seconds = max(speed * queue_seconds, max(LEAST_SENTENCES, rows) * SENTENCE_SECONDS)
         return cls(speed, room_seconds, speed * (BURST_WORK_SECONDS if is_sure else UNSURE_BURST_WORK_SECONDS))
 

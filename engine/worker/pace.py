@@ -1,5 +1,6 @@
 """What a worker can do with each model, from its stages' costs and the work that speech has lately taken."""
 
+from collections import defaultdict
 from typing import Any
 
 from evenvox.batching import SENTENCE_SECONDS, Capacity
@@ -22,10 +23,11 @@ class Pace:
         self._busy_since = self._worked_seconds = 0.0
         self._models: dict[str, Model] = {}
         self._speech_seconds: dict[str, float] = {}
+        self._by_voice: dict[str, defaultdict[str, float]] = {}
         self._positions: dict[Stage[Any, Any], float] = {}
 
     def add(self, name: str, model: Model) -> None:
-        self._models[name], self._speech_seconds[name] = model, 0.0
+        self._models[name], self._speech_seconds[name], self._by_voice[name] = model, 0.0, defaultdict(float)
         self._positions |= dict.fromkeys(model.stages, 0.0)
         self.capacities = self.capacities | {name: self._capacity(name)}
 
@@ -48,11 +50,15 @@ class Pace:
         """Only whole ones count, since a segment's work comes before its audio."""
         name = job.segment.model
         model = self._models[name]
-        self._speech_seconds[name] += job.made_bytes / 2 / model.sample_rate
+        seconds, by_voice = job.made_bytes / 2 / model.sample_rate, self._by_voice[name]
+        self._speech_seconds[name] += seconds
+        by_voice[job.segment.weights] += seconds
         for stage, size in job.steps:
             self._positions[stage] += size
         if self._speech_seconds[name] > 2 * SPEECH_MEMORY_SECONDS:
             self._speech_seconds[name] /= 2
+            for voice in by_voice:
+                by_voice[voice] /= 2
             for stage in model.stages:
                 self._positions[stage] /= 2
 
@@ -74,7 +80,9 @@ class Pace:
             sentence_seconds += full_seconds * (batches if stage.repeats else max(batches / stage.buckets.largest, 1))
             rows = max(rows, stage.buckets.largest if stage.repeats and positions else 0)
         is_sure = has_spoken and self._worked_seconds > PACE_MEMORY_SECONDS
-        return Capacity.of(1 / share, sentence_seconds, rows, is_sure=is_sure)
+        # As many equally busy ones as would make two sentences share a voice as often.
+        voices = spoken**2 / sum(each**2 for each in self._by_voice[name].values()) if has_spoken else 1
+        return Capacity.of(1 / share, sentence_seconds, rows, voices=voices, is_sure=is_sure)
 
 
 def _differ(fresh: Capacity, told: Capacity) -> bool:

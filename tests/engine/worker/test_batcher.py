@@ -240,3 +240,22 @@ def test_newcomers_gather_into_one_batch_while_many_voices_queue_on_another_lane
         crowded.lane.wait()
         toy.land()
     assert (toy.batches, crowded.batches) == (batches, [[key] for key in range(voices)])
+
+
+@pytest.mark.parametrize(
+    ("voices", "queue_seconds"), [("a", 0.1), ("a" * 97 + "bcd", 0.1), (range(10), 0.16), (range(100), 0.3)]
+)
+def test_more_may_be_under_way_where_many_busy_voices_each_need_to_fill_a_batch(voices, queue_seconds):
+    def speak(_):
+        yield Step(toy, None, 8)
+        yield Audio(bytes(8))
+
+    toy = Toy(repeats=False)
+    toy.speak, toy.buckets = speak, Buckets((8,), (0.01,))
+    for key in range(200):
+        toy.batcher.submit(key, Segment(key, "toy", [], weights=str(voices[key % len(voices)])))
+        toy.batcher.launch()
+        toy.now += 0.01
+        toy.land()
+    toy.batcher.pace.update()
+    assert toy.batcher.pace.capacities["toy"].queue_seconds == pytest.approx(queue_seconds)
