@@ -167,3 +167,11 @@ def test_the_tagged_texts_are_read_without_a_tag_spoken_and_the_epub_holds_the_b
     (read,) = read_books(None, [tmp_path / "book.epub"], "UTF-8", normalize=True)
     assert len(read.chapters) == book.count("Chapter ") > 1
     assert read.chars == pytest.approx(len(book), rel=0.01)
+
+
+def test_a_start_is_timed_with_the_servers_own_options(tmp_path):
+    run = bench("ready", "--starts", 1, "--device", "cpu", "--json", tmp_path / "ready.json")
+    assert run.exit_code == 0, run.output
+    (row,) = json.loads((tmp_path / "ready.json").read_text())
+    assert float(row["ready"]) > float(row["of it, warm-up"]) > 0
+    assert "unknown device" in bench("ready", "--device", "abacus").stderr
