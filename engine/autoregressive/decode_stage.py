@@ -12,10 +12,12 @@ from torch import Tensor
 
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import Embedding
+from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.head import Draw, Head
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.autoregressive.sequence import Sequence
-from evenvox.engine.kernels.attention import DecodeBackend
+from evenvox.engine.kernels.attention import DecodeBackend, Paged
+from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.stage import Stage
 
@@ -39,6 +41,8 @@ class DecodeStage(Stage[int, int]):
         self._first_rows = torch.tensor(head.first_rows, dtype=torch.int32, device=runtime.device)
         self._leading_rows = np.array(head.first_rows[: head.leading])
         self._locate, self._choose = runtime.compile(self._locate_cells), head.chooser(runtime)
+        few = llama.for_few if cache.kv[0].peaks is None else None
+        self._step_for_few = Twins(few.step, self._step) if few else self._step
 
         # Seat 0 is padding.
         self._seats = np.zeros((cache.pages, PAGES + cache.pages_for(llama.max_length)), np.int32)
@@ -112,16 +116,19 @@ class DecodeStage(Stage[int, int]):
         table, sampled, cache = self._table[:size], self._sampled[:size], self._cache
         positions, pages = table[:, POSITION], table[:, PAGES:]
         cells, next_cells, embeddings, recent, banned, keys = self._locate(table)
-
-        def attend(layer: int, queries: Tensor, kv: Tensor) -> Tensor:
-            return self._backend.attend(queries, kv, cache.kv[layer], pages, positions)
-
-        cache.hidden[cells] = hidden = self._llama(embeddings, positions, attend)
+        step = self._step_for_few if size <= MOST_ROWS else self._step
+        cache.hidden[cells] = hidden = step(embeddings, cache.kv, pages, positions)
         draw = Draw(recent, table[:, SETTINGS].view(torch.float32).unflatten(1, (2, -1)), banned, keys)
         torch.add(self._choose(hidden, *draw), self._first_rows, out=sampled[:, : len(self._first_rows)])
         if self._embedding.has_queue:
             sampled[:, -1] = table[:, QUEUED]
         cache.tokens[next_cells] = sampled
+
+    def _step(self, embeddings: Tensor, caches: list[Paged], pages: Tensor, positions: Tensor) -> Tensor:
+        def attend(layer: int, queries: Tensor, kv: Tensor) -> Tensor:
+            return self._backend.attend(queries, kv, caches[layer], pages, positions)
+
+        return self._llama(embeddings, positions, attend)
 
     def _locate_cells(self, table: Tensor) -> tuple[Tensor, ...]:
         """Each row's cell, its next cell and its input; then `recent`, `banned` and `keys` for its `Draw`."""

@@ -5,6 +5,7 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from evenvox.engine.autoregressive.sampling import MIN_TEMPERATURE
 
@@ -23,7 +24,11 @@ def _threshold(keys, amounts, needed, BITS: tl.constexpr):
 def pick_kernel(
     logits, settings, fractions, out, settings_stride, fractions_stride,
     VOCABULARY: tl.constexpr, MIN_TEMPERATURE: tl.constexpr, BITS: tl.constexpr, BLOCK: tl.constexpr,
+    EARLY: tl.constexpr,
 ):  # fmt: skip
+    if EARLY:
+        gdc_launch_dependents()
+        gdc_wait()
     row, tokens = tl.program_id(0), tl.arange(0, BLOCK)
     scores = tl.load(logits + row * VOCABULARY + tokens, tokens < VOCABULARY, other=-float("inf")).to(tl.float32)
     settings += row * settings_stride
@@ -44,12 +49,12 @@ def pick_kernel(
     tl.store(out + row, tl.where(token < VOCABULARY, token, 0))  # NaN leaves none
 
 
-def pick(logits: Tensor, settings: Tensor, fractions: Tensor) -> Tensor:
+def pick(logits: Tensor, settings: Tensor, fractions: Tensor, early: bool = False) -> Tensor:
     rows, vocabulary = logits.shape
     out = logits.new_empty(rows, dtype=torch.int32)
     pick_kernel[(rows,)](
         logits.contiguous(), settings, fractions, out, settings.stride(0), fractions.stride(0),
         VOCABULARY=vocabulary, MIN_TEMPERATURE=MIN_TEMPERATURE, BITS=16 if logits.dtype is torch.bfloat16 else 31,
-        BLOCK=triton.next_power_of_2(vocabulary), num_warps=4,
+        BLOCK=triton.next_power_of_2(vocabulary), num_warps=4, EARLY=early, launch_pdl=early,
     )  # fmt: skip
     return out

@@ -4,6 +4,7 @@ Triton's own compiler and checks run. Only its driver is a stand-in, which loads
 """
 
 import json
+from functools import partial
 from types import SimpleNamespace
 
 import torch
@@ -11,7 +12,15 @@ import triton
 from layers import RAGGED, two_layers
 from triton.backends.compiler import GPUTarget
 
-from evenvox.engine.autoregressive import int4, triton_few_rows, triton_int4, triton_picking, triton_sampling
+from evenvox.engine.autoregressive import (
+    int4,
+    triton_few_heads,
+    triton_few_rows,
+    triton_int4,
+    triton_picking,
+    triton_sampling,
+)
+from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.fused_layer import FusedLayers
 from evenvox.engine.autoregressive.matrices import Fp8, Full
 from evenvox.engine.kernels import triton_lstm
@@ -71,6 +80,17 @@ def kokoro_launches(kernels, capability):
         yield "branches", kernels.refine, (x, x, Branches([layer] * 2, [], 0, 0.1), torch.ones(1, 512), SPANS)
 
 
+def few_layers():
+    """The widest of the code predictor's products, and the talker's attention."""
+    wide = partial(torch.ones, dtype=torch.bfloat16)
+    residual = triton_few_rows.begin(wide(MOST_ROWS, 1024), None, wide(1024), early=False)
+    inner = triton_few_rows.normed_product(residual, 1e-6, wide(6144, 1024), gated=True, early=False)
+    triton_few_rows.added_product(inner, wide(1024, 3072), residual, wide(1024), early=False)
+    norms, pages = HeadNorms(torch.ones(4, 128), 1e-6), torch.zeros(2, 1, dtype=torch.int32)
+    tensors = wide(2, 512), norms, torch.ones(16, 256), wide(1, 2, 32, 128), pages, pages[:, 0], wide(2, 256)
+    triton_few_heads.attend(*tensors, early=False)
+
+
 def launches(capability):
     """Each kernel in the shape that needs the most of a card."""
     kernels = triton_kernels.__wrapped__()
@@ -128,8 +148,7 @@ def launches(capability):
     yield "short", Twins(triton_short.attend_short, lambda *_: None), tensors
     yield "pick", Twins(triton_picking.pick, lambda *_: None), (qkv.new_ones(2, 3072), torch.ones(2, 4), torch.ones(2))
     if capability > 75:
-        tensors = torch.ones(2, 1024), qkv.new_ones(1024), 1e-6, qkv.new_ones(32, 1024), True, capability >= 90
-        yield "few rows", Twins(triton_few_rows.normed_product, lambda *_: None), tensors
+        yield "few rows", Twins(few_layers, lambda: None), ()
     if capability == 89:
         tensors = qkv.view(2, 4, 128), qkv.view(2, 4, 128), Paged(qkv.new_ones(1, 4, 32, 128).to(narrow), qkv)
         yield "wide paged", Twins(triton_paged.decode, lambda *_: None), (*tensors, timeline[:2], timeline[:2, 0])

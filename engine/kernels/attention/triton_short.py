@@ -4,7 +4,6 @@
 import triton
 import triton.language as tl
 from torch import Tensor
-from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 
@@ -26,11 +25,8 @@ def _rotated(qkv, gains, rotation, head, WIDTH: tl.constexpr, EPSILON: tl.conste
 def short_kernel(
     qkv, gains, rotations, history, out, position,
     KV_HEADS: tl.constexpr, GROUP: tl.constexpr, WIDTH: tl.constexpr, POSITIONS: tl.constexpr,
-    EPSILON: tl.constexpr, BLOCK_GROUP: tl.constexpr, BLOCK_KEYS: tl.constexpr, EARLY: tl.constexpr,
+    EPSILON: tl.constexpr, BLOCK_GROUP: tl.constexpr, BLOCK_KEYS: tl.constexpr,
 ):  # fmt: skip
-    if EARLY:
-        gdc_launch_dependents()
-        gdc_wait()
     QUERY_HEADS: tl.constexpr = GROUP * KV_HEADS
     TO_VALUE: tl.constexpr = KV_HEADS * POSITIONS * WIDTH
     row, kv_head = tl.program_id(0) // KV_HEADS, tl.program_id(0) % KV_HEADS
@@ -60,15 +56,12 @@ def short_kernel(
     tl.store(history + TO_VALUE + position * WIDTH, value)
 
 
-def attend_short(
-    qkv: Tensor, norms: HeadNorms, rotations: Tensor, history: Tensor, position: int, out: Tensor, early: bool = False
-) -> None:
-    """`early` lets the kernels after it start before it has ended, which needs sm_90."""
+def attend_short(qkv: Tensor, norms: HeadNorms, rotations: Tensor, history: Tensor, position: int, out: Tensor) -> None:
     rows, both, positions, width = history.shape
     kv_heads, programs, group = both // 2, rows * both // 2, 2 * out.shape[1] // width // both
     short_kernel[(programs,)](
         qkv, norms.gains, rotations, history, out, position,
         KV_HEADS=kv_heads, GROUP=group, WIDTH=width, POSITIONS=positions, EPSILON=norms.epsilon,
         BLOCK_GROUP=triton.next_power_of_2(group), BLOCK_KEYS=max(triton.next_power_of_2(position + 1), 8),
-        num_warps=1 if programs > FEW_PROGRAMS else 4, EARLY=early, launch_pdl=early, enable_fp_fusion=True,
+        num_warps=1 if programs > FEW_PROGRAMS else 4, enable_fp_fusion=True,
     )  # fmt: skip

@@ -1,6 +1,7 @@
 """Qwen3-TTS's language model, as the autoregressive engine takes it. One step makes a whole frame."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.autoregressive import Embedding, Llama, picking
+from evenvox.engine.autoregressive.few_rows import starts_early
 from evenvox.engine.autoregressive.head import Choose
 from evenvox.engine.kernels import noise
 from evenvox.engine.kernels.layers import Weights
@@ -41,7 +43,7 @@ class FrameHead:
         if runtime.compiled:
             from evenvox.engine.autoregressive import triton_picking
 
-            self._pick = Twins(triton_picking.pick, picking.pick)
+            self._pick = Twins(partial(triton_picking.pick, early=starts_early(runtime)), picking.pick)
 
     def chooser(self, runtime: Runtime) -> Choose:
         return self._choose

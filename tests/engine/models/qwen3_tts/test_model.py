@@ -9,16 +9,10 @@ import torch
 from evenvox.batching import Buckets, PagePool
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive.decode_stage import POSITION, PROMPT_LENGTH, SEED_HIGH
-from evenvox.engine.autoregressive.layer import Layer
-from evenvox.engine.autoregressive.matrices import Full
-from evenvox.engine.kernels.attention import Heads
-from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.messages import Audio, Failed, Timing
-from evenvox.engine.models.common.llama_layout import llama_shapes
 from evenvox.engine.models.qwen3_tts import details
 from evenvox.engine.models.qwen3_tts.details import SAMPLES_PER_FRAME, Sampler
 from evenvox.engine.models.qwen3_tts.model import Qwen3Tts
-from evenvox.engine.models.qwen3_tts.predictor_blocks import Projection, compiled_blocks, fused_blocks
 from evenvox.engine.models.qwen3_tts.voice import Voice
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
@@ -273,21 +267,3 @@ def test_eight_bit_weights_and_cache_stay_near_full_precision(model, ask):
         speak_together(each, [ask(2)])
         hidden.append(each.engine.cache.hidden[32:44])  # of the prompt
     assert 15 < snr_db(*hidden) < 60
-
-
-def test_the_fused_kernels_give_what_the_predictors_plain_blocks_give():
-    torch.manual_seed(0)
-    runtime, heads = (
-        Runtime(Tuning("cuda:0" if torch.cuda.is_available() else "cpu")).with_wide_range(),
-        Heads(4, 2, 128),
-    )
-    config = {"hidden_size": 256, "intermediate_size": 512, "num_attention_heads": 4, "num_key_value_heads": 2}
-    shapes = llama_shapes(config | {"head_dim": 128, "num_hidden_layers": 1, "vocab_size": 32})
-    tensors = {name: torch.randn(shape) / (16 if len(shape) > 1 else 1) for name, shape in shapes.items()}
-    weights = Weights(tensors, runtime.device, runtime.half)
-    layer = Layer(weights.under("layers.0"), heads, 1e-6, Full)
-    head = Projection(weights["norm.weight"], 1e-6, Full(weights["embed_tokens.weight"]))
-    x, attended = torch.randn(11, 256).to(runtime.device), torch.randn(11, 512).to(runtime.device, runtime.half)
-    fused, plain = (blocks(runtime).between(layer, head, x, attended) for blocks in (fused_blocks, compiled_blocks))
-    for actual, expected in zip(fused, plain, strict=True):
-        assert snr_db(actual.float().cpu(), expected.float().cpu()) > (35 if runtime.on_gpu else 100)
