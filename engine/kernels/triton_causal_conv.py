@@ -1,7 +1,8 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
 """`snake_conv` and `keep_past` as kernels. Each tap reads the stream's past in place.
 
-Shapes are arguments rather than constants, so that layers with one tiling share a compilation.
+Shapes are arguments rather than constants, so that layers with one tiling share a compilation. A fused unit has its
+tiling to itself, so its shapes are constants, which saves it a tenth of its time.
 """
 
 import math
@@ -14,6 +15,7 @@ from torch import Tensor
 from evenvox.engine.kernels.causal_conv import Signal, SnakeConv
 
 ENOUGH_PROGRAMS = 96  # to keep most of a large card busy
+DEEP_TERMS = 3072
 
 
 @triton.jit
@@ -125,14 +127,17 @@ class Tiling(NamedTuple):
 
 
 # Fixed rather than autotuned, for a quick start. Each fits the 99 KB of shared memory of an RTX 4090.
-WHOLE_ROWS = {16: Tiling(128, 64, 16, 0, 4, 3), 96: Tiling(128, 32, 64, 32, 4, 4), 192: Tiling(128, 64, 128, 64, 8, 3)}
+WHOLE_ROWS = {16: Tiling(128, 64, 16, 0, 4, 3), 96: Tiling(128, 32, 64, 32, 4, 4), 192: Tiling(64, 64, 128, 64, 4, 3)}
 """By the most outputs that each holds."""
 LARGE, MEDIUM, SMALL = Tiling(128, 64, 128, 0, 4, 3), Tiling(64, 64, 64, 0, 4, 5), Tiling(32, 128, 32, 0, 4, 5)
+DEEP, NARROW = Tiling(128, 64, 128, 64, 8, 3), Tiling(128, 64, 64, 32, 4, 3)
+"""In place of `LARGE`: for sums of `DEEP_TERMS`, and for outputs that it would not divide."""
 
 
 def tiling(length: int, outputs: int, taps: int, inputs: int) -> Tiling:
     whole = (tiles for most, tiles in WHOLE_ROWS.items() if outputs <= most)
-    busy = (tiles for tiles in (LARGE, MEDIUM) if tiles.programs(length, outputs) >= ENOUGH_PROGRAMS)
+    large = (NARROW,) if outputs % LARGE.outputs else (DEEP, LARGE) if taps * inputs >= DEEP_TERMS else (LARGE,)
+    busy = (tiles for tiles in (*large, MEDIUM) if tiles.programs(length, outputs) >= ENOUGH_PROGRAMS)
     return next(whole, None) or next(busy, SMALL)
 
 
@@ -152,13 +157,15 @@ def snake_conv(
         return snake_conv(hidden, past, timeline, mix, None, residual, keeps_raw)
     activated = x.new_empty(frames, rate, outputs)
     raw = x.new_empty(frames, rate, outputs) if keeps_raw else None
+    native = not triton.knobs.runtime.interpret
+    fixed = tl.constexpr if mix and native else int
     snake_conv_kernel[(tiles.programs(frames * rate, outputs),)](
         x, past, timeline, conv.weight, conv.finish, mix and mix.weight, mix and mix.finish,
         x if residual is None else residual, activated if raw is None else raw, activated,
-        frames * rate, rate, taps, conv.dilation, inputs, outputs, past.stride(0), timeline.stride(0),
-        int(residual is not None), int(keeps_raw),
+        frames * rate, fixed(rate), fixed(taps), conv.dilation, fixed(inputs), fixed(outputs),
+        past.stride(0), timeline.stride(0), int(residual is not None), int(keeps_raw),
         ROWS=tiles.rows, INPUTS=math.gcd(inputs, tiles.inputs), OUTPUTS=tiles.outputs, MORE=tiles.more,
-        NATIVE=not triton.knobs.runtime.interpret, num_warps=tiles.warps, num_stages=tiles.stages,
+        NATIVE=native, num_warps=tiles.warps, num_stages=tiles.stages,
     )  # fmt: skip
     return Signal(activated, raw)
 

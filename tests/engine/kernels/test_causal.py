@@ -10,7 +10,7 @@ from evenvox.engine.kernels import causal_conv, triton_causal_conv, triton_windo
 from evenvox.engine.kernels.causal_conv import SnakeConv
 from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.history import History, timeline_of
-from evenvox.engine.kernels.triton_causal_conv import LARGE, MEDIUM
+from evenvox.engine.kernels.triton_causal_conv import DEEP, LARGE, MEDIUM, NARROW
 from support.signals import snr_db
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -55,6 +55,8 @@ def snake_conv(outputs, taps, inputs, dilation=1):
         (2, 256, 256, 3, 3, True, None),
         (20, 64, 6, 2, 1, False, None),
         (20, 64, 288, 2, 1, False, LARGE),
+        (20, 64, 288, 2, 1, False, NARROW),
+        (4, 64, 384, 2, 1, False, DEEP),
         (1, 64, 224, 7, 1, False, MEDIUM),
     ],
 )
@@ -91,5 +93,6 @@ def test_window_attention_kernel_equals_the_plain_one(window, head_width):
 @pytest.mark.parametrize(("capability", "is_plain"), [((7, 5), True), ((8, 0), False)])
 def test_a_card_whose_tensor_cores_triton_cannot_use_convolves_in_plain_pytorch(capability, is_plain, monkeypatch):
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: capability)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda: SimpleNamespace(multi_processor_count=40))
     kernels = Kernels.of(SimpleNamespace(on_gpu=True, compiled=True))
     assert (kernels.snake_convolve is causal_conv.snake_conv) == is_plain
