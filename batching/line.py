@@ -56,12 +56,12 @@ class Line(ABC, Generic[Job]):
 
     repeats = False
 
-    def __init__(self, buckets: Buckets, max_jobs: int | None = None) -> None:
+    def __init__(self, buckets: Buckets, max_jobs: int | None = None, ride_along_cost: float = RIDE_ALONG_COST) -> None:
         self.buckets = buckets
         self.backlog = 0
         """The positions that the waiting tasks would fill."""
         self._files_served_until = 0.0
-        self._max_jobs = max_jobs
+        self._max_jobs, self._ride_along_cost = max_jobs, ride_along_cost
         # Each list has its earliest task first.
         self._tasks: dict[Urgency, list[Task[Job]]] = {
             urgency: [] for urgency in (Urgency.FIRST_AUDIO, Urgency.PLAYING, Urgency.WHOLE_FILE)
@@ -138,7 +138,7 @@ class Line(ABC, Generic[Job]):
     def _room_beside(self, awaited: int) -> int:
         """The size of a batch in which somebody is waiting for `awaited` positions."""
         awaited = min(awaited, self.buckets.largest)
-        return self.buckets.within(RIDE_ALONG_COST * self.buckets.cost(awaited), at_least=awaited).largest
+        return self.buckets.within(self._ride_along_cost * self.buckets.cost(awaited), at_least=awaited).largest
 
 
 def next_turn(lines: Collection[Line[Job]], now: float, *, busy: bool = False) -> tuple[Line[Job], float] | None:

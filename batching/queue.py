@@ -1,7 +1,6 @@
 from bisect import bisect_right
 from itertools import chain, islice
 
-from evenvox.batching.buckets import Buckets
 from evenvox.batching.line import Batch, Job, Line, Task, Urgency, due_of
 
 # How many tasks that are too big for a bucket's spare room are passed over in search of one that fits.
@@ -17,9 +16,7 @@ class Queue(Line[Job]):
     One that is larger than every bucket has a batch to itself.
     """
 
-    def __init__(self, buckets: Buckets, max_jobs: int | None = None) -> None:
-        super().__init__(buckets, max_jobs)
-        self._playing_size = 0
+    _playing_size = 0
 
     @property
     def owed_seconds(self) -> float:

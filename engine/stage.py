@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from evenvox.batching import Buckets, Lease
+from evenvox.batching.line import RIDE_ALONG_COST
 from evenvox.engine.messages import Audio, Memory, Segment, Timing
 
 if TYPE_CHECKING:
@@ -33,6 +34,9 @@ class Stage(ABC, Generic[Input, Output]):
     """Those that are quick enough on this device."""
     repeats = False
     """Whether a `Step` stays for many batches, one row in each. The outputs are then the rows that want no more."""
+    partner: "Stage[Any, Any] | None" = None
+    """Joins a repeating stage and the one that feeds it, both ways, if each has batches too long to miss."""
+    ride_along_cost = RIDE_ALONG_COST
     is_linear = False
     """Whether its time is in proportion to the size even for its smallest batch, so that no other need be timed."""
     recent_seconds = 0.0

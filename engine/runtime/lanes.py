@@ -45,10 +45,10 @@ class CudaLane(Lane):
     depth = 2
     _stream: torch.cuda.Stream
 
-    def __init__(self, urgent: bool, others: Iterable[Lane] = ()) -> None:
+    def __init__(self, urgent: int, others: Iterable[Lane] = ()) -> None:
         """Torch deals out the same few streams in turn, and a capture on another lane's would swallow its batches."""
         taken = [lane._stream for lane in others if isinstance(lane, CudaLane)]
-        dealt = (torch.cuda.Stream(priority=-1 if urgent else 0) for _ in range(TORCH_STREAMS))
+        dealt = (torch.cuda.Stream(priority=-urgent) for _ in range(TORCH_STREAMS))
         self._stream = next(stream for stream in dealt if stream not in taken)
         self._pool = torch.cuda.graph_pool_handle()
 

@@ -73,8 +73,8 @@ class Runtime:
         reserved = torch.cuda.memory_reserved() / GIB
         return f"{self.device} ({torch.cuda.get_device_name()}), {blocks}, {graphs} CUDA graphs, {reserved:.1f} GiB"
 
-    def lane(self, name: str, *, urgent: bool = False) -> Lane:
-        """The lane of that name, which all models share."""
+    def lane(self, name: str, *, urgent: int = False) -> Lane:
+        """The lane of that name, which all models share. The device prefers the more `urgent`, of 0, 1 and 2."""
         name = name if self.on_gpu else "cpu"
         if name not in self._lanes:
             self._lanes[name] = CudaLane(urgent, self._live_lanes) if self.on_gpu else Lane()

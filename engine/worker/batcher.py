@@ -93,7 +93,7 @@ class Batcher:
         """Start the most urgent batch on each lane that has room."""
         for track in self._lines.tracks.values():
             if track.lines and track.has_room(now := self._clock()):
-                turn = next_turn(track.lines, now, busy=bool(track.flights))
+                turn = next_turn(self._lines.ready(track, now), now, busy=bool(track.flights))
                 if turn and not self._lines.must_yield(*turn, now):
                     line, horizon = turn
                     self._launch(track, track.lines[line], line.take(now, horizon), now)

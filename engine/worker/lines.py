@@ -15,7 +15,8 @@ from evenvox.engine.worker.jobs import Flight, Job
 if TYPE_CHECKING:
     from evenvox.engine.runtime import Lane
 
-FEW_ROWS, LAUNCH_SECONDS = 64, 0.0015
+FEW_ROWS, LAUNCH_SECONDS = 64, 0.001
+SHORT_FEED = 2  # times a feeder's smallest batch
 
 
 @dataclass(slots=True, eq=False)
@@ -33,14 +34,20 @@ class Track:
         """Whether several voices wait for one stage."""
         return len(self.lines) > len(set(self.lines.values())) + 1
 
+    @property
+    def free_at(self) -> float:
+        """When its batches would end if it had the device to itself, or when the last did."""
+        if not self.flights:
+            return self.landed_at
+        seconds = sum(flight.stage.buckets.cost(flight.batch.bucket) for flight in self.flights)
+        return max(self.flights[0].launched, self.landed_at) + seconds
+
     def has_room(self, now: float) -> bool:
         """A small step that repeats is queued only just in time, or a newcomer would wait for a second one too."""
         if len(self.flights) >= self.lane.depth:
             return False
-        if not (self.flights and (running := self.flights[0]).stage.repeats and running.batch.bucket <= FEW_ROWS):
-            return True
-        ends_at = max(running.launched, self.landed_at) + running.stage.buckets.cost(running.batch.bucket)
-        return now >= ends_at - LAUNCH_SECONDS
+        is_small_step = self.flights and self.flights[0].stage.repeats and self.flights[0].batch.bucket <= FEW_ROWS
+        return not is_small_step or now >= self.free_at - LAUNCH_SECONDS
 
     def drop_if_empty(self, line: Line[Job]) -> None:
         if not line.backlog:
@@ -59,7 +66,9 @@ class Lines:
     def add(self, stage: Stage[Any, Any], job: Job) -> None:
         assert job.task
         if (line := self._lines.get(key := (stage, job.segment.weights))) is None:
-            line = self._lines[key] = (Roster if stage.repeats else Queue)(stage.buckets, self._max_jobs)
+            line = self._lines[key] = (Roster if stage.repeats else Queue)(
+                stage.buckets, self._max_jobs, stage.ride_along_cost
+            )
         was_empty = not line.backlog
         line.add(job.task)
         if was_empty:
@@ -76,6 +85,9 @@ class Lines:
         line.remove(job.task)
         self.tracks[stage.lane].drop_if_empty(line)
         return True
+
+    def ready(self, track: Track, now: float) -> list[Line[Job]]:
+        return [line for line, stage in track.lines.items() if not stage.partner or self._is_in_step(stage, line, now)]
 
     def must_yield(self, line: Line[Job], horizon: float, now: float) -> bool:
         """Lanes share the device, so a rush of newcomers on one could starve the listeners on another.
@@ -103,6 +115,19 @@ class Lines:
     def drop_voices(self) -> None:
         """While all are empty, so that nothing is kept of a voice that has gone."""
         self._lines = {key: line for key, line in self._lines.items() if not key[1]}
+
+    def _is_in_step(self, stage: Stage[Any, Any], line: Line[Job], now: float) -> bool:
+        """A feeder's batch goes just before its partner's next step, which waits for that one batch if it is short."""
+        assert stage.partner
+        other = self.tracks.get(stage.partner.lane)
+        if not stage.repeats:
+            return not other or now >= other.free_at - LAUNCH_SECONDS - stage.buckets.cost(line.backlog)
+        free_at, feeding = self.tracks[stage.lane].free_at, other.flights[0] if other and other.flights else None
+        if feeding and feeding.stage is stage.partner and feeding.launched < free_at:
+            costs = feeding.stage.buckets
+            if costs.cost(feeding.batch.bucket) <= SHORT_FEED * costs.seconds[0]:
+                return False
+        return now >= free_at - LAUNCH_SECONDS
 
 
 @cache

@@ -60,7 +60,7 @@ class CodecStage(Stage[Frames, NDArray[np.int16]]):
     name = "codec"
 
     def __init__(self, config: Config, tensors: Mapping[str, Tensor], slots: int, runtime: Runtime) -> None:
-        self.lane = runtime.lane("codec")
+        self.lane = runtime.lane("codec", urgent=2)  # or it would get only the gaps between the talker's kernels
         self._streams = [_Stream() for _ in range(slots + 1)]  # the last is for timing
         self._voice_slots = range(slots + 1, slots + 1 + min(slots, KEPT_VOICES))
         self._kept: OrderedDict[bytes, int] = OrderedDict()

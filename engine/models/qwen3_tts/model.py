@@ -1,6 +1,7 @@
 """One segment's way through Qwen3-TTS: frames of codes and their audio, in turns."""
 
 import logging
+import math
 from collections.abc import Generator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -26,12 +27,12 @@ from evenvox.engine.stage import Claim, Model, Speaking
 
 log = logging.getLogger(__name__)
 
-MAX_CHUNK_FRAMES = 32
+MAX_CHUNK_FRAMES = 48
 LEAST_ON_A_SLOW_DEVICE = 16
 SILENT_PEAK = 128  # -48 dBFS
 
 # A step reads 5 GB of weights however few its rows, so batches pay for themselves only when they are long.
-LONGER_BATCHES = 3
+LONGER_BATCHES = 4
 USUAL_TOKENS = 128  # that a sentence reserves in the cache
 MIN_STREAMS = 8
 
@@ -54,6 +55,8 @@ class Qwen3Tts(Model):
         self.codec = CodecStage(checkpoint.config, checkpoint.tensors("codec_decoder"), streams, runtime)
         self.engine = Engine(talker.llama, talker.embedding, [talker.head], wide, cache_cells)
         self._decoder = self.engine.decoders[talker.head]
+        if runtime.on_gpu:
+            self._share_a_gpu()
         self.stages = [*self.engine.stages, self.codec]
         self._decode_details = msgspec.msgpack.Decoder(Details).decode
 
@@ -76,6 +79,11 @@ class Qwen3Tts(Model):
             yield Timing([outcome * SAMPLES_PER_FRAME])
         if details.wants_codes:
             yield Memory(sequence.output().astype(np.int16).tobytes())
+
+    def _share_a_gpu(self) -> None:
+        """Steps and prefills each read all of the weights, so neither is run more often than it must be."""
+        self._decoder.partner, self.engine.prefill.partner = self.engine.prefill, self._decoder
+        self._decoder.ride_along_cost = math.inf
 
     def _sequence(self, details: Details, sampling: Sampling) -> AbstractContextManager[Sequence]:
         speaker = np.frombuffer(details.speaker, np.float32)

@@ -20,7 +20,7 @@ from support.qwen3_tts import seeded_source
 from support.qwen3_tts_requests import Requests
 
 # For each stage: its largest bucket, then seconds for a batch and for each position. About an H100's.
-COSTS = {"prefill": (2048, 2.2e-3, 4.5e-6), "talker": (512, 4.5e-3, 12e-6), "codec": (384, 0.7e-3, 14e-6)}
+COSTS = {"prefill": (3072, 2.2e-3, 4.5e-6), "talker": (768, 4.5e-3, 12e-6), "codec": (384, 0.7e-3, 14e-6)}
 TICK_SECONDS = 5e-4
 
 
@@ -48,11 +48,12 @@ class Listener:
 class Card:
     """`silent` frames open every stream."""
 
-    def __init__(self, slowdown=1.0, silent=0, rows=512):
+    def __init__(self, slowdown=1.0, silent=0, rows=768):
         runtime = Runtime(Tuning(warm_up=False))
         runtime.profile = replace(GPU, half=torch.float32, streams=600)
         with patch.object(choice, "REFERENCE_DECODE", choice.REFERENCE_DECODE._replace(most_rows=rows)):
-            self.model = Qwen3Tts(seeded_source(), runtime, cache_cells=60_000)
+            self.model = Qwen3Tts(seeded_source(), runtime, cache_cells=100_000)
+        self.model._share_a_gpu()
         self._ask = Requests(seeded_source())
         for stage in self.model.stages:
             largest, fixed, each = COSTS[stage.name]
@@ -73,8 +74,8 @@ class Card:
         self.now, self.listeners, self.live = 0.0, [], 0
         self.batcher = Batcher({"qwen3-tts": self.model}, self._hear, clock=lambda: self.now)
 
-    def ask(self, frames=58, stretch=1.0):
-        segment = self._ask(frames, withheld_frames=1)
+    def ask(self, frames=58, stretch=1.0, style=""):
+        segment = self._ask(frames, style=style, withheld_frames=1, shared_rows=0)
         segment.stretch = stretch
         self.listeners.append(Listener(self.now))
         self.live += 1
@@ -117,16 +118,60 @@ def test_a_lone_stream_starts_with_one_frame_and_needs_few_chunks():
 
 
 @pytest.mark.parametrize(
-    ("crowd", "stretch", "settings"),
-    [(400, 1, {"silent": 3}), (200, 1, {"slowdown": 2, "rows": 128}), (200, 2, {})],
-    ids=["with opening silence", "on a slow card with more streams than rows", "at twice the speed"],
+    ("crowd", "manner", "settings"),
+    [
+        (400, {"style": "Slowly, " * 50}, {}),
+        (400, {}, {"silent": 3}),
+        (200, {}, {"slowdown": 2, "rows": 128}),
+        (200, {"stretch": 2}, {}),
+    ],
+    ids=[
+        "with long prompts",
+        "with opening silence",
+        "on a slow card with few rows",
+        "at twice the speed",
+    ],
 )
-def test_nobody_runs_dry_when_a_crowd_follows_a_lone_stream(crowd, stretch, settings):
+def test_nobody_runs_dry_when_a_crowd_follows_a_lone_stream(crowd, manner, settings):
     card = Card(**settings)
-    card.ask(stretch=stretch)
+    card.ask(**manner)
     card.run(0.04)
     for _ in range(crowd):
-        card.ask(stretch=stretch)
+        card.ask(**manner)
     card.finish()
     assert min(min(listener.slack) for listener in card.listeners) > 0
     assert {sum(listener.chunks) for listener in card.listeners} == {58 - settings.get("silent", 1)}
+
+
+def waits(card, crowd, gap_seconds):
+    """Of newcomers who come one by one, after a crowd."""
+    for _ in range(crowd):
+        card.ask(200)
+    card.run(0.3)
+    for _ in range(20):
+        card.ask(2)
+        card.run(gap_seconds)
+    card.run(0.1)
+    return [listener.wait_seconds for listener in card.listeners[crowd:]]
+
+
+@pytest.mark.parametrize(("crowd", "gap_seconds"), [(3, 0.0235), (120, 0.007)])
+def test_newcomers_start_sooner_for_the_prefill_keeping_in_step_with_the_talker(crowd, gap_seconds):
+    together, apart = Card(), Card()
+    for stage in apart.model.stages:
+        stage.partner = None
+    assert sum(waits(together, crowd, gap_seconds)) < 0.95 * sum(waits(apart, crowd, gap_seconds))
+
+
+def test_no_stream_sits_out_a_step_for_a_newcomer():
+    card = Card()
+    for _ in range(400):
+        card.ask()
+    card.run(0.5)
+    rows, talker = [], card.model.stages[1]
+    launch = talker.launch
+    talker.launch = lambda seats, bucket: rows.append(seats) or launch(seats, bucket)
+    card.ask(2)
+    card.run(0.1)
+    assert card.listeners[-1].chunks
+    assert min(map(len, rows)) > 300
