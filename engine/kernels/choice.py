@@ -15,7 +15,10 @@ from evenvox.engine.kernels import (
     cpu_relative_attention,
     history,
     instance_norm,
+    level,
     lstm,
+    noise,
+    pcm,
     relative_attention,
     spline,
     window_attention,
@@ -25,7 +28,7 @@ from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
 TENSOR_CORE_CAPABILITY = (8, 0)  # below it Triton uses none, and the widest tiles spill from their registers
-TENSOR_CORE_KERNELS = ("dense", "multiply", "snake_convolve", "refine")
+TENSOR_CORE_KERNELS = ("dense", "multiply", "snake_convolve", "refine", "gate", "run_level", "convolve_to_pcm")
 TEAM_MULTIPROCESSORS = 32  # with fewer, two lanes' LSTM teams could each hold what the other needs to start
 
 
@@ -41,6 +44,9 @@ class Kernels(NamedTuple):
     multiply: Callable[..., torch.Tensor] = conv.matmul_conv
     refine: branches.Refine = branches.refine
     gate: conv.GatedConv = conv.gated_conv
+    run_level: level.RunLevel = level.run_level
+    convolve_to_pcm: pcm.ConvToPcm = pcm.conv_to_pcm
+    sample: noise.Sample = noise.sample
     remember: history.Remember = history.remember
     snake_convolve: causal_conv.SnakeConvolve = causal_conv.snake_conv
     keep_past: causal_conv.KeepPast = causal_conv.keep_past
@@ -75,6 +81,7 @@ class Kernels(NamedTuple):
             convolve=convolver.fused,
             refine=partial(branches.refine, norm=cpu_instance_norm.styled_norm, convolve=convolver.fused),
             gate=convolver.gated,
+            run_level=partial(level.run_level, convolve=convolver.fused),
         )
 
 
@@ -88,7 +95,10 @@ def triton_kernels() -> Kernels:
         triton_dense,
         triton_history,
         triton_instance_norm,
+        triton_level,
         triton_matmul_conv,
+        triton_noise,
+        triton_pcm,
         triton_relative_attention,
         triton_spline,
         triton_team_lstm,
@@ -107,6 +117,10 @@ def triton_kernels() -> Kernels:
         convolve=Twins(triton_conv.fused_conv, plain.convolve),
         multiply=Twins(triton_matmul_conv.matmul_conv, plain.multiply),
         refine=Twins(triton_branches.refine, plain.refine),
+        gate=Twins(triton_conv.gated_conv, plain.gate),
+        run_level=Twins(triton_level.run_level, plain.run_level),
+        convolve_to_pcm=Twins(triton_pcm.conv_to_pcm, plain.convolve_to_pcm),
+        sample=Twins(triton_noise.sample, plain.sample),
         remember=Twins(triton_history.remember, plain.remember),
         snake_convolve=Twins(triton_causal_conv.snake_conv, plain.snake_convolve),
         keep_past=Twins(triton_causal_conv.keep_past, plain.keep_past),

@@ -43,13 +43,13 @@ def fused_conv(x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple
     return y
 
 
-GatedConv = Callable[[Tensor, Conv, Tensor, Tensor], Tensor]
+GatedConv = Callable[[Tensor, Conv, Tensor, Tensor, Tensor], None]
 
 
-def gated_conv(x: Tensor, conv: Conv, biases: Tensor, rows: Tensor) -> Tensor:
+def gated_conv(x: Tensor, conv: Conv, biases: Tensor, rows: Tensor, out: Tensor) -> None:
     """WaveNet's unit, in which half of the outputs gate the others. Position `i` takes `biases[rows[i]]`."""
     signal, gate = (conv(x) + biases[rows]).chunk(2, 1)
-    return torch.tanh(signal) * torch.sigmoid(gate)
+    torch.mul(torch.tanh(signal), torch.sigmoid(gate), out=out)
 
 
 def activated(x: Tensor, slope: float) -> Tensor:

@@ -4,6 +4,7 @@ A request's noise then depends on its seed and position alone: not on its batch,
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -22,6 +23,19 @@ def normal(keys: Tensor, channels: int) -> Tensor:
     """The same, with the standard normal distribution."""
     bits = _bits(keys, channels)
     return torch.sqrt(-2 * torch.log(_fraction(bits, 41))) * torch.cos(2 * math.pi * _fraction(bits, 18))
+
+
+Sample = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+
+
+def sample(priors: Tensor, rows: Tensor, keys: Tensor, scale: Tensor) -> Tensor:
+    """A draw from each of `priors[rows]`, which hold means and then log deviations. Zeros where a row is negative.
+
+    The result is [2, len(rows), channels / 2]: the channels in two halves.
+    """
+    mean, log_deviation = priors[rows.clamp(min=0)].float().chunk(2, 1)
+    drawn = mean + normal(keys, mean.shape[1]) * log_deviation.exp() * scale
+    return torch.stack(drawn.where(rows[:, None] >= 0, 0).to(priors.dtype).chunk(2, 1))
 
 
 def _bits(keys: Tensor, channels: int) -> Tensor:

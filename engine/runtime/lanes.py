@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 TORCH_STREAMS = 32  # of each priority
+COPY_PRIORITY = -2  # which no lane has, so that a stream for copies is never one that is being captured
+LONG_COPY_BYTES = 2**20  # it then costs the device more than the host pays to put it aside
 
 
 class Lane:
@@ -50,6 +52,7 @@ class CudaLane(Lane):
         taken = [lane._stream for lane in others if isinstance(lane, CudaLane)]
         dealt = (torch.cuda.Stream(priority=-urgent) for _ in range(TORCH_STREAMS))
         self._stream = next(stream for stream in dealt if stream not in taken)
+        self._copies, self._is_copying = torch.cuda.Stream(priority=COPY_PRIORITY), False
         self._pool = torch.cuda.graph_pool_handle()
 
     def active(self) -> AbstractContextManager[Any]:
@@ -59,13 +62,25 @@ class CudaLane(Lane):
         target.copy_(torch.from_numpy(array).pin_memory(), non_blocking=True)
 
     def download(self, source: Tensor) -> NDArray[Any]:
-        return source.to("cpu", non_blocking=True).numpy()
+        """A long copy runs beside the next batch."""
+        if source.nbytes < LONG_COPY_BYTES:
+            return source.to("cpu", non_blocking=True).numpy()
+        kept, self._is_copying = source.clone(), True
+        kept.record_stream(self._copies)
+        self._copies.wait_stream(self._stream)
+        with torch.cuda.stream(self._copies):
+            return kept.to("cpu", non_blocking=True).numpy()
 
     def mark(self) -> Callable[[], bool]:
-        return self._stream.record_event().query  # type: ignore[no-any-return]
+        ran, was_copying, self._is_copying = self._stream.record_event(), self._is_copying, False
+        if not was_copying:
+            return ran.query  # type: ignore[no-any-return]
+        self._copies.wait_event(ran)
+        return self._copies.record_event().query  # type: ignore[no-any-return]
 
     def wait(self) -> None:
         self._stream.synchronize()
+        self._copies.synchronize()
 
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         """Record `work` as a CUDA graph and return its replay."""

@@ -23,7 +23,7 @@ from evenvox.engine.autoregressive import (
 from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.fused_layer import FusedLayers
 from evenvox.engine.autoregressive.matrices import Fp8, Full
-from evenvox.engine.kernels import triton_lstm
+from evenvox.engine.kernels import triton_level, triton_lstm
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.kernels.branches import Branches, Layer
@@ -91,6 +91,20 @@ def few_layers():
     triton_few_heads.attend(*tensors, early=False)
 
 
+def piper_launches(kernels, capability):
+    rows, mask = torch.zeros(4096, dtype=torch.int64), torch.ones(4096, dtype=torch.bool)
+    yield "draw", kernels.sample, (halves(2, 384), rows, rows, halves(1))
+    if capability < 89:  # sm_75 does without them, and sm_86 has the same instructions and limits as sm_89
+        return
+    yield "enter", kernels.convolve, (halves(32, 192), Conv(halves(256, 7, 192)), 1, mask[:32], (halves(32, 256),))
+    x, last = halves(4096, 192), Conv(halves(1, 7, 32))
+    yield "gate", kernels.gate, (x, Conv(halves(384, 5, 192)), halves(1, 384), rows, x)
+    yield "pcm", kernels.convolve_to_pcm, (halves(256, 32), last, halves(1, 1), halves(1, 256).short())
+    for channels, length in (128, 2**15), (32, 4096):
+        x, convs = halves(2, length, channels), [Conv(halves(channels, k, channels), halves(channels)) for k in (3, 7)]
+        yield f"level {channels}", Twins(triton_level.side_by_side, lambda *_: None), (x, convs, x, mask, True, 0.1)
+
+
 def launches(capability):
     """Each kernel in the shape that needs the most of a card."""
     kernels = triton_kernels.__wrapped__()
@@ -115,6 +129,7 @@ def launches(capability):
     yield "add normed", kernels.add_normed, (x, x, norm)
     yield "spline", kernels.invert_spline, (torch.ones(32, 1), torch.ones(32, 29), 0.1)
     yield from kokoro_launches(kernels, capability)
+    yield from piper_launches(kernels, capability)
     history, timeline = History(halves(13, 384), 12, 2, torch.zeros(1)), torch.zeros(32, 5, dtype=torch.int32)
     yield "history", kernels.remember, (history, torch.ones(32, 384), timeline)
 

@@ -4,42 +4,40 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from evenvox.engine.kernels.choice import Kernels
-from evenvox.engine.kernels.conv import Conv
 from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.kernels.level import SLOPE, Level
 from evenvox.engine.models.piper.config import Upsampling
 from evenvox.engine.runtime import Runtime
 
-SLOPE = 0.1
 LAST_SLOPE = 0.01
-BLOCK_FRAMES = 96  # whose samples stay in a CPU's cache from one layer to the next
+BLOCK_FRAMES = 80  # whose samples stay in a CPU's cache from one layer to the next
+BLOCK_STEP = 10  # blocks have few sizes, since oneDNN takes a millisecond to prepare each layer for a new one
 
 
-class Level:
-    def __init__(self, weights: Weights, config: Upsampling) -> None:
-        self.stride = config.stride
-        self.upsample = weights.conv("upsample")
-        self.branches = [
-            [
-                [weights.conv(f"branches.{branch}.{unit}.{index}", dilation) for index, dilation in enumerate(convs)]
-                for unit, convs in enumerate(units)
-            ]
-            for branch, units in enumerate(config.branches)
+def _level_of(weights: Weights, config: Upsampling) -> Level:
+    branches = [
+        [
+            [weights.conv(f"branches.{branch}.{unit}.{index}", dilation) for index, dilation in enumerate(convs)]
+            for unit, convs in enumerate(units)
         ]
-
-    def reaches(self) -> list[list[int]]:
-        """How far each branch's convolutions look, in this level's samples."""
-        return [[each.reach for unit in units for each in unit] for units in self.branches]
+        for branch, units in enumerate(config.branches)
+    ]
+    return Level(config.stride, weights.conv("upsample"), branches)
 
 
 class Decoder:
     def __init__(self, weights: Weights, upsamplings: list[Upsampling], runtime: Runtime) -> None:
         self.enter, self.leave = weights.conv("enter"), weights.conv("leave")
         self.speakers = weights["speakers"]
-        self.levels = [Level(*level) for level in zip(weights.each("levels"), upsamplings, strict=True)]
-        self._conv = Kernels.of(runtime).convolve
-        self._late_context = math.ceil(self._context_of(self.levels[1:]) / self.levels[0].stride)
+        self.levels = [_level_of(*level) for level in zip(weights.each("levels"), upsamplings, strict=True)]
+        kernels, self._at_once = Kernels.of(runtime), runtime.profile.fixed_shapes
+        self._conv, self._run_level, self._to_pcm = kernels.convolve, kernels.run_level, kernels.convolve_to_pcm
+        self.begun_width = len(self.levels[0].upsample.weight)
+        self.late_context = math.ceil(self._context_of(self.levels[1:]) / self.levels[0].stride)
+        """The frames on each side that `finish` depends on."""
 
     @property
     def context(self) -> int:
@@ -55,22 +53,26 @@ class Decoder:
             frames = max(frames, math.ceil(max(map(max, level.reaches())) / samples_per_frame))
         return frames
 
-    def __call__(self, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
-        """[frames, samples per frame] in -1 to 1. `mask` [frames] is false, and `latents` zero, outside sentences."""
-        return self._finish(self._begin(latents, speakers, mask), mask)
+    def begin(self, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
+        """The first level, [frames, begun_width]. `mask` [frames] is false, and `latents` zero, outside sentences."""
+        x = self._conv(latents, self.enter, 1, mask, (self.speakers[speakers],))
+        return self._run_level(functional.leaky_relu_(x, SLOPE), self.levels[0], SLOPE, mask).view(len(mask), -1)
 
-    def only(self, wanted: Tensor, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
-        """The same for the `wanted` frames alone, which ascend. Its shapes vary, so a CUDA graph cannot hold it.
+    def finish(self, begun: Tensor, gains: Tensor, mask: Tensor, pcm: Tensor) -> None:
+        """The later levels, which do most of the work but need little context. Fills `pcm` [frames, samples].
 
-        The first level needs most of the context and the later ones do most of the work, so they skip the rest.
+        The first and the last `late_context` frames are only context.
         """
-        x = self._begin(latents, speakers, mask).view(len(mask), self.levels[0].stride, -1)
-        around = torch.arange(-self._late_context, self._late_context + 1)
-        parts = []
-        for block in wanted.chunk(math.ceil(len(wanted) / BLOCK_FRAMES)):
-            needed = (block[:, None] + around).clamp(0, len(mask) - 1).unique()
-            parts.append(self._finish(x[needed].flatten(0, 1), mask[needed])[torch.searchsorted(needed, block)])
-        return torch.cat(parts)
+        if self._at_once:
+            self._finish(begun, gains, mask, pcm)
+            return
+        context, last = self.late_context, len(mask) - self.late_context
+        for start in range(context, last, BLOCK_FRAMES - 2 * context):
+            count = min(BLOCK_FRAMES - 2 * context, last - start)
+            width = math.ceil((count + 2 * context) / BLOCK_STEP) * BLOCK_STEP
+            frames = (torch.arange(width) + start - context).clamp(max=len(mask) - 1)
+            self._finish(begun[frames], gains[frames], mask[frames], block := pcm[frames])
+            pcm[start : start + count] = block[context : context + count]
 
     def _context_of(self, last_levels: list[Level]) -> int:
         """In the positions that enter the first of them."""
@@ -79,26 +81,8 @@ class Decoder:
             reach = math.ceil((reach + max(map(sum, level.reaches())) + level.stride // 2) / level.stride)
         return reach
 
-    def _begin(self, latents: Tensor, speakers: Tensor, mask: Tensor) -> Tensor:
-        return self._level(self._conv(latents, self.enter, 1, mask, (self.speakers[speakers],)), self.levels[0], mask)
-
-    def _finish(self, x: Tensor, mask: Tensor) -> Tensor:
+    def _finish(self, begun: Tensor, gains: Tensor, mask: Tensor, pcm: Tensor) -> None:
+        x = begun.view(len(mask) * self.levels[0].stride, -1)
         for level in self.levels[1:]:
-            x = self._level(x, level, mask)
-        return torch.tanh(self._conv(x, self.leave, LAST_SLOPE, mask, ()).view(len(mask), -1).float())
-
-    def _level(self, x: Tensor, level: Level, mask: Tensor) -> Tensor:
-        x = self._conv(x, level.upsample, SLOPE, mask, ()).view(len(x) * level.stride, -1)
-        earlier_branches: tuple[Tensor, ...] = ()
-        for *units, last_unit in level.branches:
-            y = x
-            for unit in units:
-                y = self._residual(y, unit, mask, ())
-            earlier_branches = (self._residual(y, last_unit, mask, earlier_branches),)
-        return earlier_branches[0]
-
-    def _residual(self, x: Tensor, unit: list[Conv], mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
-        y = x
-        for inner in unit[:-1]:
-            y = self._conv(y, inner, SLOPE, mask, ())
-        return self._conv(y, unit[-1], SLOPE, mask, (x, *addends))
+            x = self._run_level(x, level, LAST_SLOPE if level is self.levels[-1] else SLOPE, mask)
+        self._to_pcm(x, self.leave, gains, pcm)

@@ -10,6 +10,7 @@ from evenvox.engine.messages import Audio, Segment, Timing
 from evenvox.engine.models.common.speed import at_speed
 from evenvox.engine.models.piper.audio_stage import Aligned, AudioStage
 from evenvox.engine.models.piper.config import VoiceConfig
+from evenvox.engine.models.piper.flowing_ahead import FlowingAhead
 from evenvox.engine.models.piper.networks import Networks, Voice
 from evenvox.engine.models.piper.text_stage import Encoded, Text, TextStage
 from evenvox.engine.runtime import Runtime
@@ -25,7 +26,8 @@ class Piper(Model):
         """Any `voice` of the architecture serves to warm up with."""
         self.sample_rate, self._samples_per_frame = config.sample_rate, config.samples_per_frame
         self._networks, self._residents = networks, runtime.residents
-        self.text, self.audio = TextStage(voice.text(), runtime), AudioStage(voice.audio(), config, runtime)
+        audio_stage = AudioStage if runtime.profile.fixed_shapes else FlowingAhead
+        self.text, self.audio = TextStage(voice.text(), runtime), audio_stage(voice.audio(), config, runtime)
         self.stages = (self.text, self.audio)
         self._ramped: Buckets | None = None
 

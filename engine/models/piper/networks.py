@@ -1,5 +1,6 @@
 """The weights behind each stage, and a voice as a pair of them."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from evenvox.engine.models.piper.config import VoiceConfig, padded_rows, read_co
 from evenvox.engine.models.piper.decoder import Decoder
 from evenvox.engine.models.piper.durations import DurationPredictor
 from evenvox.engine.models.piper.encoder import Encoder
-from evenvox.engine.models.piper.flow import Flow
+from evenvox.engine.models.piper.flow import Flow, arranged
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.runtime.slots import Slot
 
@@ -69,7 +70,9 @@ class Networks:
             "frame_noise": torch.tensor([config.frame_noise]),
             "gains": torch.tensor(config.gains)[:, None],
         }
-        tensors = {name: self._arranged(name, tensor) for name, tensor in {**stored, **settings}.items()}
+        flow = dict(arranged(Weights(Tensors(stored), torch.device("cpu")).each("flow")))
+        others = {name: tensor for name, tensor in stored.items() if not name.startswith("flow.")}
+        tensors = {name: self._arranged(name, tensor) for name, tensor in (others | flow | settings).items()}
         text = {name: tensors.pop(name) for name in list(tensors) if name.startswith(("encoder.", "durations."))}
         return Voice(self._text.keep(text), self._audio.keep(tensors))
 
@@ -77,8 +80,11 @@ class Networks:
     def rehearsed(self, voice: Voice) -> Voice:
         """A CPU's kernels transform the weights at their first use, which listeners would otherwise wait for."""
         if not self._pads:
-            (flow, decoder, _), zero, mask = voice.audio(), torch.zeros(1, dtype=torch.int64), torch.ones(1, 1)
-            decoder(flow(torch.zeros(1, 2 * flow.channels), zero, zero, mask), zero, mask[0].bool())
+            (flow, decoder, gains), zero = voice.audio(), torch.zeros(1, dtype=torch.int64)
+            latents = torch.cat(flow(torch.zeros(1, 2 * flow.channels), zero, zero, zero), 1)
+            frames = zero.expand(2 * decoder.late_context + 1)
+            pcm = zero.new_zeros(len(frames), math.prod(level.stride for level in decoder.levels), dtype=torch.int16)
+            decoder.finish(decoder.begin(latents, zero, zero == 0)[frames], gains[frames], frames == 0, pcm)
         return voice
 
     def _arranged(self, name: str, tensor: Tensor) -> Tensor:

@@ -8,9 +8,14 @@ from evenvox.engine.kernels import (
     conv,
     cpu_conv,
     cpu_relative_attention,
+    level,
     noise,
+    pcm,
     relative_attention,
     triton_conv,
+    triton_level,
+    triton_noise,
+    triton_pcm,
     triton_relative_attention,
     winograd,
 )
@@ -27,7 +32,7 @@ def _seeded():
 
 @pytest.mark.parametrize(
     ("length", "inputs", "outputs", "taps", "dilation", "addends"),
-    [(300, 32, 32, 7, 12, 2), (132, 64, 64, 5, 2, 1), (40, 96, 256, 3, 1, 0), (260, 32, 1, 7, 1, 0)],
+    [(300, 32, 32, 7, 12, 2), (132, 64, 64, 5, 2, 1), (40, 96, 256, 3, 1, 0), (260, 48, 96, 1, 1, 1)],
 )
 def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, dilation, addends):
     x, weight, bias = torch.randn(length, inputs), torch.randn(outputs, taps, inputs) / inputs, torch.randn(outputs)
@@ -40,7 +45,7 @@ def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, d
 
 @pytest.mark.parametrize("length", [4, 1000])
 @pytest.mark.parametrize(
-    ("outputs", "taps", "dilation"), [(256, 3, 1), (128, 5, 6), (128, 7, 12), (128, 11, 5), (32, 3, 2), (1, 7, 2)]
+    ("outputs", "taps", "dilation"), [(256, 3, 1), (128, 5, 6), (128, 7, 12), (128, 11, 5), (32, 3, 2), (96, 1, 1)]
 )
 def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, taps, dilation, monkeypatch):
     monkeypatch.setattr(winograd, "BLOCK_VALUES", 2**16)  # several blocks
@@ -54,10 +59,66 @@ def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, ta
     assert snr_db(result(cpu_conv.Convolver().fused, torch.float32), result(conv.fused_conv, torch.float64)) > 115
 
 
-def test_a_cpus_gated_convolution_equals_the_plain_one():
-    gate = conv.Conv(torch.randn(256, 5, 128) / 25)
-    arguments = torch.randn(50, 128), gate, torch.randn(3, 256), torch.randint(3, (50,))
-    assert snr_db(cpu_conv.Convolver().gated(*arguments), conv.gated_conv(*arguments)) > 110
+def on_device(*tensors):
+    return [tensor.to(DEVICE, torch.float16 if tensor.is_floating_point() else None) for tensor in tensors]
+
+
+@pytest.mark.parametrize("channels", [96, 192])
+def test_gated_convolutions_equal_the_plain_one(channels):
+    x, weight = torch.randn(150, channels), torch.randn(2 * channels, 5, channels) / 25
+    biases, rows = torch.randn(3, 2 * channels) * torch.tensor([[1], [1], [100]]), torch.randint(3, (150,))
+    expected, on_cpu = torch.zeros(2, 150, 2, channels)
+    conv.gated_conv(x, conv.Conv(weight), biases, rows, expected[:, 1])
+    cpu_conv.Convolver().gated(x, conv.Conv(weight), biases, rows, on_cpu[:, 1])
+    assert snr_db(on_cpu, expected) > 110
+    x, weight, biases, rows, actual = on_device(x, weight, biases, rows, torch.zeros_like(expected))
+    triton_conv.gated_conv(x, conv.Conv(weight), biases, rows, actual[:, 1])
+    assert snr_db(actual.cpu(), expected) > 60
+
+
+@pytest.mark.parametrize("channels", [8, 32])
+def test_the_last_convolution_gives_the_pcm_of_a_plain_one(channels):
+    x, weight, gains = torch.randn(5 * 256, channels), torch.randn(1, 7, channels) / 12, torch.rand(5, 1) * 2
+    expected = to_pcm(conv.Conv(weight)(x).tanh().view(5, -1), gains)
+    pcm.conv_to_pcm(x, conv.Conv(weight), gains, plain := torch.zeros_like(expected))
+    assert (plain - expected).abs().max() <= 1
+    x, weight, gains, actual = on_device(x, weight, gains, torch.zeros_like(expected))
+    triton_pcm.conv_to_pcm(x, conv.Conv(weight), gains, actual)
+    assert snr_db(actual.cpu(), expected) > 60
+
+
+@pytest.mark.parametrize(
+    ("channels", "stride", "taps", "dilations"),
+    [
+        (32, 4, (3, 5, 7), [[[1], [2]], [[2], [6]], [[3], [12]]]),
+        (64, 8, (3, 5, 7), [[[1], [2]], [[2], [6]], [[3], [12]]]),
+        (32, 2, (3, 11), [[[1, 1], [5, 1]]] * 2),
+        (16, 2, (3, 7), [[[1, 1], [3, 1]]] * 2),
+    ],
+)
+def test_a_levels_kernels_equal_the_plain_ones(channels, stride, taps, dilations):
+    def result(run, place):
+        def made(weight, dilation=1):
+            return conv.Conv(*place(weight / weight[0].numel() ** 0.5, torch.randn(len(weight))), dilation)
+
+        torch.manual_seed(0)
+        upsample = made(conv.upsampling_weight(torch.randn(2 * channels, channels, 2 * stride), stride))
+        branches = [
+            [[made(torch.randn(channels, count, channels), each) for each in unit] for unit in units]
+            for count, units in zip(taps, dilations, strict=True)
+        ]
+        x, mask = place(torch.randn(144 // stride, 2 * channels), torch.arange(9) != 4)
+        return run(x, level.Level(stride, upsample, branches), 0.01, mask).cpu()
+
+    assert snr_db(result(triton_level.run_level, on_device), result(level.run_level, lambda *same: same)) > 58
+
+
+def test_the_sampling_kernel_draws_the_plain_ones_noise():
+    rows, keys = torch.tensor([-(2**31), 0, 0, 4, 2, -1, 3]), torch.arange(7) + 2**61 * torch.arange(-3, 4)
+    arguments = torch.randn(5, 192), rows, keys, torch.tensor([0.667])
+    actual = triton_noise.sample(*on_device(*arguments)).cpu()
+    assert snr_db(actual, noise.sample(*arguments)) > 60
+    assert not actual[:, rows < 0].any()
 
 
 @pytest.mark.parametrize("width", [48, 96])

@@ -21,6 +21,7 @@ from evenvox.engine.kernels import (
     triton_conv,
     triton_history,
     triton_instance_norm,
+    triton_level,
     triton_matmul_conv,
     triton_team_lstm,
 )
@@ -106,9 +107,11 @@ def small_card(monkeypatch):
         for kernel in (
             attention_kernel,
             triton_conv.conv_kernel,
+            triton_conv.gate_kernel,
             triton_history.remember_kernel,
             triton_instance_norm.norm_kernel,
             triton_int4.int4_kernel,
+            triton_level.branches_kernel,
             triton_matmul_conv.matmul_conv_kernel,
             triton_branches.layer_kernel,
             triton_team_lstm.recurrence_kernel,
@@ -133,8 +136,9 @@ def in_graphs(program):
 @needs_gpu
 def test_piper_speaks_in_graphs_on_a_small_card(small_card):
     model, segment = voices.load(voices.MEDIUM, small_card(16 * 1024)), voices.segment(voices.MEDIUM, "Yes, at dawn.")
-    assert replaced() == {"attend", "convolve"}
-    assert all(map(in_graphs, [model.text._program, model.audio._flow_program, model.audio._decoder_program]))
+    assert replaced() == {"attend", "convolve", "gate", "run_level"}
+    programs = [each for stage in model.stages for each in vars(stage).values() if isinstance(each, Program)]
+    assert all(map(in_graphs, programs))
     before, audio = compilations(), spoken(model, segment)
     assert compilations() == before
     assert snr_db(audio, spoken(voices.load(voices.MEDIUM), segment)) >= 35

@@ -84,17 +84,28 @@ def test_a_seeded_request_is_the_same_alone_and_in_any_batch(name, texts):
             assert snr_db(batched, expected) >= 60
 
 
+def test_streams_that_share_batches_flow_ahead_and_still_equal_whole_decoding(monkeypatch):
+    model, flowed = unhurried(MEDIUM), []
+    streamed, whole = ([segment(MEDIUM, SENTENCES[n], lead_seconds=lead) for n in (2, 4)] for lead in (0.0, None))
+    expected = spoken_together(model, whole)
+    halves_of = model.audio._halves_of
+    monkeypatch.setattr(model.audio, "_halves_of", lambda frames: flowed.append(len(frames)) or halves_of(frames))
+    monkeypatch.setattr(model, "ramp", lambda: Ramp(first=32, growth=0, limit=32))
+    assert min(map(snr_db, spoken_together(model, streamed), expected)) >= 60
+    assert sum(flowed) < 2 * sum(map(len, expected)) / 256  # with each window's own context, over three times
+
+
 @pytest.mark.parametrize("name", [MEDIUM, HIGH])
-def test_decoding_only_some_frames_gives_the_samples_of_decoding_all_as_a_gpu_does(name, monkeypatch):
-    monkeypatch.setattr(decoder, "BLOCK_FRAMES", 6)
-    network, mask, wanted = (
-        unhurried(name).audio._network.decoder,
-        torch.arange(30) < 26,
-        torch.tensor(np.r_[:3, 12:26]),
-    )
-    latents = torch.randn(30, 192, generator=torch.Generator().manual_seed(0)) * mask[:, None]
-    inputs = latents, torch.zeros(30, dtype=torch.int64), mask
-    assert snr_db(network.only(wanted, *inputs), network(*inputs)[wanted]) > 100
+def test_finishing_in_blocks_gives_the_samples_of_finishing_at_once_as_a_gpu_does(name, monkeypatch):
+    monkeypatch.setattr(decoder, "BLOCK_FRAMES", 10)
+    network, mask = unhurried(name).audio._network.decoder, torch.arange(23) < 18
+    latents = torch.randn(23, 192, generator=torch.Generator().manual_seed(0)) * mask[:, None]
+    inputs = network.begin(latents, torch.zeros(23, dtype=torch.int64), mask), torch.ones(23, 1), mask
+    in_blocks, at_once = torch.zeros(2, 23, 256, dtype=torch.int16)
+    network.finish(*inputs, in_blocks)
+    network._finish(*inputs, at_once)
+    assert at_once.abs().max() > 100
+    assert (in_blocks - at_once)[network.late_context : -network.late_context].abs().max() <= 1
 
 
 def test_another_seed_gives_other_audio():
