@@ -25,7 +25,7 @@ def forced(source, device, monkeypatch):
     """A model whose codes follow from the noise alone, and the logits of its latest frame's first row."""
     logits, books = torch.zeros(CODEBOOKS, CODES, device=device), itertools.cycle(range(CODEBOOKS))
 
-    def pick(scores, _, fractions):
+    def pick(scores, _, fractions, early=False):
         logits[next(books)] = scores[0, :CODES]
         return (fractions * (CODES - 1)).int()
 
