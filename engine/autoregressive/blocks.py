@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.autoregressive.layer import Layer, after_last_attention, between_attentions
+from evenvox.engine.kernels.choice import TENSOR_CORE_CAPABILITY
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
@@ -25,5 +26,6 @@ class Blocks(NamedTuple):
             return plain
         from evenvox.engine.autoregressive.fused_layer import FusedLayers
 
-        fused = FusedLayers(runtime.half, early=torch.cuda.get_device_capability() >= EARLY_CAPABILITY)
+        capability = torch.cuda.get_device_capability()
+        fused = FusedLayers(runtime.half, capability >= TENSOR_CORE_CAPABILITY, capability >= EARLY_CAPABILITY)
         return cls(Twins(fused.first, plain.first), Twins(fused.between, plain.between), Twins(fused.last, plain.last))

@@ -12,7 +12,7 @@ def widened(words: Tensor, affine: Tensor) -> Tensor:
     return ((16 + levels) * step + offset).transpose(0, 1).flatten(1)
 
 
-def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
+def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int, early: bool = False) -> Tensor:
     """[rows, splits, outputs], to be summed over the splits."""
     product = functional.linear(x, widened(words, affine).to(x.dtype))
     return functional.pad(product[:, None], (0, 0, 0, splits - 1))

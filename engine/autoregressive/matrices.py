@@ -21,10 +21,6 @@ FP8_WIDTHS = 16  # cuBLAS takes multiples of it
 class Matrix(Protocol):
     nbytes: int
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """(outputs, inputs)"""
-
     def __call__(self, x: Tensor) -> Tensor: ...
 
 
@@ -73,6 +69,7 @@ class Int4:
         self.words = words
         """[groups, outputs, GROUP / 4]. Each nibble holds a quarter of the group, so unpacking moves nothing."""
         self.affine, self.gains, self.nbytes = affine, gains, words.nbytes + affine.nbytes
+        self.half_gains = gains.half()
         self._outputs, self._inputs = self.shape = outputs, len(gains)
 
     @classmethod
@@ -92,11 +89,11 @@ class Int4:
         even = functional.pad((x * self.gains).to(x.dtype), (0, -self._inputs % GROUP))
         return self.parts(even)[..., : self._outputs].sum(1)
 
-    def parts(self, even: Tensor) -> Tensor:
+    def parts(self, even: Tensor, early: bool = False) -> Tensor:
         """[rows, splits, outputs], for inputs that have had the gains."""
         from evenvox.engine.autoregressive.triton_int4 import PRODUCT
 
-        return PRODUCT(even, self.words, self.affine, self._splits(len(even)))
+        return PRODUCT(even, self.words, self.affine, self._splits(len(even)), early)
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
         return Full(widened(self.words, self.affine)[: self._outputs, : self._inputs] * self.gains)

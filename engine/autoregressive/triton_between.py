@@ -9,9 +9,9 @@ import triton
 import triton.language as tl
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive import matrices
+from evenvox.engine.autoregressive import matrices, rounding
 
-FP8_LARGEST, TINY = tl.constexpr(matrices.FP8_LARGEST), tl.constexpr(matrices.TINY)
+FP8_LARGEST, TINY = tl.constexpr(matrices.FP8_LARGEST), tl.constexpr(rounding.TINY)
 
 
 @triton.jit
@@ -78,7 +78,8 @@ def feed_kernel(
     values = _finished(parts, row_peaks, row, columns, inside, SPLITS, STRIDE) * _factors(column_peaks, columns, inside)
     if GATED:
         up = _finished(parts, row_peaks, row, WIDTH + columns, inside, SPLITS, STRIDE)
-        values = tl.fdiv(values, 1 + tl.exp(-values)) * up * _factors(column_peaks, WIDTH + columns, inside)
+        root = tl.rsqrt(1 + tl.exp(-values))  # squaring it is cheaper than a division
+        values *= root * root * up * _factors(column_peaks, WIDTH + columns, inside)
     _feed(values * factors, out, peaks, row, columns, PADDED)
 
 

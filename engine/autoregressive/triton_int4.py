@@ -5,6 +5,7 @@ import torch
 import triton
 import triton.language as tl
 from torch import Tensor
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from evenvox.engine.autoregressive import int4
 from evenvox.engine.kernels.twins import Twins
@@ -27,7 +28,7 @@ def sixteen_plus_nibble(words, INDEX: tl.constexpr):
 @triton.jit(do_not_specialize=["rows"])
 def int4_kernel(
     x, words, affine, out, rows,
-    OUTPUTS: tl.constexpr, GROUPS: tl.constexpr, SPLITS: tl.constexpr,
+    OUTPUTS: tl.constexpr, GROUPS: tl.constexpr, SPLITS: tl.constexpr, EARLY: tl.constexpr,
     BLOCK_ROWS: tl.constexpr, BLOCK_OUTPUTS: tl.constexpr,
 ):  # fmt: skip
     # Transposed, because a tensor core's tile is narrowest on the side where the few rows then stand.
@@ -36,6 +37,8 @@ def int4_kernel(
     split, quarter = tl.program_id(2), tl.arange(0, 32)
     total = tl.zeros((BLOCK_OUTPUTS, BLOCK_ROWS), tl.float32)
     x += row * (GROUPS * 128) + quarter[:, None]
+    if EARLY:
+        gdc_wait()
     for group in range(split, GROUPS, SPLITS):
         packed = tl.load(words + (group * OUTPUTS + output) * 32 + quarter[None, :])
         both = tl.load(affine + group * OUTPUTS + output)  # as one word, the least that is copied ahead of its use
@@ -45,15 +48,17 @@ def int4_kernel(
             inputs = tl.load(x + group * 128 + index * 32, row < rows, other=0.0)
             weights = sixteen_plus_nibble(packed, index) * step + offset
             total = tl.dot(weights.to(inputs.dtype), inputs, total)
+    if EARLY:
+        gdc_launch_dependents()
     tl.store(out + (row * SPLITS + split) * OUTPUTS + output, total, row < rows)
 
 
-def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int) -> Tensor:
+def int4_product(x: Tensor, words: Tensor, affine: Tensor, splits: int, early: bool = False) -> Tensor:
     (groups, outputs, _), tile = words.shape, tiling(len(x))
     out = x.new_empty(len(x), splits, outputs)
     grid = (triton.cdiv(len(x), tile["BLOCK_ROWS"]), outputs // tile["BLOCK_OUTPUTS"], splits)
     tensors = x.contiguous(), words, affine.view(torch.int32), out
-    int4_kernel[grid](*tensors, len(x), outputs, groups, splits, **tile, enable_fp_fusion=True)
+    int4_kernel[grid](*tensors, len(x), outputs, groups, splits, early, **tile, launch_pdl=early, enable_fp_fusion=True)
     return out
 
 

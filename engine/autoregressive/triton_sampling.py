@@ -142,13 +142,13 @@ def sample(
 ) -> Tensor:
     """It overwrites `logits`."""
     rows, books, vocabulary = logits.shape
-    lanes = min(max(triton.next_power_of_2(vocabulary), sampling.MAX_TOP_K), 8192)
+    lanes = min(max(triton.next_power_of_2(vocabulary) // 8, sampling.MAX_TOP_K), 8192)
     most_found = min(vocabulary, 2 * sampling.MAX_TOP_K * triton.cdiv(vocabulary, lanes))
     scratch = keys.new_empty(rows, books, 1 + sampling.MAX_TOP_K + most_found)
     out = logits.new_empty(rows, books, dtype=torch.int32)
     sample_kernel[rows, books](
         logits.contiguous(), recent, settings, top_k, banned.contiguous(), keys.contiguous(), scratch, out,
         *recent.stride(), settings.stride(0), top_k.stride(0),
-        vocabulary, recent.shape[1], keep_at_least, scratch.shape[2], lanes, num_warps=min(lanes // 256, 32),
+        vocabulary, recent.shape[1], keep_at_least, scratch.shape[2], lanes, num_warps=lanes // 256,
     )  # fmt: skip
     return out

@@ -9,21 +9,23 @@ from types import SimpleNamespace
 
 import torch
 import triton
-from layers import RAGGED, two_layers
+from layers import RAGGED, WHOLE, two_layers
 from triton.backends.compiler import GPUTarget
 
 from evenvox.engine.autoregressive import (
     int4,
+    lone_layer,
     triton_few_heads,
     triton_few_rows,
     triton_int4,
     triton_picking,
+    triton_product,
     triton_sampling,
 )
 from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.fused_layer import FusedLayers
-from evenvox.engine.autoregressive.matrices import Fp8, Full
 from evenvox.engine.kernels import triton_level, triton_lstm
+from evenvox.engine.autoregressive.matrices import Fp8, Full, Int4
 from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.kernels.branches import Branches, Layer
@@ -118,7 +120,19 @@ def launches(capability):
     yield "sample", Twins(triton_sampling.sample, lambda *_: None), (*tensors, 1)
     layers = two_layers(RAGGED, Fp8.of if capability == 89 else Full, "cpu")
     tensors = *layers, torch.ones(300, 144), halves(300, 192), torch.ones(300, 128)
-    yield "layer", Twins(FusedLayers(torch.float16, capability >= 90).between, lambda *_: None), tensors
+    yield (
+        "layer",
+        Twins(FusedLayers(torch.float16, capability >= 80, capability >= 90).between, lambda *_: None),
+        tensors,
+    )
+    if capability > 75:
+        kind, peaks = (torch.float8_e4m3fn, torch.ones(4096)) if capability == 89 else (torch.float16, None)
+        weight = torch.empty(4096, 4096, dtype=kind)
+        tensors = weight[:128], weight, (peaks, peaks), torch.float16, capability != 86, capability >= 90
+        yield "product", Twins(triton_product.product, lambda *_: None), tensors
+        tensors = *two_layers(WHOLE, Int4.of, "cpu"), torch.ones(2, 256), halves(2, 128), torch.ones(2, 128)
+        if capability == 89:
+            yield "lone layer", Twins(lone_layer.between, lambda *_: None), (*tensors, False)
 
     near = torch.ones(9, 96)
     yield "attention", kernels.attend, (torch.ones(32, 6 * 96), near, near, SPANS.owners, SPANS.owners + 32)

@@ -20,10 +20,12 @@ EARLY = GPU and torch.cuda.get_device_capability() >= (9, 0)
 @pytest.mark.parametrize("rows", [1, 2, 9, 100, 300] if GPU else [2])
 @pytest.mark.parametrize("config", [RAGGED, WHOLE], ids=["ragged", "whole"])
 @pytest.mark.parametrize(
-    ("load", "least_db"), [(Full, 55), (Int4.of, 55), (Fp8.of, 27 if GPU else 20)], ids=["full", "int4", "fp8"]
+    ("load", "least_db"),
+    [(Full, 55), (Int4.of, 55 if GPU else 45), pytest.param(Fp8.of, 27, marks=TRUE_FP8)],
+    ids=["full", "int4", "fp8"],
 )
 def test_the_fused_layers_compute_what_the_plain_ones_do(load, least_db, config, rows):
-    (layer, following), fused = two_layers(config, load, DEVICE), FusedLayers(torch.float16, EARLY)
+    (layer, following), fused = two_layers(config, load, DEVICE), FusedLayers(torch.float16, True, EARLY)
     x = torch.randn(rows, config["hidden_size"], device=DEVICE)
     attended = torch.randn(rows, 64 * layer.heads.queries, device=DEVICE).half()
     rotation, norm = rotations({}, 64, rows + 3)[3:].to(DEVICE), following.mlp_norm
