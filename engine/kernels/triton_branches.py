@@ -15,11 +15,10 @@ from torch import Tensor
 from evenvox.engine.kernels.branches import Branches, Layer
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.triton_instance_norm import scale_and_shift
-from evenvox.engine.kernels.triton_native import peek_float, prefetch, quick_sine
+from evenvox.engine.kernels.triton_native import discard, peek_float, quick_sine
 
 TILE_ROWS = tl.constexpr(128)
-HALO_ROWS = tl.constexpr(32)  # two of which hold the reach on both sides
-AHEAD_PROGRAMS = 264
+FEW_PROGRAMS = 768  # with fewer, each block of a tile's outputs has its own
 TILING = {"BLOCK_INPUTS": 64, "BLOCK_OUTPUTS": 128, "num_warps": 4, "num_stages": 3}
 
 
@@ -83,42 +82,42 @@ def affine_kernel(sums, style, affine, starts, ends, slots, run, lead, channels,
 
 
 @triton.jit
-def _store_activated(values, inside, cells, is_needed, scale, shift, frequency):
+def _store_activated(y, values, inside, cells, scale, shift, frequency):
     values = values.to(tl.float32) * scale + shift
     sine = quick_sine(values * frequency)
-    tl.store(cells, values + sine * sine * (1 / frequency), inside & is_needed)
-    tl.store(cells, 0.0, ~inside & is_needed)
+    tl.store(y + cells, values + sine * sine * (1 / frequency), inside)
+    tl.store(y + cells, 0.0, ~inside)
 
 
 @triton.jit
-def _activate(x, y, affine, alpha, first, start, end, count, CHANNELS: tl.constexpr):
-    """`count` rows of `x` from `first`, as a convolution takes them."""
+def _load_rows(x, rows, start, end, columns, CHANNELS: tl.constexpr):
+    cells, inside = rows[:, None] * CHANNELS + columns, ((rows >= start) & (rows < end))[:, None]
+    return tl.load(x + cells, inside), inside, cells
+
+
+@triton.jit
+def _activate(x, y, affine, alpha, start, end, count, CHANNELS: tl.constexpr):
+    """`count` rows, a tile and its halo, as a convolution takes them. Those outside `start` to `end` are zero."""
     for some in range(0, CHANNELS, 128):
-        columns = some + tl.arange(0, 128)[None, :]
-        rows, more = tl.arange(0, TILE_ROWS)[:, None], tl.arange(0, HALO_ROWS)[:, None] + TILE_ROWS
-        cells, inside = rows * CHANNELS + columns, (rows >= start - first) & (rows < end - first)
-        more_cells, more_inside = more * CHANNELS + columns, (more < end - first) & (more < count)
-        values = tl.load(x + first * CHANNELS + cells, inside)
-        more_values = tl.load(x + first * CHANNELS + more_cells, more_inside)
+        columns, end = some + tl.arange(0, 128)[None, :], tl.minimum(end, count)
+        tile = _load_rows(x, tl.arange(0, TILE_ROWS), start, end, columns, CHANNELS)
+        halo = _load_rows(x, tl.arange(0, 16) + TILE_ROWS, start, end, columns, CHANNELS)
         terms = peek_float(affine + columns), peek_float(affine + CHANNELS + columns), peek_float(alpha + columns)
-        _store_activated(values, inside, y + cells, True, *terms)
-        _store_activated(more_values, more_inside, y + more_cells, more < count, *terms)
-        if count > TILE_ROWS + HALO_ROWS:
-            more += HALO_ROWS
-            more_cells, more_inside = more * CHANNELS + columns, (more < end - first) & (more < count)
-            more_values = tl.load(x + first * CHANNELS + more_cells, more_inside)
-            _store_activated(more_values, more_inside, y + more_cells, more < count, *terms)
+        _store_activated(y, *tile, *terms)
+        _store_activated(y, *halo, *terms)
+        for first in range(TILE_ROWS + 16, count, 16):
+            _store_activated(y, *_load_rows(x, first + tl.arange(0, 16), start, end, columns, CHANNELS), *terms)
 
 
-@triton.jit(do_not_specialize=["slots", "run", "lead", "branches", "dilation", "length", "ahead"])
+@triton.jit(do_not_specialize=["slots", "run", "lead", "branches", "dilation", "length", "height", "parts"])
 def layer_kernel(
     x, residual, addend, y, sums, activated, affine, alphas, weight, biases, first_taps,
-    starts, ends, slots, run, lead, branches, dilation, length, ahead, x_stride, residual_stride, sums_stride,
+    starts, ends, slots, run, lead, branches, dilation, length, height, parts, x_stride, residual_stride, sums_stride,
     CHANNELS: tl.constexpr, BLOCK_INPUTS: tl.constexpr, BLOCK_OUTPUTS: tl.constexpr,
 ):  # fmt: skip
+    """A tile's outputs are divided among `parts` programs, which each have `height` rows of `activated`."""
     # The branches take turns, so that those which wait for memory run beside those which multiply.
-    blocks: tl.constexpr = CHANNELS // BLOCK_OUTPUTS
-    tile, branch = tl.program_id(0) // blocks // branches, tl.program_id(0) // blocks % branches
+    tile, branch = tl.program_id(0) // parts // branches, tl.program_id(0) // parts % branches
     first_tap, all_taps = tl.load(first_taps + branch), tl.load(first_taps + branches)
     taps = tl.load(first_taps + branch + 1) - first_tap
     slot, first, start, end = _place(tile, starts, ends, slots, run, lead)
@@ -126,39 +125,36 @@ def layer_kernel(
         return
 
     # Activated once rather than once a tap, and read back from the cache by asynchronous copies.
-    reach, own = taps // 2 * dilation, activated + tl.program_id(0) * (TILE_ROWS + 2 * HALO_ROWS) * CHANNELS
-    x += branch * x_stride
+    reach, own = taps // 2 * dilation, activated + tl.program_id(0) * height * CHANNELS
+    top, count = first - reach, 2 * reach + TILE_ROWS
+    x += branch * x_stride + top * CHANNELS
     affine += 2 * (branch * slots + slot) * CHANNELS
-    _activate(x, own, affine, alphas + branch * CHANNELS, first - reach, start, end, 2 * reach + TILE_ROWS, CHANNELS)
+    _activate(x, own, affine, alphas + branch * CHANNELS, start - top, end - top, count, CHANNELS)
     tl.debug_barrier()
 
-    first_output, lines = tl.program_id(0) % blocks * BLOCK_OUTPUTS, tl.arange(0, TILE_ROWS * BLOCK_OUTPUTS // 64)
-    lines = lines // (BLOCK_OUTPUTS // 64) * CHANNELS + first_output + lines % (BLOCK_OUTPUTS // 64) * 64
-    prefetch(x + tl.minimum(first + ahead, length - TILE_ROWS) * CHANNELS + lines)
-    if residual is not None:
-        residual += branch * residual_stride
-        prefetch(residual + tl.minimum(first, length - TILE_ROWS) * CHANNELS + lines)
-    if addend is not None:
-        prefetch(addend + tl.minimum(first, length - TILE_ROWS) * CHANNELS + lines)
+    rows, inputs = tl.arange(0, TILE_ROWS)[:, None], tl.arange(0, BLOCK_INPUTS)[None, :]
+    input_blocks: tl.constexpr = CHANNELS // BLOCK_INPUTS
+    blocks: tl.constexpr = CHANNELS // BLOCK_OUTPUTS
+    for block in range(0 if blocks == 1 else tl.program_id(0) % parts, blocks, 1 if blocks == 1 else parts):
+        outputs = block * BLOCK_OUTPUTS + tl.arange(0, BLOCK_OUTPUTS)
+        weight_cells = outputs[:, None] * (all_taps * CHANNELS) + inputs
+        total = tl.zeros((BLOCK_OUTPUTS, TILE_ROWS), tl.float32)
+        for step in range(taps * input_blocks):
+            shifted = own + (step // input_blocks * dilation * CHANNELS + step % input_blocks * BLOCK_INPUTS)
+            weights = tl.load(weight + (first_tap * CHANNELS + step * BLOCK_INPUTS) + weight_cells)
+            total = tl.dot(weights, tl.load(shifted + (rows * CHANNELS + inputs)).T, total)
 
-    outputs, rows = first_output + tl.arange(0, BLOCK_OUTPUTS), tl.arange(0, TILE_ROWS)[:, None]
-    inputs, input_blocks = tl.arange(0, BLOCK_INPUTS)[None, :], CHANNELS // BLOCK_INPUTS
-    weight += first_tap * CHANNELS
-    total = tl.zeros((BLOCK_OUTPUTS, TILE_ROWS), tl.float32)
-    for step in range(taps * input_blocks):
-        shifted = own + (step // input_blocks * dilation * CHANNELS + step % input_blocks * BLOCK_INPUTS)
-        weights = tl.load(weight + step * BLOCK_INPUTS + (outputs[:, None] * (all_taps * CHANNELS) + inputs))
-        total = tl.dot(weights, tl.load(shifted + (rows * CHANNELS + inputs)).T, total)
-
-    cells, is_row = (first + rows) * CHANNELS + outputs[None, :], first + rows < end
-    result = (total + tl.load(biases + branch * CHANNELS + outputs)[:, None]).to(y.dtype.element_ty).T
-    if residual is not None:
-        result += tl.load(residual + cells, is_row)
-    if addend is not None:
-        result += tl.load(addend + cells, is_row)
-    tl.store(y + branch * length * CHANNELS + cells, result, is_row)
-    sums += branch * sums_stride + 2 * tile * CHANNELS + outputs
-    _store_sums(tl.where(is_row, result, 0.0).to(tl.float32), sums, CHANNELS)
+        cells, is_row = (first + rows) * CHANNELS + outputs[None, :], first + rows < end
+        result = (total + tl.load(biases + branch * CHANNELS + outputs)[:, None]).to(y.dtype.element_ty).T
+        if residual is not None:
+            result += tl.load(residual + branch * residual_stride + cells, is_row)
+        if addend is not None:
+            result += tl.load(addend + cells, is_row)
+        tl.store(y + branch * length * CHANNELS + cells, result, is_row)
+        own_sums = sums + branch * sums_stride + 2 * tile * CHANNELS + outputs
+        _store_sums(tl.where(is_row, result, 0.0).to(tl.float32), own_sums, CHANNELS)
+    tl.debug_barrier()
+    discard(own + tl.arange(0, TILE_ROWS * CHANNELS // 64) * 64)
 
 
 @triton.jit(do_not_specialize=["run", "lead"])
@@ -175,10 +171,9 @@ def merge_kernel(x, y, owners, starts, ends, run, lead, size, channels, slope, B
 
 
 def refine(x: Tensor, source: Tensor, branches: Branches, styles: Tensor, spans: Spans) -> Tensor:
-    """The channels are a multiple of 128, and no convolution reaches beyond `HALO_ROWS`."""
+    """In half precision, with channels in a power of two from 128."""
     (length, channels), slots, run = x.shape, len(spans.starts), len(x) // len(spans.owners)
     tiles, sentences = length // TILE_ROWS.value + slots, (spans.starts, spans.ends, slots, run, branches.lead)
-    blocks = channels // TILING["BLOCK_OUTPUTS"]
 
     def stride(stacked: Tensor | None) -> int:
         """One tensor serves every branch."""
@@ -190,11 +185,12 @@ def refine(x: Tensor, source: Tensor, branches: Branches, styles: Tensor, spans:
         affine_kernel[channels // 16, count, slots](
             sums, styles[:, layer.columns], affine, *sentences, channels, stride(sums), styles.stride(0)
         )
-        y, programs = x.new_empty(count, length, channels), tiles * count * blocks
-        activated = x.new_empty(programs, TILE_ROWS.value + 2 * HALO_ROWS.value, channels)
-        layer_kernel[(programs,)](
+        parts = channels // TILING["BLOCK_OUTPUTS"] if tiles * count < FEW_PROGRAMS else 1
+        height = TILE_ROWS.value + 16 * (max(conv.reach for conv in layer.convs) // 8 + 1)
+        y, activated = x.new_empty(count, length, channels), x.new_empty(tiles * count * parts, height, channels)
+        layer_kernel[(len(activated),)](
             x, *addends, y, next_sums, activated, affine, layer.alphas, weight, biases, layer.first_taps,
-            *sentences, count, dilation, length, AHEAD_PROGRAMS // (count * blocks) * TILE_ROWS.value,
+            *sentences, count, dilation, length, height, parts,
             stride(x), stride(addends[0]), next_sums.stride(0), channels, **TILING,
         )  # fmt: skip
         return y, next_sums

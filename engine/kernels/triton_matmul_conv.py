@@ -1,8 +1,8 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
 """`matmul_conv` without a copy of the windows, and on tensor cores in float32 too.
 
-A float32 is the sum of two float16s, so three products of those are as accurate as one in float32, and several times
-quicker (Ootomo and Yokota, 2022). Values must be within float16's range.
+A float32 is the sum of two float16s, so three products of those are as accurate as one in float32, and quicker
+(Ootomo and Yokota, 2022). Unlike `triton_dense`, it keeps the weights' halves, which pays for wide layers.
 """
 
 import torch
@@ -12,23 +12,12 @@ from torch import Tensor
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from evenvox.engine.kernels.conv import Conv
+from evenvox.engine.kernels.triton_dense import exact_dot, halves
 
-LOW_SCALE = tl.constexpr(2048.0)  # keeps the low part clear of float16's subnormals
+WEIGHT_SCALE = tl.constexpr(256.0)  # keeps their low halves clear of float16's subnormals
 FEW_RESULTS = 2**19
 
 _split_weights = WeakTensorKeyDictionary()
-
-
-@triton.jit
-def split(x):
-    high = x.to(tl.float16)
-    return high, ((x - high.to(tl.float32)) * LOW_SCALE).to(tl.float16)
-
-
-@triton.jit
-def precise_dot(x, high, low):
-    x_high, x_low = split(x)
-    return tl.dot(x_high, high, tl.dot(x_high, low, tl.dot(x_low, high)) * (1 / LOW_SCALE))
 
 
 @triton.jit(do_not_specialize=["length"])
@@ -48,24 +37,26 @@ def matmul_conv_kernel(
         weights = tl.load(high + cells, inputs[:, None] < window, other=0.0)
         if low is None:
             total = tl.dot(values, weights, total)
-        else:  # added outside the tensor cores, which round towards zero
-            total += precise_dot(values, weights, tl.load(low + cells, inputs[:, None] < window, other=0.0))
+        else:
+            remainders = tl.load(low + cells, inputs[:, None] < window, other=0.0)
+            total += exact_dot(halves(values), (weights, remainders)) * (1 / WEIGHT_SCALE)
     tl.store(y + rows * width + outputs, total + tl.load(bias + outputs), rows < length)
 
 
 def tiling(results: int, is_split: bool) -> dict[str, int]:
     if results < FEW_RESULTS:
         return {"BLOCK_ROWS": 64, "BLOCK_INPUTS": 64, "BLOCK_OUTPUTS": 32, "num_warps": 4, "num_stages": 4}
-    rows, outputs = (64, 64) if is_split else (128, 128)
-    return {"BLOCK_ROWS": rows, "BLOCK_INPUTS": 64, "BLOCK_OUTPUTS": outputs, "num_warps": 4, "num_stages": 3}
+    if is_split:
+        return {"BLOCK_ROWS": 64, "BLOCK_INPUTS": 32, "BLOCK_OUTPUTS": 64, "num_warps": 4, "num_stages": 4}
+    return {"BLOCK_ROWS": 128, "BLOCK_INPUTS": 64, "BLOCK_OUTPUTS": 128, "num_warps": 4, "num_stages": 3}
 
 
 def _parts(weight: Tensor) -> tuple[Tensor, Tensor | None]:
     if weight.dtype != torch.float32:
         return weight, None
     if weight not in _split_weights:
-        high = weight.half().contiguous()
-        _split_weights[weight] = high, ((weight - high) * LOW_SCALE.value).half().contiguous()
+        scaled = weight.contiguous() * WEIGHT_SCALE.value
+        _split_weights[weight] = scaled.half(), (scaled - scaled.half()).half()
     return _split_weights[weight]  # type: ignore[no-any-return]
 
 

@@ -28,7 +28,7 @@ def peek_float(pointers):
 
 
 @triton.jit
-def prefetch(pointers):
-    """Starts to bring each one's 128 bytes into the L2 cache."""
+def discard(pointers):
+    """Lets the L2 cache forget each one's 128 bytes, rather than write them to memory. From Ampere on."""
     if NATIVE:
-        tl.inline_asm_elementwise("prefetch.global.L2 [$1]; mov.u32 $0, 0;", "=r,l", [pointers], tl.int32, False, 1)
+        tl.inline_asm_elementwise("discard.global.L2 [$1], 128; mov.u32 $0, 0;", "=r,l", [pointers], tl.int32, False, 1)

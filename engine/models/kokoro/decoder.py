@@ -23,7 +23,7 @@ class Decoder:
         self._enter = Block(halved.under("encode"), bank, kernels)
         self._blocks = [Block(block, bank, kernels) for block in halved.each("decode")]
         self._generator = Generator(halved.under("generator"), bank, kernels)
-        self._styles = bank.projection()
+        self._styles = bank.projection(kernels)
         self.harmonics, self._bases = Harmonics.of(weights.under("generator.m_source")), Bases.on(runtime.device)
         self.excite, self.analyse, self._synthesize = excite, analyse, synthesize
         if runtime.compiled:

@@ -11,16 +11,17 @@ from torch.nn import functional
 
 from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv, shifted
-from evenvox.engine.kernels.layers import Linear, Weights
+from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.spans import Spans
 
 ALIGNMENT = 16  # tensor cores and wide loads want the channels in multiples of this
+PRODUCT_OUTPUTS = 128  # and a `product` its outputs in multiples of this
 
 
-def aligned(x: Tensor, dim: int = -1) -> Tensor:
+def aligned(x: Tensor, dim: int = -1, multiple: int = ALIGNMENT) -> Tensor:
     """With zero channels added along `dim`."""
     x = x.movedim(dim, -1)
-    return functional.pad(x, (0, -x.shape[-1] % ALIGNMENT)).movedim(-1, dim).contiguous()
+    return functional.pad(x, (0, -x.shape[-1] % multiple)).movedim(-1, dim).contiguous()
 
 
 def product(kernels: Kernels, weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
@@ -52,9 +53,9 @@ class StyleBank:
         self._parts.append(aligned(halves, 1).flatten(0, 1))
         return slice(first, first + len(self._parts[-1]))
 
-    def projection(self) -> Linear:
-        joined = torch.cat(self._parts)
-        return Linear(joined[:, :-1].contiguous(), joined[:, -1].contiguous())
+    def projection(self, kernels: Kernels) -> Callable[[Tensor], Tensor]:
+        joined = aligned(torch.cat(self._parts), 0, PRODUCT_OUTPUTS)
+        return product(kernels, joined[:, :-1].contiguous(), joined[:, -1].contiguous())
 
 
 class StyledNorm:

@@ -18,7 +18,7 @@ class ProsodyNetwork:
             ([Block(block, bank, kernels) for block in weights.each(curve)], weights.conv(f"{curve}_proj"))
             for curve in ("F0", "N")
         ]
-        self._styles = bank.projection()
+        self._styles = bank.projection(kernels)
 
     def __call__(self, context: Tensor, styles: Tensor, spans: Spans) -> Tensor:
         """[frames, 2 halves, 2]: pitch in hertz, then energy."""

@@ -33,7 +33,8 @@ class Harmonics(NamedTuple):
 
 def cycles_until(pitch: Tensor) -> Tensor:
     """In float64, of which only the fraction is kept, so that the phase is as precise after a minute as at first."""
-    return (pitch.double() / SAMPLE_RATE * HALF_FRAME).cumsum(0)
+    bounded = pitch.nan_to_num().clamp(-SAMPLE_RATE, SAMPLE_RATE)  # or an absurd voice would spoil later sentences
+    return (bounded.double() / SAMPLE_RATE * HALF_FRAME).cumsum(0)
 
 
 def excite(harmonics: Harmonics, pitch: Tensor, seeds: Tensor, spans: Spans) -> Tensor:

@@ -60,7 +60,7 @@ class TextNetwork:
         self._first_lstms = Lstms([stack[0], encoder.under("lstm")], kernels)
         later = [*stack[2::2], predictor.under("lstm")]
         self._layers = [(bank.add(norm), Lstms([lstm], kernels)) for norm, lstm in zip(stack[1::2], later, strict=True)]
-        self._styles = bank.projection()
+        self._styles = bank.projection(kernels)
         self._durations = predictor.linear("duration_proj.linear_layer")
 
     def __call__(self, tokens: Tensor, styles: Tensor, spans: Spans) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""The tuned path on seeded weights: half precision, compiled blocks, Triton kernels and CUDA graphs."""
+"""The tuned path on seeded weights: half precision, Triton kernels and CUDA graphs."""
 
 import random
 from functools import cache
@@ -7,7 +7,9 @@ import pytest
 import torch
 from msgspec.structs import replace
 
-from evenvox.engine.models.kokoro.layout import MAX_PHONEMES
+from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME
+from evenvox.engine.models.kokoro.layout import MAX_PHONEMES, STYLE_WIDTH, WIDTH
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.worker.batcher import speak_together
@@ -37,6 +39,19 @@ def assert_matches_the_cpu(tested):
 
 def test_every_stage_matches_float32_on_the_cpu():
     assert_matches_the_cpu(model("cuda:0"))
+
+
+def test_half_precision_is_within_40_db_of_the_cpu_given_its_excitation(monkeypatch):
+    tuned, plain = (model(device).audio.decoder for device in ("cuda:0", "cpu"))
+    torch.manual_seed(0)
+    spans = Spans(torch.tensor([0] * 12 + [1] * 52), torch.tensor([2, 14, 2]), torch.tensor([12, 60, 2]))
+    sounds, curves, styles = torch.randn(64, WIDTH).half(), torch.randn(128, 2) * 10 + 150, torch.randn(3, STYLE_WIDTH)
+    excitation, rest = torch.randn(64 * ROWS_PER_FRAME, 32).half(), (curves, styles / 5, spans.starts)
+    excitation[~spans.mask(ROWS_PER_FRAME, LEAD)] = 0
+    monkeypatch.setattr(plain, "analyse", lambda *_: excitation.float())
+    monkeypatch.setattr(tuned, "analyse", lambda *_: excitation.cuda())
+    actual = tuned(*(each.cuda() for each in (sounds, *rest)), Spans(*(each.cuda() for each in spans))).cpu()
+    assert snr_db(actual[spans.mask()], plain(sounds.float(), *rest, spans)[spans.mask()]) > 40
 
 
 def test_a_seeded_request_is_the_same_alone_and_in_any_batch():

@@ -93,6 +93,10 @@ def test_the_norm_kernel_equals_the_plain_one(run, dtype, least_db, monkeypatch)
     assert snr_db(actual.cpu(), instance_norm.styled_norm(*arguments)) > least_db
 
 
+def sentence_of(length, positions):
+    return Spans(torch.zeros(positions, dtype=torch.int64), torch.tensor([2]), torch.tensor([2 + length]))
+
+
 def refined(refine, device, dtype, x, source, styles, spans, lead):
     """One unit in each branch, with the same weights at every call."""
     chance, channels = torch.Generator().manual_seed(1), x.shape[1]
@@ -111,22 +115,23 @@ def refined(refine, device, dtype, x, source, styles, spans, lead):
     return refine(x.to(device, dtype), source.to(device, dtype), layers, styles.to(device), spans).cpu()
 
 
-@pytest.mark.parametrize(("run", "lead", "channels"), [(16, 0, 256), (32, 1, 128)])
-def test_the_branches_kernels_equal_the_plain_ones_whatever_is_in_the_gaps(run, lead, channels):
-    signals, rest = torch.randn(2, 20 * run, channels).half() + 1, (torch.randn(4, 7 * channels), SPANS, lead)
-    expected = refined(branches.refine, "cpu", torch.float32, *signals, *rest)
-    signals[:, ~SPANS.mask(run, lead)] = torch.nan
-    assert snr_db(refined(triton_branches.refine, DEVICE, torch.half, *signals, *rest), expected) > 50
+def test_the_branches_kernels_equal_the_plain_ones_with_the_same_bits_anywhere_in_a_batch():
+    signals, styles = torch.randn(2, 10 * 40, 128).half() + 1, torch.randn(3, 7 * 128)
+    spans = Spans(torch.tensor([0] * 3 + [1] * 7), torch.tensor([2, 5, 2]), torch.tensor([3, 9, 2]))
+    expected = refined(branches.refine, "cpu", torch.float32, *signals, styles, spans, 1)
+    signals[:, ~spans.mask(40, 1)] = torch.nan
+    batched = refined(triton_branches.refine, DEVICE, torch.half, *signals, styles, spans, 1)
+    assert snr_db(batched, expected) > 50
+    alone = signals[0, 120:], signals[1, 120:], styles[1:], sentence_of(4, positions=7), 1
+    assert torch.equal(refined(triton_branches.refine, DEVICE, torch.half, *alone), batched[120:])
 
 
-def test_the_branches_kernels_give_a_sentence_the_same_bits_anywhere_in_a_batch():
-    signals, styles = torch.randn(2, 10 * 40, 128), torch.randn(2, 7 * 128)
-    second = Spans(torch.tensor([0] * 3 + [1] * 7), torch.tensor([2, 5]), torch.tensor([3, 9]))
-    alone = Spans(torch.zeros(7, dtype=torch.int64), torch.tensor([2]), torch.tensor([6]))
-    batched = refined(triton_branches.refine, DEVICE, torch.half, *signals, styles, second, 1)
-    assert torch.equal(
-        batched[120:], refined(triton_branches.refine, DEVICE, torch.half, *signals[:, 120:], styles[1:], alone, 1)
-    )
+@pytest.mark.parametrize("few_programs", [0, 768])
+def test_the_branches_kernels_take_wide_layers_in_one_program_or_in_two(few_programs, monkeypatch):
+    monkeypatch.setattr(triton_branches, "FEW_PROGRAMS", few_programs)
+    arguments = *torch.randn(2, 5 * 20, 256).half(), torch.randn(1, 7 * 256), sentence_of(3, positions=5), 0
+    expected = refined(branches.refine, "cpu", torch.float32, *arguments)
+    assert snr_db(refined(triton_branches.refine, DEVICE, torch.half, *arguments), expected) > 50
 
 
 def test_the_kernels_for_the_source_and_its_spectrum_equal_the_plain_ones():
@@ -139,6 +144,15 @@ def test_the_kernels_for_the_source_and_its_spectrum_equal_the_plain_ones():
     assert snr_db(triton_signal.analyse(*on_device(*arguments)).cpu(), fourier.analyse(*arguments)) > 80
     arguments = bases, torch.randn(2400, 32).half(), SPANS.mask(fourier.ROWS_PER_FRAME, fourier.LEAD)
     assert snr_db(triton_signal.synthesize(*on_device(*arguments)).cpu(), fourier.synthesize(*arguments)) > 100
+
+
+@pytest.mark.parametrize("absurd", [torch.nan, 1e30])
+def test_one_sentences_absurd_pitch_leaves_the_next_ones_source_alone(absurd):
+    harmonics, seeds = source.Harmonics(*torch.ones(3, 1)), torch.zeros(4, dtype=torch.int64)
+    pitch, later = 123.0 * SPANS.mask(2), slice(11 * 600, None)
+    expected = source.excite(harmonics, pitch, seeds, SPANS)[later]
+    pitch[6] = absurd
+    assert snr_db(source.excite(harmonics, pitch, seeds, SPANS)[later], expected) > 100
 
 
 def test_attention_without_a_window_is_plain_attention_and_finite_in_the_gaps():
