@@ -72,8 +72,8 @@ Remember = Callable[[History, Tensor, Tensor], None]
 
 
 def remember(history: History, x: Tensor, timeline: Tensor) -> None:
-    """Keep the end of each piece of `x`, over what its taps have just read."""
+    """Keep the end of each piece of `x`, over what its taps have just read. Running on past `length` keeps nothing."""
     rings, span = history.rings, history.span
-    time, slot, _, end, _ = timeline.unbind(1)
-    rows = torch.where((time >= end - span) & (time < end), slot * span + time % span, len(rings) - 1)
+    time, slot, _, _, length = timeline.unbind(1)
+    rows = torch.where((time >= length - span) & (time < length), slot * span + time % span, len(rings) - 1)
     rings.index_copy_(0, rows.long(), x.to(rings.dtype))

@@ -39,6 +39,10 @@ class Paged(NamedTuple):
         return self.values.shape[2]
 
     @property
+    def kv_heads(self) -> int:
+        return self.values.shape[1] // (2 if self.nibbles is None else 1)
+
+    @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self if part is not None)
 

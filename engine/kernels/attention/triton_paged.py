@@ -81,6 +81,23 @@ def _load(
     return _widen(vectors, KIND), steps
 
 
+@triton.jit
+def load_kv(
+    cache, peaks, nibbles, page, within, seen,
+    KIND: tl.constexpr, TO_VALUE: tl.constexpr, WIDTH: tl.constexpr, LARGEST: tl.constexpr,
+):  # fmt: skip
+    """The keys in those slots `within` their pages, their steps, then the same of their values."""
+    slots = page.to(tl.int64) * (2 * TO_VALUE) + within
+    if nibbles is None:
+        keys, key_steps = _load(cache, slots, peaks, slots, seen, KIND, WIDTH, LARGEST)
+        values, value_steps = _load(cache, slots + TO_VALUE, peaks, slots + TO_VALUE, seen, KIND, WIDTH, LARGEST)
+    else:
+        places = page.to(tl.int64) * TO_VALUE + within
+        keys, key_steps = _load(cache, places, peaks, slots, seen, KIND, WIDTH, LARGEST)
+        values, value_steps = _load(nibbles, places, peaks, slots + TO_VALUE, seen, KIND, WIDTH, LARGEST, True)
+    return keys, key_steps, values, value_steps
+
+
 @triton.jit(do_not_specialize=["pages_stride", "positions_stride"])
 def paged_kernel(
     queries, kv, cache, peaks, nibbles, pages, positions, out,
@@ -125,14 +142,9 @@ def paged_kernel(
             page, within = tl.load(pages + first // PAGE_SIZE), tl.arange(0, PAGE_SIZE)
         else:
             page, within = tl.load(pages + earlier // PAGE_SIZE, seen, other=0), earlier % PAGE_SIZE
-        slots = page.to(tl.int64) * (2 * TO_VALUE) + kv_head * PAGE_SIZE + within
-        if nibbles is None:
-            keys, key_steps = _load(cache, slots, peaks, slots, seen, KIND, WIDTH, LARGEST)
-            values, value_steps = _load(cache, slots + TO_VALUE, peaks, slots + TO_VALUE, seen, KIND, WIDTH, LARGEST)
-        else:
-            places = page.to(tl.int64) * TO_VALUE + kv_head * PAGE_SIZE + within
-            keys, key_steps = _load(cache, places, peaks, slots, seen, KIND, WIDTH, LARGEST)
-            values, value_steps = _load(nibbles, places, peaks, slots + TO_VALUE, seen, KIND, WIDTH, LARGEST, True)
+        keys, key_steps, values, value_steps = load_kv(
+            cache, peaks, nibbles, page, kv_head * PAGE_SIZE + within, seen, KIND, TO_VALUE, WIDTH, LARGEST
+        )
         if ALONE:
             scores = tl.sum(keys.to(tl.float32) * query.to(tl.float32), 1) * (key_steps * SCALE)
             scores = tl.where(seen, scores, -float("inf"))

@@ -1,6 +1,5 @@
 """One segment's way through ChatTTS: an optional rewrite of the text, then codes and their audio in turns."""
 
-import itertools
 from collections.abc import Generator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -32,6 +31,7 @@ from evenvox.engine.stage import Claim, Model, Speaking, Step
 CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
 FIRST_CODES = 6  # each adds a step to the wait for first audio
 MAX_CHUNK_CODES = 128
+CROWD = 400  # with more sentences under way, the device's time is worth more than a newcomer's
 
 SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
 
@@ -96,30 +96,40 @@ class ChatTts(Model):
         """Speak the sequence, or return what went wrong if that shows before any of it is heard."""
         natural = details.min_tokens + TOO_LONG * details.expected_codes + SPARE_CODES
         limit = min(details.max_tokens or natural, self.engine.max_length - sequence.prompt_length)
-        look_ahead, vocoded = self.vocoder.look_ahead, 0
-        for turn in itertools.count():
+        vocoder, vocoded, heard = self.vocoder, 0, 0
+        while True:
             if lead_seconds is None:
-                target = limit  # nobody is listening yet, so the whole can be judged, and tried again
+                target, hurried = limit, False  # nobody is listening yet, so the whole can be judged, and tried again
             else:
-                heard = max(vocoded - look_ahead, 0)
-                target = min(look_ahead + heard + self._ramp().size(heard + lead_seconds / CODE_SECONDS), limit)
-            yield from self.engine.extend(sequence, target, self.vocoder.slowest_seconds)
+                target, hurried = self._next_chunk(vocoded, heard // SAMPLES_PER_CODE, lead_seconds)
+            yield from self.engine.extend(sequence, min(target, limit), vocoder.slowest_seconds)
 
             count = sequence.generated
             if fault := fault_of(sequence, details.expected_codes, limit, details.max_tokens):
-                if turn:
+                if vocoded:
                     raise SpeechError("internal", f"ChatTTS {fault}, after {count * CODE_SECONDS:.1f} s of a sentence")
                 return fault
-            last, most = sequence.ended or count == limit, self.vocoder.max_codes
-            for start in range(vocoded, max(count, vocoded + 1), most):
-                end = min(start + most, count)
-                piece = Codes(slot, self.engine.hidden_cells(sequence, end), start, last and end == count)
-                if len(pcm := (yield Step(self.vocoder, piece, self.vocoder.size(piece)))):
+            last = sequence.ended or count == limit
+            for start in range(vocoded, max(count, vocoded + 1), vocoder.max_codes):
+                end = min(start + vocoder.max_codes, count)
+                piece = Codes(slot, self.engine.hidden_cells(sequence, end), start, last and end == count, hurried)
+                pcm = yield Step(vocoder, piece, vocoder.size(piece))
+                if len(pcm := pcm[heard - max(start - vocoder.look_ahead, 0) * SAMPLES_PER_CODE :]):
+                    heard += len(pcm)
                     yield Audio.of(pcm)
-            vocoded = count
             if last:
-                break
-        return None
+                return None
+            vocoded = count
+
+    def _next_chunk(self, made: int, heard: int, lead_seconds: float) -> tuple[int, bool]:
+        """The codes to have for it, and whether to hurry the vocoder, which costs it the codes that are saved."""
+        exact, short = self.vocoder.look_ahead, self.vocoder.short_look_ahead
+        steps = self._ramp().size(heard + lead_seconds / CODE_SECONDS)
+        is_pressed = steps < 2 * (exact - short)
+        if made:
+            return made + steps, is_pressed and made - heard < exact
+        hurried = is_pressed and self._slots.used <= CROWD
+        return (short if hurried else exact) + steps, hurried
 
     def _ramp(self) -> Ramp:
         """Gentle enough for the present pace of a full batch, which long prompts slow down."""

@@ -3,6 +3,9 @@
 Each layer keeps its latest input in the stream's slot, so streaming equals whole decoding and no frame is computed
 twice. Pieces are packed end to end, and a batch's size is counted in mel frames.
 
+A sample depends on 52 later codes, but measurably on far fewer. So a piece in a hurry can run on past its input, which
+brings samples early and leaves the slot as it would have been.
+
 A batch that fails may already have moved its slots on. They depend only on a stream's last few codes, so those are
 run again before a piece that is retried.
 """
@@ -24,6 +27,8 @@ from evenvox.engine.runtime.packing import end_to_end
 from evenvox.engine.stage import Stage
 
 FRAMES_PER_CODE = 2
+# A short look-ahead is one step more than the first that leaves a sample this exact. A step gains about 15 dB.
+UNHEARD_DB, LOOK_AHEAD_STEP = 50, 4
 
 
 class Codes(NamedTuple):
@@ -34,6 +39,8 @@ class Codes(NamedTuple):
     before: int
     """The codes that the stream has already given. 0 starts afresh, whatever the slot held."""
     last: bool
+    hurried: bool = False
+    """Whether its audio trails by only the short look-ahead. The next piece gives those early samples again."""
 
 
 class VocoderStage(Stage[Codes, NDArray[np.int16]]):
@@ -50,7 +57,7 @@ class VocoderStage(Stage[Codes, NDArray[np.int16]]):
         # The audio ends at the centre of the last frame, so that frame's own row is never heard.
         self._flush_frames = self._network.delay - 1
         self._times = [0] * slots
-        """The frame up to which each slot has been launched."""
+        """The frame up to which each slot's input has been launched."""
 
         self.sizes = runtime.profile.sizes(128, 8192, per_octave=4, needed=512, least=32)
         self._timeline = torch.zeros(self.sizes[-1], TIMELINE_COLUMNS, dtype=torch.int32, device=device)
@@ -61,6 +68,9 @@ class VocoderStage(Stage[Codes, NDArray[np.int16]]):
         """Compile and time the buckets. `hidden` is the contiguous [rows, 768] buffer that pieces will point into."""
         self._frames = hidden.view(FRAMES_PER_CODE * len(hidden), -1)
         self._program = Program(self._runtime, self.lane, self._run, self.sizes)
+        with self.lane.active():
+            self.short_look_ahead = self._measure_look_ahead()
+            """The codes beyond which these weights' samples depend on nothing that half precision would show."""
         # Even on a slow device, a last piece must have room for more than its flush.
         self.buckets = self.measure(self._runtime.max_batch_seconds, at_least=256)
 
@@ -70,7 +80,8 @@ class VocoderStage(Stage[Codes, NDArray[np.int16]]):
         return (self.buckets.largest - self._flush_frames) // FRAMES_PER_CODE
 
     def size(self, piece: Codes) -> int:
-        return FRAMES_PER_CODE * (len(piece.rows) - piece.before) + piece.last * self._flush_frames
+        early = FRAMES_PER_CODE * (self.look_ahead - self.short_look_ahead) * piece.hurried
+        return FRAMES_PER_CODE * (len(piece.rows) - piece.before) + (self._flush_frames if piece.last else early)
 
     def launch(self, inputs: list[Codes], bucket: int) -> Callable[[], list[NDArray[np.int16]]]:
         places, heard = end_to_end(map(self.size, inputs)), []
@@ -78,11 +89,27 @@ class VocoderStage(Stage[Codes, NDArray[np.int16]]):
             start = FRAMES_PER_CODE * piece.before
             if start and start != self._times[piece.slot]:
                 self._rewind(piece)
-            self._times[piece.slot] = start + place.stop - place.start
+            self._times[piece.slot] = FRAMES_PER_CODE * len(piece.rows)
             heard.append(slice(place.start + max(self._network.delay - start, 0), place.stop))
         self._advance(inputs, bucket)
         pcm = self.lane.download(self._pcm[: places[-1].stop])
         return lambda: [pcm[frames].ravel() for frames in heard]
+
+    def _measure_look_ahead(self) -> int:
+        judged = FRAMES_PER_CODE * LOOK_AHEAD_STEP
+        size = self._network.delay + judged
+        frames = torch.randn(size, self._frames.shape[1], generator=torch.Generator().manual_seed(0)).to(self._frames)
+
+        def opening(length: int) -> Tensor:
+            self.lane.upload(self._timeline[:size], timeline_of(np.array([(0, 0, size, length)], np.int32), size))
+            return self._network(frames, self._timeline[:size])[-judged:].float()
+
+        exact = opening(size)
+        for codes in range(3 * LOOK_AHEAD_STEP, self.look_ahead, LOOK_AHEAD_STEP):
+            error = opening(judged + FRAMES_PER_CODE * codes) - exact
+            if error[-FRAMES_PER_CODE:].square().mean() < exact.square().mean() * 10 ** (-UNHEARD_DB / 10):
+                return codes + LOOK_AHEAD_STEP
+        return self.look_ahead
 
     def _rewind(self, piece: Codes) -> None:
         """No layer looks further back than ahead, so what the slot holds is forgotten within twice the delay."""

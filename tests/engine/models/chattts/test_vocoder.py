@@ -88,6 +88,16 @@ def test_audio_trails_the_input_by_the_look_ahead(stage):
     assert lengths == [0, SAMPLES_PER_CODE, 4 * SAMPLES_PER_CODE]
 
 
+def test_a_hurried_piece_gives_samples_early_and_spoils_none_of_the_later_ones(stage):
+    first, second, last = pieces = stream(0, stage.short_look_ahead + 6, 5, 40)
+    early = [samples(run(stage, [piece._replace(hurried=True)])[0].tobytes()) for piece in (first, second)]
+    assert stage.short_look_ahead <= 32
+    assert [len(each) for each in early] == [6 * SAMPLES_PER_CODE, 11 * SAMPLES_PER_CODE]
+    expected = whole(pieces)
+    assert all(snr_db(each, expected[: len(each)]) > 60 for each in early)
+    assert snr_db(*vocoded(stage, [last]), expected) > EXACT_DB
+
+
 def test_a_stream_without_codes_has_no_audio(stage):
     assert len(*vocoded(stage, stream(0, 0))) == 0
 
