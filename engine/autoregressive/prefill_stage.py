@@ -10,7 +10,7 @@ from torch import Tensor
 from evenvox.engine.autoregressive.cache import Cache
 from evenvox.engine.autoregressive.embedding import VECTORS, Embedding
 from evenvox.engine.autoregressive.llama import Llama
-from evenvox.engine.kernels.attention import Bounds, Paged, PrefillBackend
+from evenvox.engine.kernels.attention import Bounds, PrefillBackend
 from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.stage import Stage
 
@@ -41,8 +41,6 @@ class PrefillStage(Stage[Chunk, None]):
         self.lane = runtime.lane("text", urgent=True)
         self._llama, self._embedding, self._cache, self._backend = llama, embedding, cache, backend
         self._columns = cache.tokens.shape[1]
-        self._encode = Paged.encode if cache.kv[0].peaks is None else runtime.compile(Paged.encode)
-        self._read = runtime.compile(Paged.read)
         longest = max(MAX_CHUNK, -(-llama.max_length // KEY_ROOM))
         self.sizes = runtime.profile.sizes(64, MAX_SIZE, per_octave=2, needed=longest, least=MIN_SIZE)
         self._table = cache.tokens.new_zeros(sum(self._lengths(self.sizes[-1])))
@@ -87,14 +85,11 @@ class PrefillStage(Stage[Chunk, None]):
     def _run(self, size: int) -> None:
         lengths, cache = self._lengths(size), self._cache
         tokens, positions, cells, key_cells, query_bounds, key_bounds = self._table[: sum(lengths)].split(lengths)
-        tokens, cells, key_cells = tokens.view(size, -1), cells.long(), key_cells.long()
-        written, read = ((each // cache.page_size, each % cache.page_size) for each in (cells, key_cells))
+        tokens = tokens.view(size, -1)
         bounds = Bounds(query_bounds, key_bounds, min(size, MAX_CHUNK), min(KEY_ROOM * size, self._llama.max_length))
 
         def attend(layer: int, queries: Tensor, kv: Tensor) -> Tensor:
-            stored = cache.kv[layer]
-            stored.write(*written, self._encode(stored, kv))
-            return self._backend.attend(queries, self._read(stored, *read), bounds)
+            return self._backend.attend(queries, kv, cache.kv[layer], cells, key_cells, bounds)
 
         cache.tokens[cells] = tokens
         cache.hidden[cells] = self._llama(self._embedding(tokens), positions, attend)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.kernels.attention import flash, reference
-from evenvox.engine.kernels.attention.interface import Bounds, DecodeBackend, Heads, PrefillBackend
+from evenvox.engine.kernels.attention.interface import PAGE_SIZE, Bounds, DecodeBackend, Heads, PrefillBackend
 from evenvox.engine.kernels.attention.paged import Paged
 from evenvox.engine.kernels.twins import cause
 from evenvox.engine.runtime import Lane, Program, Runtime
@@ -32,17 +32,21 @@ MARGIN = 1.1  # a later candidate must be this much quicker, so that noise does 
 TIMED_LAYERS = 20  # in one graph, whose launch then costs next to nothing
 TIMED_CACHE_VALUES = 2**27  # more than a card's L2 cache holds
 TIMED_LENGTH, TIMED_MAX_LENGTH = 512, 2048
-REFERENCE_PREFILL = PrefillBackend("the reference", reference.prefill)
+REFERENCE_PREFILL = PrefillBackend.gathering("the reference", reference.prefill)
 # It copies each row's whole history, which limits the rows.
 REFERENCE_DECODE = DecodeBackend("the reference", reference.decode, most_rows=32)
 
 
 def choose_prefill(heads: Heads, runtime: Runtime) -> PrefillBackend:
     candidates = []
+    if runtime.compiled:
+        from evenvox.engine.kernels.attention import triton_prefill
+
+        candidates.append(PrefillBackend("the Triton prefill kernel", triton_prefill.prefill))
     if runtime.on_gpu:
-        candidates.append(PrefillBackend("PyTorch's FlashAttention", flash.builtin_prefill))
+        candidates.append(PrefillBackend.gathering("PyTorch's FlashAttention", flash.builtin_prefill))
     if runtime.on_gpu and find_spec("flash_attn"):
-        candidates.append(PrefillBackend("flash-attn", flash.package_prefill))
+        candidates.append(PrefillBackend.gathering("flash-attn", flash.package_prefill))
     trials = partial(prefill_error, heads, runtime), partial(prefill_seconds, heads, runtime)
     return quickest_correct("Prefill attention", candidates, REFERENCE_PREFILL, *trials, _tolerance(runtime))
 
@@ -52,7 +56,9 @@ def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
     if runtime.compiled:
         from evenvox.engine.kernels.attention import triton_paged
 
-        candidates.append(DecodeBackend("the Triton paged kernel", triton_paged.decode))
+        major, minor = torch.cuda.get_device_capability()
+        decode = partial(triton_paged.decode, capability=10 * major + minor)
+        candidates.append(DecodeBackend("the Triton paged kernel", decode))
     if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
         candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
     trials = partial(decode_error, heads, runtime), partial(decode_seconds, heads, runtime)
@@ -85,11 +91,15 @@ def quickest_correct(
 def prefill_error(heads: Heads, runtime: Runtime, backend: PrefillBackend) -> float:
     """On a fresh sequence, a continued one, an empty one and padding."""
     draw = _drawing(runtime)
-    queries, kv = draw(200, heads.queries, heads.width), draw(400, 2 * heads.kv, heads.width)
+    queries, kv = draw(200, heads.queries, heads.width), draw(200, 2 * heads.kv, heads.width)
     starts = torch.tensor([[0, 150, 187, 187], [0, 150, 390, 390]], dtype=torch.int32, device=runtime.device)
-    bounds = Bounds(starts[0], starts[1], 200, 400)
-    expected = reference.prefill(queries.float(), kv.float(), bounds)
-    return relative_error(backend.attend(queries, kv, bounds)[:187], expected[:187])
+    keys = draw(400).argsort().int()
+    batch = torch.cat([keys[:150], keys[353:390], keys[-1:].expand(13)]), keys, Bounds(starts[0], starts[1], 200, 400)
+    expected, actual = (
+        each.attend(queries, kv, _filled_cache(heads, 13, PAGE_SIZE, runtime), *batch)[:187]
+        for each in (REFERENCE_PREFILL, backend)
+    )
+    return relative_error(actual, expected)
 
 
 def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> float:
@@ -98,11 +108,9 @@ def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> floa
     positions = torch.tensor([0, size - 1, size, 5 * size + 7], dtype=torch.int32, device=runtime.device)
     pages = draw(24).argsort().view(4, 6).int()
     queries, kv = draw(4, heads.queries, heads.width), draw(4, 2 * heads.kv, heads.width)
-    cache, expected_cache = (Paged.empty((24, 2 * heads.kv, size, heads.width), runtime) for _ in range(2))
+    cache, expected_cache = (_filled_cache(heads, 24, size, runtime) for _ in range(2))
     cells = torch.arange(24 * size, device=runtime.device)
     every = cells // size, cells % size
-    for each in (cache, expected_cache):
-        each.write(*every, each.encode(_drawing(runtime)(24 * size, 2 * heads.kv, heads.width).flip(0)))
     expected = reference.decode(queries, kv, expected_cache, pages, positions)
     actual = backend.attend(queries, kv, cache, pages, positions)
     return relative_error(actual, expected) + relative_error(cache.read(*every), expected_cache.read(*every))
@@ -111,10 +119,13 @@ def decode_error(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> floa
 def prefill_seconds(heads: Heads, runtime: Runtime, backend: PrefillBackend) -> float:
     """On ten prompts, in a batch that has room for more."""
     draw = _drawing(runtime)
-    queries, kv = draw(1024, heads.queries, heads.width), draw(2048, 2 * heads.kv, heads.width)
+    queries, kv = draw(1024, heads.queries, heads.width), draw(1024, 2 * heads.kv, heads.width)
     starts = (100 * torch.arange(65)).clamp(max=1000).to(runtime.device, torch.int32)
     bounds = Bounds(starts, starts, TIMED_LENGTH, TIMED_MAX_LENGTH)
-    return graph_seconds(runtime, partial(backend.attend, queries, kv, bounds), TIMED_LAYERS)
+    cache, cells = _filled_cache(heads, 2048 // PAGE_SIZE, PAGE_SIZE, runtime), torch.arange(2048).to(starts)
+    return graph_seconds(
+        runtime, partial(backend.attend, queries, kv, cache, cells[:1024], cells, bounds), TIMED_LAYERS
+    )
 
 
 def decode_seconds(heads: Heads, runtime: Runtime, backend: DecodeBackend) -> float:
@@ -145,6 +156,14 @@ def graph_seconds(runtime: Runtime, work: Callable[[], Tensor], repeats: int) ->
     lane = CudaLane(urgent=False) if runtime.on_gpu else Lane()  # its own, so that the graph's memory is freed
     program = Program(runtime, lane, repeated, [repeats])
     return min(timeit.repeat(run, number=1, repeat=5)) / repeats
+
+
+def _filled_cache(heads: Heads, pages: int, size: int, runtime: Runtime) -> Paged:
+    cache = Paged.empty((pages, 2 * heads.kv, size, heads.width), runtime)
+    cells = torch.arange(pages * size, device=runtime.device)
+    kv = _drawing(runtime)(len(cells), 2 * heads.kv, heads.width)
+    cache.write(cells // size, cells % size, cache.encode(kv.flip(0)))
+    return cache
 
 
 def _tolerance(runtime: Runtime) -> float:

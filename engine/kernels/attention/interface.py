@@ -7,6 +7,8 @@ from torch import Tensor
 
 from evenvox.engine.kernels.attention.paged import Paged
 
+PAGE_SIZE = 32
+
 
 class Heads(NamedTuple):
     queries: int
@@ -25,8 +27,19 @@ class Bounds(NamedTuple):
 
 class PrefillBackend(NamedTuple):
     name: str
-    attend: Callable[[Tensor, Tensor, Bounds], Tensor]
-    """(queries [n, heads, width], kv, bounds) to [n, heads, width]. Rows past the last bound are undefined."""
+    attend: Callable[[Tensor, Tensor, Paged, Tensor, Tensor, Bounds], Tensor]
+    """(queries [n, heads, width], kv, cache, cells [n], key cells, bounds) to [n, heads, width].
+    Stores `kv` in `cells` and attends to the key cells. Rows past the last bound are undefined."""
+
+    @classmethod
+    def gathering(cls, name: str, packed: Callable[[Tensor, Tensor, Bounds], Tensor]) -> "PrefillBackend":
+        """For attention that takes all its keys and values packed end to end."""
+
+        def attend(queries: Tensor, kv: Tensor, cache: Paged, cells: Tensor, keys: Tensor, bounds: Bounds) -> Tensor:
+            cache.write(cells // cache.page_size, cells % cache.page_size, cache.encode(kv))
+            return packed(queries, cache.read(keys // cache.page_size, keys % cache.page_size), bounds)
+
+        return cls(name, attend)
 
 
 class DecodeBackend(NamedTuple):
@@ -34,5 +47,5 @@ class DecodeBackend(NamedTuple):
     attend: Callable[[Tensor, Tensor, Paged, Tensor, Tensor], Tensor]
     """(queries [rows, heads, width], kv, cache, pages [rows, most pages], positions [rows]) to [rows, heads, width].
     Stores each row's `kv` at its position and attends up to there."""
-    page_size: int = 32
+    page_size: int = PAGE_SIZE
     most_rows: int = 1024

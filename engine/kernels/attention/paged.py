@@ -43,6 +43,11 @@ class Paged(NamedTuple):
         return self.values.shape[1] // (2 if self.nibbles is None else 1)
 
     @property
+    def largest(self) -> float:
+        """The number that a peak stands for."""
+        return LARGEST.get(self.values.dtype, 1.0)
+
+    @property
     def nbytes(self) -> int:
         return sum(part.nbytes for part in self if part is not None)
 
@@ -51,7 +56,7 @@ class Paged(NamedTuple):
         if self.peaks is None:
             return Paged(kv)
         peaks = kv.abs().amax(2).clamp(min=LEAST_PEAK)
-        scaled = kv * (LARGEST[self.values.dtype] / peaks.float())[..., None]
+        scaled = kv * (self.largest / peaks.float())[..., None]
         if self.nibbles is not None:
             keys, values = scaled.chunk(2, 1)
             levels = values.floor().to(torch.int8)
@@ -74,5 +79,5 @@ class Paged(NamedTuple):
         if self.nibbles is not None:
             pairs = self.nibbles[pages, :, offsets]
             values = torch.cat([values, torch.stack([pairs * 16, pairs & -16], -1).flatten(-2) | 8], -2)
-        steps = self.peaks[pages, :, offsets].float() / LARGEST[values.dtype]
+        steps = self.peaks[pages, :, offsets].float() / self.largest
         return (values.float() * steps[..., None]).to(self.peaks.dtype)

@@ -1,27 +1,32 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
 """One decode step's attention and cache write in one kernel: a program for each row and kv head.
 
-A *slot* holds one head's key or value at one position. The online softmax starts from the new token, which is never
+A *slot* holds one head's key or value at one position. The online softmax ends with the new token, which is never
 read back. An 8-bit cache's scales go on the scores and weights, which is far less work than scaling the vectors.
+Its values are read in pairs of channels, since the GPU transposes only 16-bit words on their way to a tensor core.
 With 4-bit values, keys and values have a tensor each, in which a *place* stands for a slot.
 """
 
 import triton
 import triton.language as tl
 from torch import Tensor
+from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.kernels.attention.paged import LARGEST, LEAST_PEAK, Paged
+from evenvox.engine.kernels.attention.paged import LEAST_PEAK, Paged
 
 FEW_PROGRAMS = 400
 
 
-def tiling(programs: int, group: int, narrow: bool) -> dict[str, int]:
-    """One warp needs no barriers, which is best once there are enough programs to fill the GPU."""
-    if narrow and group == 1:
-        return {"BLOCK_GROUP": 1, "BLOCK_KEYS": 32, "num_warps": 1, "num_stages": 1}
-    warps = 1 if programs > FEW_PROGRAMS else 2
-    padded = max(triton.next_power_of_2(group), 8)  # the least that a tensor core takes
-    return {"BLOCK_GROUP": padded, "BLOCK_KEYS": 32 * warps, "num_warps": warps, "num_stages": 1 + warps}
+def tiling(programs: int, width: int, narrow: bool, capability: int) -> dict[str, int]:
+    """A warp for each page. One needs no barriers, which is best once there are enough programs to fill the GPU."""
+    warps = 1
+    if programs <= FEW_PROGRAMS:
+        warps = min(1024 // width, 8) if narrow and 3 * programs <= FEW_PROGRAMS else min(256 // width, 4)
+    if capability < 80:  # without tensor cores, a product takes far more shared memory
+        warps = min(warps, 2)
+    # Finding the page takes stages of its own, so five keep two tiles on their way.
+    stages = 1 if warps == 8 else 3 if warps > 1 else 2 if not narrow else 5 if programs < 4 * FEW_PROGRAMS else 3
+    return {"BLOCK_KEYS": 32 * warps, "STAGES": stages, "num_warps": warps}
 
 
 @triton.jit
@@ -42,27 +47,44 @@ def _widen(x, KIND: tl.constexpr):
 
 @triton.jit
 def _store(
-    vector, cache, place, peaks, slot,
+    vectors, cache, places, peaks, slots, kept,
     WIDTH: tl.constexpr, LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr, NIBBLES: tl.constexpr = False,
 ):  # fmt: skip
-    """Returns the vector as it will be read back."""
+    """Returns the vectors [n, width] as they will be read back."""
     kind: tl.constexpr = cache.dtype.element_ty
-    step = 1.0
+    steps = 1.0
     if peaks is not None:
-        peak = tl.maximum(tl.max(tl.abs(vector)), LEAST_PEAK).to(peaks.dtype.element_ty)
-        tl.store(peaks + slot, peak)
-        step = peak.to(tl.float32) / LARGEST
-        vector = vector.to(tl.float32) * (tl.div_rn(1.0, peak.to(tl.float32)) * LARGEST)  # rounds as PyTorch does
+        peak = tl.maximum(tl.max(tl.abs(vectors), 1, keep_dims=True), LEAST_PEAK).to(peaks.dtype.element_ty)
+        tl.store(peaks + slots, peak, kept)
+        steps = peak.to(tl.float32) / LARGEST
+        vectors = vectors.to(tl.float32) * (tl.div_rn(1.0, peak.to(tl.float32)) * LARGEST)  # rounds as PyTorch does
         if kind == tl.int8:
-            vector = tl.floor(vector if NIBBLES else vector + 0.5)
-    stored = vector.to(kind)
+            vectors = tl.floor(vectors if NIBBLES else vectors + 0.5)
+    stored = vectors.to(kind)
     if NIBBLES:
-        even, odd = tl.split(tl.reshape(stored, (1, WIDTH // 2, 2)))
-        tl.store(cache + place * (WIDTH // 2) + tl.arange(0, WIDTH // 2)[None, :], even >> 4 & 15 | odd & -16)
+        even, odd = tl.split(tl.reshape(stored, (stored.shape[0], WIDTH // 2, 2)))
+        tl.store(cache + places * (WIDTH // 2) + tl.arange(0, WIDTH // 2)[None, :], even >> 4 & 15 | odd & -16, kept)
         stored = stored & -16 | 8
     else:
-        tl.store(cache + place * WIDTH + tl.arange(0, WIDTH)[None, :], stored)
-    return stored.to(tl.float32) * step
+        tl.store(cache + places * WIDTH + tl.arange(0, WIDTH)[None, :], stored, kept)
+    return stored.to(tl.float32) * steps
+
+
+@triton.jit
+def store_kv(
+    keys, values, cache, peaks, nibbles, page, within, kept,
+    TO_VALUE: tl.constexpr, WIDTH: tl.constexpr, LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr,
+):  # fmt: skip
+    """Into the slots [n, 1] `within` a page."""
+    slots = page.to(tl.int64) * (2 * TO_VALUE) + within
+    if nibbles is None:
+        keys = _store(keys, cache, slots, peaks, slots, kept, WIDTH, LARGEST, LEAST_PEAK)
+        values = _store(values, cache, slots + TO_VALUE, peaks, slots + TO_VALUE, kept, WIDTH, LARGEST, LEAST_PEAK)
+    else:
+        places = page.to(tl.int64) * TO_VALUE + within
+        keys = _store(keys, cache, places, peaks, slots, kept, WIDTH, LARGEST, LEAST_PEAK)
+        values = _store(values, nibbles, places, peaks, slots + TO_VALUE, kept, WIDTH, LARGEST, LEAST_PEAK, True)
+    return keys, values
 
 
 @triton.jit
@@ -70,9 +92,10 @@ def _load(
     cache, places, peaks, slots, seen,
     KIND: tl.constexpr, WIDTH: tl.constexpr, LARGEST: tl.constexpr, NIBBLES: tl.constexpr = False,
 ):  # fmt: skip
-    """[keys, width], and what each vector is to be multiplied by."""
+    """[..., width], and what each vector is to be multiplied by."""
     STORED: tl.constexpr = WIDTH // 2 if NIBBLES else WIDTH
-    vectors = tl.load(cache + places[:, None] * STORED + tl.arange(0, STORED)[None, :], seen[:, None], other=0.0)
+    starts = cache + tl.expand_dims(places, -1) * STORED
+    vectors = tl.load(starts + tl.arange(0, STORED), tl.expand_dims(seen, -1), other=0.0)
     if NIBBLES:
         vectors = tl.interleave(vectors << 4 | 8, vectors & -16 | 8)
     steps = tl.full(slots.shape, 1.0, tl.float32)
@@ -98,86 +121,104 @@ def load_kv(
     return keys, key_steps, values, value_steps
 
 
-@triton.jit(do_not_specialize=["pages_stride", "positions_stride"])
+@triton.jit
+def _byte(pairs, WHICH: tl.constexpr, STORED: tl.constexpr, KIND: tl.constexpr):
+    """The low or high byte of each 16-bit word, widened as `_widen` does."""
+    if KIND != tl.float16:  # noqa: SIM300
+        wide = _widen((pairs >> 8 * WHICH).to(tl.int8).to(STORED, bitcast=True), KIND)
+    elif STORED == tl.int8:  # noqa: SIM300
+        wide = tl.inline_asm_elementwise(
+            """{.reg .b32 bytes, bias; xor.b32 bytes, $1, 0x80808080; mov.b32 bias, 0x64806480;
+            prmt.b32 bytes, bytes, 0x64646464, """
+            + ("0x5351" if WHICH else "0x5250") + "; sub.f16x2 $0, bytes, bias;}",
+            "=r,r", [pairs], tl.float16, is_pure=True, pack=2,
+        )  # fmt: skip
+    else:
+        wide = tl.inline_asm_elementwise(
+            """{.reg .b32 bytes; .reg .b16 low, high; prmt.b32 bytes, $1, $1, 0x3120; mov.b32 {low, high}, bytes;
+            cvt.rn.f16x2.e4m3x2 $0, """ + ("high" if WHICH else "low") + ";}",
+            "=r,r", [pairs], tl.float16, is_pure=True, pack=2,
+        )  # fmt: skip
+    return wide
+
+
+@triton.jit(do_not_specialize=["pages_stride", "positions_stride"], do_not_specialize_on_alignment=["pages"])
 def paged_kernel(
     queries, kv, cache, peaks, nibbles, pages, positions, out,
     queries_stride, kv_stride, pages_stride, positions_stride,
     KV_HEADS: tl.constexpr, GROUP: tl.constexpr, WIDTH: tl.constexpr, PAGE_SIZE: tl.constexpr,
-    LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr, BLOCK_GROUP: tl.constexpr, BLOCK_KEYS: tl.constexpr,
+    LARGEST: tl.constexpr, LEAST_PEAK: tl.constexpr, EARLY: tl.constexpr,
+    BLOCK_GROUP: tl.constexpr, BLOCK_KEYS: tl.constexpr, STAGES: tl.constexpr,
 ):  # fmt: skip
     TO_VALUE: tl.constexpr = KV_HEADS * PAGE_SIZE
     SCALE: tl.constexpr = WIDTH**-0.5
     KIND: tl.constexpr = queries.dtype.element_ty
+    PAIRED: tl.constexpr = peaks is not None and nibbles is None
     row, kv_head = tl.program_id(0) // KV_HEADS, tl.program_id(0) % KV_HEADS
+    if EARLY:
+        gdc_launch_dependents()
     position = tl.load(positions + row * positions_stride)
     pages += row * pages_stride
-    group, channels = tl.arange(0, BLOCK_GROUP)[:, None], tl.arange(0, WIDTH)[None, :]
-    heads = (kv_head * GROUP + group) * WIDTH + channels
+    last_page = tl.load(pages + position // PAGE_SIZE)
+    if EARLY:
+        gdc_wait()  # the step's table was uploaded before any of its kernels began
+    group, channels = tl.arange(0, BLOCK_GROUP)[None, :], tl.arange(0, WIDTH)
+    heads = (kv_head * GROUP + group) * WIDTH + channels[:, None]
     query = tl.load(queries + row * queries_stride + heads, group < GROUP, other=0.0)
-
-    kv += row * kv_stride + kv_head * WIDTH + channels
+    kv += row * kv_stride + kv_head * WIDTH + channels[None, :]
     key, value = tl.load(kv), tl.load(kv + KV_HEADS * WIDTH)
-    last_page = tl.load(pages + position // PAGE_SIZE).to(tl.int64)
-    slot = last_page * (2 * TO_VALUE) + kv_head * PAGE_SIZE + position % PAGE_SIZE
-    if nibbles is None:
-        key = _store(key, cache, slot, peaks, slot, WIDTH, LARGEST, LEAST_PEAK)
-        value = _store(value, cache, slot + TO_VALUE, peaks, slot + TO_VALUE, WIDTH, LARGEST, LEAST_PEAK)
-    else:
-        place = slot - last_page * TO_VALUE
-        key = _store(key, cache, place, peaks, slot, WIDTH, LARGEST, LEAST_PEAK)
-        value = _store(value, nibbles, place, peaks, slot + TO_VALUE, WIDTH, LARGEST, LEAST_PEAK, True)
 
-    # A group of queries goes through the tensor cores, with a softmax for each query. A lone query is quicker without
-    # them, with a softmax for each place in a block, so that threads exchange nothing until the end.
-    ALONE: tl.constexpr = BLOCK_GROUP == 1
-    SOFTMAXES: tl.constexpr = BLOCK_KEYS if ALONE else BLOCK_GROUP
-    best = tl.zeros((SOFTMAXES,), tl.float32) + tl.sum(query.to(tl.float32) * key, 1) * SCALE
-    total = tl.full((SOFTMAXES,), 1 / BLOCK_KEYS if ALONE else 1.0, tl.float32)
-    attended = total[:, None] * value if ALONE else total[None, :] * tl.trans(value)
-
-    for first in range(0, position, BLOCK_KEYS):
+    best, totals = tl.full((BLOCK_GROUP,), -float("inf"), tl.float32), tl.zeros((BLOCK_KEYS, BLOCK_GROUP), tl.float32)
+    attended = tl.zeros((WIDTH // 2 if PAIRED else WIDTH, BLOCK_GROUP), tl.float32)
+    odd = attended
+    for first in tl.range(0, position, BLOCK_KEYS, num_stages=STAGES):
         earlier = first + tl.arange(0, BLOCK_KEYS)
         seen = earlier < position
         if BLOCK_KEYS == PAGE_SIZE:
-            page, within = tl.load(pages + first // PAGE_SIZE), tl.arange(0, PAGE_SIZE)
+            page, within = tl.load(pages + first // PAGE_SIZE), kv_head * PAGE_SIZE + tl.arange(0, PAGE_SIZE)
         else:
-            page, within = tl.load(pages + earlier // PAGE_SIZE, seen, other=0), earlier % PAGE_SIZE
+            page = tl.load(pages + earlier // PAGE_SIZE, seen, other=0)
+            within = kv_head * PAGE_SIZE + earlier % PAGE_SIZE
         keys, key_steps, values, value_steps = load_kv(
-            cache, peaks, nibbles, page, kv_head * PAGE_SIZE + within, seen, KIND, TO_VALUE, WIDTH, LARGEST
+            cache, peaks, nibbles, page, within, seen, KIND, TO_VALUE, WIDTH, LARGEST
         )
-        if ALONE:
-            scores = tl.sum(keys.to(tl.float32) * query.to(tl.float32), 1) * (key_steps * SCALE)
-            scores = tl.where(seen, scores, -float("inf"))
-            new_best = tl.maximum(best, scores)
-            fade, weights = tl.exp(best - new_best), tl.exp(scores - new_best)
-            attended = attended * fade[:, None] + (weights * value_steps)[:, None] * values.to(tl.float32)
-            total = total * fade + weights
+        if PAIRED:
+            slots = page.to(tl.int64) * (2 * TO_VALUE) + TO_VALUE + within
+            words = cache.to(tl.pointer_type(tl.int16)) + slots[:, None] * (WIDTH // 2) + tl.arange(0, WIDTH // 2)
+            pairs = tl.trans(tl.load(words, seen[:, None], other=0))
+        scores = tl.where(seen[:, None], tl.dot(keys, query) * (key_steps * SCALE)[:, None], -float("inf"))
+        new_best = tl.maximum(best, tl.max(scores, 0))
+        fade, weights = tl.exp(best - new_best)[None, :], tl.exp(scores - new_best[None, :])
+        scaled = (weights * value_steps[:, None]).to(KIND)
+        if PAIRED:
+            attended = tl.dot(_byte(pairs, 0, cache.dtype.element_ty, KIND), scaled, attended * fade)
+            odd = tl.dot(_byte(pairs, 1, cache.dtype.element_ty, KIND), scaled, odd * fade)
         else:
-            scores = tl.dot(keys, tl.trans(query)) * (key_steps * SCALE)[:, None]
-            scores = tl.where(seen[:, None], scores, -float("inf"))
-            new_best = tl.maximum(best, tl.max(scores, 0))
-            fade, weights = tl.exp(best - new_best), tl.exp(scores - new_best[None, :])
-            scaled = (weights * value_steps[:, None]).to(keys.dtype)
-            attended = tl.dot(tl.trans(values), scaled, attended * fade[None, :])
-            total = total * fade + tl.sum(weights, 0)
-        best = new_best
+            attended = tl.dot(tl.trans(values), scaled, attended * fade)
+        best, totals = new_best, totals * fade + weights
+    if PAIRED:
+        attended = tl.reshape(tl.permute(tl.join(attended, odd), 0, 2, 1), WIDTH, BLOCK_GROUP)
 
-    if ALONE:
-        shares = tl.exp(best - tl.max(best))
-        result = tl.sum(attended * shares[:, None], 0)[None, :] / tl.sum(total * shares)
-    else:
-        result = tl.trans(attended) / total[:, None]
+    own = tl.full((1, 1), 0, tl.int32) + kv_head * PAGE_SIZE + position % PAGE_SIZE
+    key, value = store_kv(key, value, cache, peaks, nibbles, last_page, own, None, TO_VALUE, WIDTH, LARGEST, LEAST_PEAK)
+    score = tl.sum(query.to(tl.float32) * tl.trans(key), 0) * SCALE
+    most = tl.maximum(best, score)
+    fade, weight = tl.exp(best - most)[None, :], tl.exp(score - most)[None, :]
+    result = (attended * fade + tl.trans(value) * weight) / (tl.sum(totals, 0)[None, :] * fade + weight)
     tl.store(out + row * (GROUP * KV_HEADS * WIDTH) + heads, result, group < GROUP)
 
 
-def decode(queries: Tensor, kv: Tensor, cache: Paged, pages: Tensor, positions: Tensor) -> Tensor:
-    (rows, heads, width), kv_heads = queries.shape, kv.shape[1] // 2
+def decode(queries: Tensor, kv: Tensor, cache: Paged, pages: Tensor, positions: Tensor, capability: int = 80) -> Tensor:
+    """From sm_90 on, it starts early, while the kernel before it still runs."""
+    (rows, heads, width), kv_heads = queries.shape, cache.kv_heads
     out, group = queries.new_empty(rows, heads, width), heads // kv_heads
+    tiles, early = tiling(rows * kv_heads, width, cache.peaks is not None, capability), capability >= 90
     paged_kernel[(rows * kv_heads,)](
         queries, kv, *cache, pages, positions, out,
         queries.stride(0), kv.stride(0), pages.stride(0), positions.stride(0),
         KV_HEADS=kv_heads, GROUP=group, WIDTH=width, PAGE_SIZE=cache.page_size,
-        LARGEST=LARGEST.get(cache.values.dtype, 1.0), LEAST_PEAK=LEAST_PEAK,
-        **tiling(rows * kv_heads, group, narrow=cache.peaks is not None), enable_fp_fusion=True,
+        LARGEST=cache.largest, LEAST_PEAK=LEAST_PEAK, EARLY=early,
+        BLOCK_GROUP=max(triton.next_power_of_2(group), 8),  # the least that a tensor core takes
+        **tiles, launch_pdl=early, enable_fp_fusion=True,
     )  # fmt: skip
     return out

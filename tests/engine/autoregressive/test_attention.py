@@ -14,10 +14,12 @@ from evenvox.engine.kernels.attention import (
     DecodeBackend,
     Heads,
     Paged,
+    PrefillBackend,
     choice,
     reference,
     short,
     triton_paged,
+    triton_prefill,
     triton_short,
 )
 from evenvox.engine.kernels.attention.rotary import HeadNorms
@@ -42,6 +44,20 @@ def test_the_paged_kernel_matches_the_reference(heads, kv_cache, few_programs, m
     monkeypatch.setattr(triton_paged, "FEW_PROGRAMS", few_programs)
     runtime = Runtime(Tuning("cuda:0" if GPU else "cpu", kv_cache=kv_cache))
     assert choice.decode_error(heads, runtime, DecodeBackend("triton", triton_paged.decode)) < 0.002
+
+
+@pytest.mark.parametrize(
+    ("heads", "kv_cache"),
+    [
+        (Heads(3, 3, 64), "full"),
+        (Heads(2, 1, 128), "int8"),
+        (Heads(2, 2, 16), "k8v4"),
+        pytest.param(Heads(8, 2, 128), "fp8", marks=NEEDS_TRUE_FP8),
+    ],
+)
+def test_the_prefill_kernel_matches_the_reference(heads, kv_cache):
+    runtime = Runtime(Tuning("cuda:0" if GPU else "cpu", kv_cache=kv_cache))
+    assert choice.prefill_error(heads, runtime, PrefillBackend("triton", triton_prefill.prefill)) < 0.002
 
 
 @pytest.mark.skipif(not GPU, reason="needs a CUDA GPU")

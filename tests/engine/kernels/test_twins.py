@@ -25,7 +25,7 @@ from evenvox.engine.kernels import (
     triton_matmul_conv,
     triton_team_lstm,
 )
-from evenvox.engine.kernels.attention import flash, triton_paged
+from evenvox.engine.kernels.attention import flash, triton_paged, triton_prefill
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.triton_relative_attention import attention_kernel
 from evenvox.engine.kernels.twins import Twins
@@ -116,6 +116,7 @@ def small_card(monkeypatch):
             triton_branches.layer_kernel,
             triton_team_lstm.recurrence_kernel,
             triton_paged.paged_kernel,
+            triton_prefill.prefill_kernel,
         ):
             limit(kernel, shared_bytes)
         return Runtime(Tuning("cuda:0", **choices))
