@@ -1,9 +1,8 @@
-from bisect import bisect_left, bisect_right, insort
-from operator import attrgetter
+from bisect import bisect_right
 
-from evenvox.batching.line import Batch, Job, Line, Task, Urgency
+from evenvox.batching.line import Batch, Job, Line, Task, Urgency, due_of
 
-_due = attrgetter("due")
+CROWD = 0.5  # of a full batch: with this many listeners waiting, none sits a step out
 
 
 class Roster(Line[Job]):
@@ -11,28 +10,26 @@ class Roster(Line[Job]):
 
     Tasks stay on the roster between steps, so the next step can be launched while this one runs. Each step's rows
     are chosen afresh. While a newcomer is working towards first audio, streams with slack sit steps out, so that it
-    does not crawl at the pace of a huge batch.
+    does not crawl at the pace of a huge batch. The more of them there are, the smaller the share that sits out, or
+    they would fall behind and all come due at once.
     """
 
     repeats = True
 
     def add(self, task: Task[Job]) -> None:
-        task.waiting = True
+        self._enlist(task)
         self.backlog += 1
-        insort(self._tasks[task.urgency], task, key=_due)
 
     def remove(self, task: Task[Job]) -> None:
-        task.waiting = False
+        self._strike(task)
         self.backlog -= 1
-        tasks = self._tasks[task.urgency]
-        del tasks[tasks.index(task, bisect_left(tasks, task.due, key=_due))]
 
     def take(self, now: float, horizon: float) -> Batch[Job]:
         first_audio, playing, whole_file = self._tasks.values()
-        underruns = bisect_right(playing, horizon, key=_due)
+        underruns = bisect_right(playing, horizon, key=due_of)
         files_turn = self._is_files_turn(horizon)
         awaited = playing[:underruns] + (whole_file if files_turn else []) + first_audio
-        room = self._max_jobs or (self._room_beside(len(awaited)) if awaited else self.buckets.largest)
+        room = self._max_jobs or self._room(len(awaited), len(first_audio) + len(playing))
         rows = (awaited + playing[underruns : underruns + room] + ([] if files_turn else whole_file[:room]))[:room]
         if whole_file and (files_turn or rows[-1].urgency is Urgency.WHOLE_FILE):
             self._served_files(len(rows), horizon)
@@ -43,3 +40,10 @@ class Roster(Line[Job]):
                 self.remove(task)
                 leaving.append(task.job)
         return Batch([task.job for task in rows], leaving, len(rows), self.buckets.fit(len(rows)))
+
+    def _room(self, awaited: int, listeners: int) -> int:
+        largest = self.buckets.largest
+        if not awaited:
+            return largest
+        share = min(listeners / (CROWD * largest), 1)
+        return max(self._room_beside(awaited), self.buckets.fit(min(int(share * listeners), largest)))

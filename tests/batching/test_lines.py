@@ -93,9 +93,17 @@ def test_spare_room_is_filled_with_whatever_fits():
 
 @pytest.mark.parametrize("kind", [Queue, Roster])
 def test_work_with_slack_does_not_make_a_newcomers_batch_much_slower(kind):
-    waiting = line(kind, *((number, 1, PLAYING, 200 + number) for number in range(60)), ("new", 1, FIRST, NOW))
+    waiting = line(kind, *((number, 1, PLAYING, 200 + number) for number in range(10)), ("new", 1, FIRST, NOW))
+    for number in range(60):
+        waiting.add(Task(f"file {number}", 1, WHOLE, NOW))
     assert waiting.take(NOW, NOW).jobs == ["new", *range(7)]
     assert waiting.take(NOW, NOW).bucket == 32
+
+
+@pytest.mark.parametrize(("listeners", "rows"), [(10, 8), (13, 14), (20, 21), (60, 32)])
+def test_the_larger_the_crowd_the_fewer_of_it_sit_a_newcomers_step_out(listeners, rows):
+    roster = line(Roster, *((number, 5, PLAYING, 200) for number in range(listeners)), ("new", 5, FIRST, NOW))
+    assert len(roster.take(NOW, NOW).jobs) == rows
 
 
 def test_streams_about_to_run_dry_are_not_left_out_for_a_newcomer():

@@ -1,5 +1,6 @@
 """One segment's way through ChatTTS: an optional rewrite of the text, then codes and their audio in turns."""
 
+import copy
 from collections.abc import Generator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -31,6 +32,7 @@ from evenvox.engine.stage import Claim, Model, Speaking, Step
 CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
 FIRST_CODES = 6  # each adds a step to the wait for first audio
 MAX_CHUNK_CODES = 128
+LONGER_BATCHES = 1.5  # a step's fixed time is still a sixth of the usual limit
 CROWD = 400  # with more sentences under way, the device's time is worth more than a newcomer's
 
 SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
@@ -46,7 +48,9 @@ class ChatTts(Model):
         self._slots = PagePool(range(streams))
         checkpoint = open_checkpoint(source)
         self.vocoder = VocoderStage(checkpoint.tensors("decoder"), checkpoint.tensors("vocos"), streams, runtime)
-        self.engine, self._codes, self._text = load_engine(checkpoint, runtime, cache_cells)
+        patient = copy.copy(runtime)
+        patient.max_batch_seconds *= LONGER_BATCHES if runtime.on_gpu else 1
+        self.engine, self._codes, self._text = load_engine(checkpoint, patient, cache_cells)
         self.vocoder.warm_up(self.engine.cache.hidden)
         self.stages = [*self.engine.stages, self.vocoder]
         self._decode_details = msgspec.msgpack.Decoder(Details).decode
