@@ -15,16 +15,21 @@ from evenvox.engine.autoregressive.embedding import Embedding
 from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.head import Draw, Head
 from evenvox.engine.autoregressive.llama import Llama
+from evenvox.engine.autoregressive.seats import (
+    END_TOKEN,
+    PAGES,
+    POSITION,
+    QUEUED,
+    SETTINGS,
+    Seating,
+    begin_step,
+    end_step,
+)
 from evenvox.engine.autoregressive.sequence import Sequence
 from evenvox.engine.kernels.attention import DecodeBackend, Paged
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Program, Runtime
 from evenvox.engine.stage import Stage
-
-# The columns of the table, all 32 bits wide.
-POSITION, PROMPT_LENGTH, MIN_LENGTH, END_TOKEN, SEED_HIGH, SEED_LOW, QUEUED = range(7)
-SETTINGS = slice(7, 15)  # float32, as `Draw` has them
-PAGES = 15
 
 
 class DecodeStage(Stage[int, int]):
@@ -40,7 +45,13 @@ class DecodeStage(Stage[int, int]):
         self._llama, self._embedding, self._head, self._cache, self._backend = llama, embedding, head, cache, backend
         self._first_rows = torch.tensor(head.first_rows, dtype=torch.int32, device=runtime.device)
         self._leading_rows = np.array(head.first_rows[: head.leading])
-        self._locate, self._choose = runtime.compile(self._locate_cells), head.chooser(runtime)
+        self._seating = Seating(cache, embedding, self._first_rows, head.leading, head.window)
+        self._begin, self._choose, self._end = begin_step, head.chooser(runtime), end_step
+        if runtime.compiled:
+            from evenvox.engine.autoregressive import triton_seats
+
+            self._begin = Twins(triton_seats.begin_step, self._begin)
+            self._end = Twins(triton_seats.end_step, self._end)
         few = llama.for_few if cache.kv[0].peaks is None else None
         self._step_for_few = Twins(few.step, self._step) if few else self._step
 
@@ -115,31 +126,14 @@ class DecodeStage(Stage[int, int]):
     def _run(self, size: int) -> None:
         table, sampled, cache = self._table[:size], self._sampled[:size], self._cache
         positions, pages = table[:, POSITION], table[:, PAGES:]
-        cells, next_cells, embeddings, recent, banned, keys = self._locate(table)
+        embeddings, recent, banned, keys = self._begin(self._seating, table)
         step = self._step_for_few if size <= MOST_ROWS else self._step
-        cache.hidden[cells] = hidden = step(embeddings, cache.kv, pages, positions)
+        hidden = step(embeddings, cache.kv, pages, positions)
         draw = Draw(recent, table[:, SETTINGS].view(torch.float32).unflatten(1, (2, -1)), banned, keys)
-        torch.add(self._choose(hidden, *draw), self._first_rows, out=sampled[:, : len(self._first_rows)])
-        if self._embedding.has_queue:
-            sampled[:, -1] = table[:, QUEUED]
-        cache.tokens[next_cells] = sampled
+        self._end(self._seating, table, hidden, self._choose(hidden, *draw), sampled)
 
     def _step(self, embeddings: Tensor, caches: list[Paged], pages: Tensor, positions: Tensor) -> Tensor:
         def attend(layer: int, queries: Tensor, kv: Tensor) -> Tensor:
             return self._backend.attend(queries, kv, caches[layer], pages, positions)
 
         return self._llama(embeddings, positions, attend)
-
-    def _locate_cells(self, table: Tensor) -> tuple[Tensor, ...]:
-        """Each row's cell, its next cell and its input; then `recent`, `banned` and `keys` for its `Draw`."""
-        page_size, tokens, leading = self._cache.page_size, self._cache.tokens, self._head.leading
-        around = table[:, POSITION, None] + torch.arange(1 - self._head.window, 2, device=table.device)
-        inside = around.clamp(min=0)
-        cells = table[:, PAGES:].gather(1, inside // page_size) * page_size + inside % page_size
-        is_generated = around[:, :-1, None] >= table[:, PROMPT_LENGTH, None, None]
-        recent = torch.where(is_generated, tokens[:, :leading][cells[:, :-1]] - self._first_rows[:leading], -1)
-        lengths = table[:, POSITION] + 1
-        banned = torch.where(lengths < table[:, MIN_LENGTH], table[:, END_TOKEN], -1)
-        keys = (table[:, SEED_HIGH].long() << 31) + table[:, SEED_LOW] + lengths
-        own, following = cells[:, -2].contiguous(), cells[:, -1].contiguous()
-        return own, following, self._embedding(tokens[own]), recent, banned, keys

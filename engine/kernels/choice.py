@@ -13,6 +13,7 @@ from evenvox.engine.kernels import (
     cpu_conv,
     cpu_instance_norm,
     cpu_relative_attention,
+    grains,
     history,
     instance_norm,
     level,
@@ -48,6 +49,10 @@ class Kernels(NamedTuple):
     convolve_to_pcm: pcm.ConvToPcm = pcm.conv_to_pcm
     sample: noise.Sample = noise.sample
     remember: history.Remember = history.remember
+    spread: history.Spread = history.spread
+    filtered: history.Filtered = history.filtered
+    rectangular: grains.Rectangular = grains.rectangular
+    overlap_add: grains.OverlapAdd = grains.overlap_add
     snake_convolve: causal_conv.SnakeConvolve = causal_conv.snake_conv
     keep_past: causal_conv.KeepPast = causal_conv.keep_past
     attend_window: window_attention.WindowAttention = window_attention.window_attention
@@ -93,6 +98,7 @@ def triton_kernels() -> Kernels:
         triton_causal_conv,
         triton_conv,
         triton_dense,
+        triton_grains,
         triton_history,
         triton_instance_norm,
         triton_level,
@@ -122,6 +128,10 @@ def triton_kernels() -> Kernels:
         convolve_to_pcm=Twins(triton_pcm.conv_to_pcm, plain.convolve_to_pcm),
         sample=Twins(triton_noise.sample, plain.sample),
         remember=Twins(triton_history.remember, plain.remember),
+        spread=Twins(triton_history.spread, plain.spread),
+        filtered=Twins(triton_history.filtered, plain.filtered),
+        rectangular=Twins(triton_grains.rectangular, plain.rectangular),
+        overlap_add=Twins(triton_grains.overlap_add, plain.overlap_add),
         snake_convolve=Twins(triton_causal_conv.snake_conv, plain.snake_convolve),
         keep_past=Twins(triton_causal_conv.keep_past, plain.keep_past),
         attend_window=Twins(triton_window_attention.window_attention, plain.attend_window),

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from evenvox.engine.kernels.conv import shifted
+from evenvox.engine.kernels.layers import LayerNorm
 
 TIMELINE_COLUMNS = 5
 
@@ -68,7 +69,32 @@ class History(NamedTuple):
         return torch.where(self.exists(timeline, lag), x, 0)
 
 
+class Filter(NamedTuple):
+    """A convolution of each channel by itself, then a norm."""
+
+    taps: Tensor
+    """[taps, channels]"""
+    bias: Tensor
+    norm: LayerNorm
+    offset: Tensor
+    """For the input, which goes on as a residual."""
+
+
 Remember = Callable[[History, Tensor, Tensor], None]
+Spread = Callable[[History, Tensor, Tensor], Tensor]
+Filtered = Callable[[History, Tensor, Tensor, Filter], tuple[Tensor, Tensor]]
+
+
+def spread(history: History, x: Tensor, timeline: Tensor) -> Tensor:
+    """[rows, taps * channels], in the type of the rings."""
+    return torch.cat(history.taps(x.to(history.rings.dtype), timeline), 1)
+
+
+def filtered(history: History, x: Tensor, timeline: Tensor, by: Filter) -> tuple[Tensor, Tensor]:
+    """The output in the type of the rings, and the input, which is as late, plus the offset."""
+    taps = history.taps(x, timeline)
+    summed = sum((tap * weight for tap, weight in zip(taps, by.taps, strict=True)), by.bias)
+    return by.norm(summed).to(history.rings.dtype), taps[len(taps) // 2] + by.offset
 
 
 def remember(history: History, x: Tensor, timeline: Tensor) -> None:

@@ -1,11 +1,11 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
-"""`remember` in one kernel, which touches only the rows that are kept."""
+"""`remember`, which touches only the rows that are kept, `spread` and `filtered`: a program for each row."""
 
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from evenvox.engine.kernels.history import History
+from evenvox.engine.kernels.history import Filter, History
 
 
 @triton.jit
@@ -31,26 +31,61 @@ def remember(history: History, x: Tensor, timeline: Tensor) -> None:
 
 
 @triton.jit
-def filter_kernel(
-    x, rings, timeline, delay, filters, bias, gain, shift, offset, normed, centre, rows, epsilon,
-    TAPS: tl.constexpr, DILATION: tl.constexpr, CHANNELS: tl.constexpr, COLUMNS: tl.constexpr, BLOCK_ROWS: tl.constexpr,
+def read_tap(x, rings, entry, late, lag, channels, SPAN: tl.constexpr, CHANNELS: tl.constexpr):
+    """What this program's row reads `lag` frames back, and whether that lies within its stream."""
+    then, slot, start, length = tl.load(entry) - lag, tl.load(entry + 1), tl.load(entry + 2), tl.load(entry + 4)
+    exists = (channels < CHANNELS) & (then >= late) & (then - late < length)
+    new = tl.load(x + (tl.program_id(0) - lag) * CHANNELS + channels, exists & (then >= start), other=0.0)
+    kept = tl.load(rings + (slot * SPAN + then % SPAN) * CHANNELS + channels, exists & (then < start), other=0.0)
+    return new.to(tl.float32) + kept.to(tl.float32), exists
+
+
+@triton.jit
+def spread_kernel(
+    x, rings, delay, timeline, timeline_stride, out,
+    SPAN: tl.constexpr, DILATION: tl.constexpr, CHANNELS: tl.constexpr, BLOCK_CHANNELS: tl.constexpr,
 ):  # fmt: skip
-    SPAN: tl.constexpr = (TAPS - 1) * DILATION
-    row = tl.minimum(tl.program_id(0) * BLOCK_ROWS + tl.arange(0, BLOCK_ROWS), rows - 1)[:, None]
-    channels, entry = tl.arange(0, CHANNELS)[None, :], timeline + row * COLUMNS
-    time, slot, start, length = tl.load(entry), tl.load(entry + 1), tl.load(entry + 2), tl.load(entry + 4)
-    late = tl.load(delay)
-    filtered = tl.zeros((BLOCK_ROWS, CHANNELS), tl.float32) + tl.load(bias + channels)
+    TAPS: tl.constexpr = SPAN // DILATION + 1
+    row, channels, late = tl.program_id(0), tl.arange(0, BLOCK_CHANNELS), tl.load(delay)
+    entry = timeline + row * timeline_stride
     for number in tl.static_range(TAPS):
-        lag = SPAN - number * DILATION
-        then = time - lag
-        exists = (then >= late) & (then - late < length)
-        tap = tl.load(x + (row - lag) * CHANNELS + channels, exists & (then >= start), other=0.0)
-        kept = rings + (slot * SPAN + then % SPAN) * CHANNELS + channels
-        tap += tl.load(kept, exists & (then < start), other=0.0).to(tl.float32)
-        filtered += tap * tl.load(filters + number * CHANNELS + channels)
-        if number == TAPS // 2:
-            tl.store(centre + row * CHANNELS + channels, tap + tl.load(offset + channels))
-    filtered -= tl.sum(filtered, 1, keep_dims=True) / CHANNELS
-    filtered *= tl.rsqrt(tl.sum(filtered * filtered, 1, keep_dims=True) / CHANNELS + epsilon)
-    tl.store(normed + row * CHANNELS + channels, filtered * tl.load(gain + channels) + tl.load(shift + channels))
+        tap, _ = read_tap(x, rings, entry, late, SPAN - number * DILATION, channels, SPAN, CHANNELS)
+        tl.store(out + (row * TAPS + number) * CHANNELS + channels, tap, channels < CHANNELS)
+
+
+def spread(history: History, x: Tensor, timeline: Tensor) -> Tensor:
+    rows, channels = x.shape
+    out = history.rings.new_empty(rows, len(history.lags) * channels)
+    spread_kernel[(rows,)](
+        x.contiguous(), history.rings, history.delay, timeline, timeline.stride(0), out,
+        history.span, history.dilation, channels, triton.next_power_of_2(channels), num_warps=1,
+    )  # fmt: skip
+    return out
+
+
+@triton.jit
+def filter_kernel(
+    x, rings, delay, timeline, timeline_stride, taps, bias, gain, shift, epsilon, offset, out, residual,
+    SPAN: tl.constexpr, DILATION: tl.constexpr, CHANNELS: tl.constexpr,
+):  # fmt: skip
+    row, channels, late = tl.program_id(0), tl.arange(0, CHANNELS), tl.load(delay)
+    entry = timeline + row * timeline_stride
+    summed, centre = tl.load(bias + channels), tl.load(offset + channels)
+    for number in tl.static_range(SPAN // DILATION + 1):
+        tap, _ = read_tap(x, rings, entry, late, SPAN - number * DILATION, channels, SPAN, CHANNELS)
+        summed += tap * tl.load(taps + number * CHANNELS + channels)
+        if 2 * number * DILATION == SPAN:
+            centre += tap
+    summed -= tl.sum(summed) / CHANNELS
+    summed *= tl.rsqrt(tl.sum(summed * summed) / CHANNELS + epsilon)
+    tl.store(out + row * CHANNELS + channels, summed * tl.load(gain + channels) + tl.load(shift + channels))
+    tl.store(residual + row * CHANNELS + channels, centre)
+
+
+def filtered(history: History, x: Tensor, timeline: Tensor, by: Filter) -> tuple[Tensor, Tensor]:
+    out, residual = history.rings.new_empty(x.shape), x.new_empty(x.shape)
+    filter_kernel[(len(x),)](
+        x.contiguous(), history.rings, history.delay, timeline, timeline.stride(0), by.taps, by.bias, *by.norm,
+        by.offset, out, residual, history.span, history.dilation, x.shape[1], num_warps=2, enable_fp_fusion=True,
+    )  # fmt: skip
+    return out, residual

@@ -52,3 +52,9 @@ def _optional(purpose: str) -> Iterator[None]:
         yield
     except Exception as error:
         log.warning("Cannot %s with torch %s: %r", purpose, torch.__version__, error)
+
+
+def linear_gelu(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
+    """One kernel on a GPU, whose GELU is then the approximation by tanh: within half precision's rounding."""
+    assert bias is not None
+    return torch._addmm_activation(bias, x, weight.T, use_gelu=True)

@@ -21,18 +21,20 @@ from evenvox.engine.autoregressive import (
     triton_picking,
     triton_product,
     triton_sampling,
+    triton_seats,
 )
 from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.fused_layer import FusedLayers
-from evenvox.engine.kernels import triton_level, triton_lstm
 from evenvox.engine.autoregressive.matrices import Fp8, Full, Int4
-from evenvox.engine.kernels.attention import Paged, triton_paged, triton_short
+from evenvox.engine.autoregressive.seats import Seating
+from evenvox.engine.kernels import triton_level, triton_lstm
+from evenvox.engine.kernels.attention import Bounds, Paged, triton_paged, triton_prefill, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 from evenvox.engine.kernels.branches import Branches, Layer
 from evenvox.engine.kernels.causal_conv import SnakeConv
 from evenvox.engine.kernels.choice import triton_kernels
 from evenvox.engine.kernels.conv import Conv
-from evenvox.engine.kernels.history import History
+from evenvox.engine.kernels.history import Filter, History
 from evenvox.engine.kernels.layers import LayerNorm
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.twins import Twins
@@ -107,6 +109,21 @@ def piper_launches(kernels, capability):
         yield f"level {channels}", Twins(triton_level.side_by_side, lambda *_: None), (x, convs, x, mask, True, 0.1)
 
 
+def chattts_launches(kernels, timeline, capability):
+    x, history, ones = torch.ones(32, 512), History(halves(13, 512), 12, 2, timeline[0]), torch.ones(512)
+    yield "spread", kernels.spread, (history, x, timeline)
+    yield "filtered", kernels.filtered, (history, x, timeline, Filter(x, ones, LayerNorm(ones, ones), ones))
+    yield "rectangular", kernels.rectangular, (x, torch.float16)
+    yield "overlap", kernels.overlap_add, (history, x.half(), timeline, ones.view(4, -1))
+    cache = SimpleNamespace(page_size=32, tokens=timeline, hidden=x.half())
+    seating = Seating(cache, SimpleNamespace(table=x.half(), has_queue=True), timeline[0, :4], 4, 16)
+    yield "begin", Twins(triton_seats.begin_step, lambda *_: None), (seating, timeline)
+    yield "end", Twins(triton_seats.end_step, lambda *_: None), (seating, timeline, x.half(), timeline, timeline)
+    width, cells = 128 if capability > 75 else 16, timeline[:, 0]  # without tensor cores it is slow to compile
+    tensors = halves(2, 4, width), halves(2, 4, width), Paged(halves(1, 4, 32, width)), cells, cells
+    yield "prefill", Twins(triton_prefill.prefill, lambda *_: None), (*tensors, Bounds(cells, cells, 2, 2))
+
+
 def launches(capability):
     """Each kernel in the shape that needs the most of a card."""
     kernels = triton_kernels.__wrapped__()
@@ -146,6 +163,7 @@ def launches(capability):
     yield from piper_launches(kernels, capability)
     history, timeline = History(halves(13, 384), 12, 2, torch.zeros(1)), torch.zeros(32, 5, dtype=torch.int32)
     yield "history", kernels.remember, (history, torch.ones(32, 384), timeline)
+    yield from chattts_launches(kernels, timeline, capability)
 
     for channels in (192, 768) if capability > 75 else (16,):
         x, past = halves(32, 128, channels), halves(2, 6, channels)
@@ -155,16 +173,17 @@ def launches(capability):
     window = History(halves(72, 2048), 71, 1, torch.zeros(1))
     yield "window", kernels.attend_window, (halves(32, 3072), window, timeline, torch.ones(72, 2, 32))
 
+    paged = partial(triton_paged.decode, capability=capability)
     narrow = torch.float8_e4m3fn if capability == 89 else torch.int8
     for group, width, kind in [(4, 128, torch.float16), (1, 64, narrow)]:
         cache = Paged(halves(1, 4, 32, width).to(kind), None if kind is torch.float16 else halves(1, 4, 32))
         tensors = halves(2, 2 * group, width), halves(2, 4, width), cache, timeline[:2], timeline[:2, 0]
-        yield f"paged {width} {kind}", Twins(triton_paged.decode, lambda *_: None), tensors
+        yield f"paged {width} {kind}", Twins(paged, lambda *_: None), tensors
     for group, width in [(4, 128), (1, 64)]:
         keys = torch.ones(1, 2, 32, width, dtype=torch.int8)
         cache = Paged(keys, halves(1, 4, 32), keys[..., : width // 2])
         tensors = halves(2, 2 * group, width), halves(2, 4, width), cache, timeline[:2], timeline[:2, 0]
-        yield f"paged {width} k8v4", Twins(triton_paged.decode, lambda *_: None), tensors
+        yield f"paged {width} k8v4", Twins(paged, lambda *_: None), tensors
 
     # A model that overflows float16.
     wide = torch.bfloat16 if capability > 75 else torch.float32
@@ -180,7 +199,7 @@ def launches(capability):
         yield "few rows", Twins(few_layers, lambda: None), ()
     if capability == 89:
         tensors = qkv.view(2, 4, 128), qkv.view(2, 4, 128), Paged(qkv.new_ones(1, 4, 32, 128).to(narrow), qkv)
-        yield "wide paged", Twins(triton_paged.decode, lambda *_: None), (*tensors, timeline[:2], timeline[:2, 0])
+        yield "wide paged", Twins(paged, lambda *_: None), (*tensors, timeline[:2], timeline[:2, 0])
 
 
 compiled, replaced = [], {}

@@ -23,7 +23,7 @@ class Network:
     def __init__(self, decoder: Weights, vocos: Weights, slots: int, runtime: Runtime) -> None:
         chain, backbone = Chain(slots, runtime), vocos.under("backbone")
         self._layers = [*_decoder_layers(chain, decoder), *_backbone_layers(chain, backbone)]
-        self._grains = Grains(layer_norm(backbone, "final_layer_norm"), vocos.linear("head.out"), runtime)
+        self._grains = Grains(layer_norm(backbone, "final_layer_norm"), vocos.under("head.out"), runtime)
         self._overlap_add = OverlapAdd(chain)
         self.delay = chain.delay
         """The frames by which the samples trail the input."""

@@ -1,5 +1,6 @@
 """The incremental vocoder equals the `chattts` package's whole decoding, however a stream is cut and batched."""
 
+from functools import partial
 from itertools import accumulate, pairwise, zip_longest
 
 import numpy as np
@@ -7,7 +8,8 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from evenvox.engine.kernels import history, triton_history
+from evenvox.engine.kernels import grains, history, triton_grains, triton_history
+from evenvox.engine.kernels.layers import LayerNorm
 from evenvox.engine.models.chattts.vocoder import Codes, VocoderStage
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
@@ -148,16 +150,34 @@ def test_only_a_retry_runs_codes_again(stage, monkeypatch):
         assert snr_db(*vocoded(stage, pieces), whole(pieces)) > EXACT_DB
 
 
-@pytest.mark.parametrize(("channels", "span"), [(512, 12), (100, 6), (384, 2)])
-def test_remember_kernel_equals_the_plain_one(channels, span):
+@pytest.mark.parametrize(("channels", "span", "dilation"), [(512, 12, 2), (104, 6, 1), (384, 2, 1)])
+def test_the_history_kernels_equal_the_plain_ones(channels, span, dilation):
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    pieces = np.array([(2, 0, 20, 20), (0, 7, 8, 8), (3, 31, 36, 32)], np.int32)
-    timeline, x = torch.from_numpy(history.timeline_of(pieces, 32)).to(device), torch.randn(32, channels, device=device)
-    rings = torch.randn(SLOTS * span + 1, channels, device=device).half()
-    actual, expected = (history.History(rings.clone(), span, 1, timeline.new_zeros(1)) for _ in range(2))
+    draw = partial(torch.randn, device=device)
+    pieces = np.array([(2, 0, 20, 20), (0, 7, 8, 8), (3, 31, 40, 32)], np.int32)
+    timeline, x = torch.from_numpy(history.timeline_of(pieces, 32)).to(device), draw(32, channels)
+    rings = draw(SLOTS * span + 1, channels).half()
+    actual, expected = (history.History(rings.clone(), span, dilation, timeline.new_full([1], 3)) for _ in range(2))
+    assert torch.equal(triton_history.spread(actual, x, timeline), history.spread(expected, x, timeline))
+    if channels == 512:
+        by = history.Filter(draw(7, channels), draw(channels), LayerNorm(*draw(2, channels)), draw(channels))
+        outputs = triton_history.filtered(actual, x, timeline, by), history.filtered(expected, x, timeline, by)
+        assert all(snr_db(ours.cpu(), plain.cpu()) > 70 for ours, plain in zip(*outputs, strict=True))
     triton_history.remember(actual, x, timeline)
     history.remember(expected, x, timeline)
     assert torch.equal(actual.rings[:-1], expected.rings[:-1])
+
+
+def test_the_inverse_transforms_kernels_equal_the_plain_ones():
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    polar = 3 * torch.randn(5, 2 * 520, device=device)
+    assert snr_db(*(each.rectangular(polar, torch.half).cpu() for each in (triton_grains, grains))) > 70
+    pieces = np.array([(2, 0, 6, 4), (0, 7, 9, 9)], np.int32)
+    timeline, x = torch.from_numpy(history.timeline_of(pieces, 8)).to(device), torch.randn(8, 64, device=device).half()
+    past = history.History(torch.randn(SLOTS * 3 + 1, 64).to(x), 3, 1, timeline.new_zeros(1))
+    power = 0.5 + torch.rand(4, 16, device=device)
+    ours, plain = (each.overlap_add(past, x, timeline, power).int() for each in (triton_grains, grains))
+    assert (ours - plain).abs().max() <= 1
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
