@@ -25,6 +25,12 @@ def fp8_product(left: Tensor, right: Tensor, scale: Tensor, dtype: torch.dtype) 
     return torch._scaled_mm(left, right, scale, scale, out_dtype=dtype)
 
 
+def linear_gelu(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """One kernel on a GPU, whose GELU is then the approximation by tanh: within half precision's rounding."""
+    assert bias is not None
+    return torch._addmm_activation(bias, x, weight.T, use_gelu=True)
+
+
 def watch_blocks(count: Callable[[], None]) -> None:
     with _optional("count compiled blocks"):
         torch._dynamo.callback.on_compile_start(lambda *_: count())
@@ -34,7 +40,8 @@ def watch_kernels(count: Callable[[], None]) -> None:
     with _optional("count compiled kernels"):
         import triton
 
-        triton.knobs.runtime.jit_post_compile_hook = lambda *_, **__: count()
+        # Not `jit_post_compile_hook`, which fails any launch whose constants Triton cannot write as JSON.
+        triton.knobs.compilation.listener = lambda **_: count()
 
 
 def end_compiler_processes() -> None:
@@ -52,9 +59,3 @@ def _optional(purpose: str) -> Iterator[None]:
         yield
     except Exception as error:
         log.warning("Cannot %s with torch %s: %r", purpose, torch.__version__, error)
-
-
-def linear_gelu(x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None) -> torch.Tensor:
-    """One kernel on a GPU, whose GELU is then the approximation by tanh: within half precision's rounding."""
-    assert bias is not None
-    return torch._addmm_activation(bias, x, weight.T, use_gelu=True)

@@ -15,7 +15,7 @@ from evenvox.engine.runtime import Runtime, internals, runtime
 def _own_callbacks(monkeypatch):
     """Or each test's runtime would go on counting the next one's compilations."""
     monkeypatch.setattr(torch._dynamo.callback_handler, "start_callbacks", [])
-    monkeypatch.setattr(triton.knobs.runtime, "jit_post_compile_hook", None)
+    monkeypatch.setattr(triton.knobs.compilation, "listener", None)
 
 
 def compiled_blocks(phase):
@@ -46,7 +46,7 @@ def test_a_block_compiles_once_for_all_sizes_and_voices_and_a_late_compilation_i
 
 
 def test_the_private_names_that_we_use_still_exist(caplog):
-    assert "jit_post_compile_hook" in vars(type(triton.knobs.runtime))  # setting an unknown one would pass
+    assert "listener" in vars(type(triton.knobs.compilation))  # setting an unknown one would pass
     internals.watch_blocks(lambda: None)
     internals.watch_kernels(lambda: None)
     internals.end_compiler_processes()
