@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 TORCH_STREAMS = 32  # of each priority
-COPY_PRIORITY = -2  # which no lane has, so that a stream for copies is never one that is being captured
+COPY_PRIORITY = -3  # beyond the most urgent lane's, so that a stream for copies is never one that is being captured
 LONG_COPY_BYTES = 2**20  # it then costs the device more than the host pays to put it aside
 
 
