@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import torch
 import triton
+import triton.language as tl
 from layers import RAGGED, WHOLE, two_layers
 from triton.backends.compiler import GPUTarget
 
@@ -60,6 +61,11 @@ def driver_of(capability):
     )
 
 
+@triton.jit
+def constants_kernel(y, VALUES: tl.constexpr):
+    tl.store(y, VALUES[0])
+
+
 def halves(*shape):
     return torch.ones(shape, dtype=torch.float16)
 
@@ -98,6 +104,7 @@ def few_layers():
 def piper_launches(kernels, capability):
     rows, mask = torch.zeros(4096, dtype=torch.int64), torch.ones(4096, dtype=torch.bool)
     yield "draw", kernels.sample, (halves(2, 384), rows, rows, halves(1))
+    yield "draw two", kernels.sample, (torch.ones(1, 4), rows, rows, torch.ones(1))
     if capability < 89:  # sm_75 does without them, and sm_86 has the same instructions and limits as sm_89
         return
     yield "enter", kernels.convolve, (halves(32, 192), Conv(halves(256, 7, 192)), 1, mask[:32], (halves(32, 256),))
@@ -210,5 +217,7 @@ for capability in SHARED_KIB:
     for name, twins, arguments in launches(capability):
         twins(*arguments)
         replaced[capability] += [name] * twins.replaced
-assert "kernel" in compiled
+compiled.clear()
+constants_kernel[(1,)](torch.ones(1), (tl.constexpr(1),))  # counting a kernel must not need its constants as JSON
+assert compiled == ["kernel"]
 print(json.dumps(replaced))

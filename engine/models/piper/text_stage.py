@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from evenvox.engine.kernels import noise
+from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.messages import Segment
 from evenvox.engine.models.piper.config import MAX_TOKENS
 from evenvox.engine.models.piper.networks import TextNetwork
@@ -17,6 +17,7 @@ from evenvox.engine.runtime.packing import end_to_end
 from evenvox.engine.stage import Stage
 
 MAX_TOKEN_FRAMES = 256  # bounds a segment's audio whatever the duration predictor makes of odd input
+NOISE_CHANNELS = 2
 
 
 class Text(NamedTuple):
@@ -47,6 +48,8 @@ class TextStage(Stage[Text, Encoded]):
         self._table = torch.zeros(5 * sizes[-1], dtype=torch.int64, device=runtime.device)
         self._priors = self._table.new_zeros(sizes[-1], len(network.encoder.prior.weight), dtype=runtime.half)
         self._frames = self._table.new_zeros(sizes[-1])
+        self._sample = Kernels.of(runtime).sample
+        self._standard_normal = torch.zeros(1, 2 * NOISE_CHANNELS, device=runtime.device)
         self._program = Program(runtime, self.lane, self._run, sizes)
         self.sizes = sizes
         self.buckets = self.measure(runtime.max_batch_seconds, at_least=longest)
@@ -77,7 +80,7 @@ class TextStage(Stage[Text, Encoded]):
         mask = tokens >= 0
         encoder, durations, noise_scale, length_scale = self._network
         hidden, self._priors[:size] = encoder(tokens, starts, ends, mask)
-        first, second = (noise.normal(keys, 2) * noise_scale).T.contiguous()[..., None]
+        first, second = self._sample(self._standard_normal, tokens.clamp(max=0), keys, noise_scale)
         frames = durations(hidden, speakers, (first, second), mask) * length_scale
         self._frames[:size] = frames.nan_to_num_(1).clamp_(1, MAX_TOKEN_FRAMES).ceil_()
 

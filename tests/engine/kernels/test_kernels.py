@@ -121,6 +121,14 @@ def test_the_sampling_kernel_draws_the_plain_ones_noise():
     assert not actual[:, rows < 0].any()
 
 
+def test_a_draw_from_a_standard_prior_is_the_scaled_noise_to_float32_accuracy():
+    keys = -torch.arange(700) - 2**61
+    arguments = torch.zeros(1, 4), torch.zeros_like(keys), keys, torch.tensor([0.8])
+    expected = 0.8 * noise.normal(keys, 2).T[..., None]
+    assert torch.equal(noise.sample(*arguments), expected)
+    assert snr_db(triton_noise.sample(*(each.to(DEVICE) for each in arguments)).cpu(), expected) > 110
+
+
 @pytest.mark.parametrize("width", [48, 96])
 def test_attention_kernels_equal_the_plain_one_to_float32_accuracy(width):
     lengths = torch.tensor([70, 1, 1, 3, 41])
