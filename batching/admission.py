@@ -62,14 +62,8 @@ class Gate:
     came its way, fall ever further behind, and hold the room that the others were waiting for.
     """
 
-    def __init__(self, tight_until: MutableSequence[float] | None = None) -> None:
-        self._tight_until, self._asked_at = tight_until or [0.0], 0.0
-
-    def tight_seconds(self, now: float) -> float:
-        """How much longer nobody may wait. Once that is over, it empties the cell."""
-        if 0 < self._tight_until[0] <= now:
-            self._tight_until[0] = 0.0
-        return max(self._tight_until[0] - now, 0.0)
+    def __init__(self, tight_until: MutableSequence[float]) -> None:
+        self._tight_until, self._asked_at = tight_until, 0.0
 
     def judge(self, newcomer: Newcomer, line_seconds: float, now: float) -> Literal["start", "wait"] | Reason:
         """`line_seconds` is how long there has been somebody waiting."""
@@ -77,7 +71,7 @@ class Gate:
         lull_seconds, self._asked_at = now - self._asked_at, now
         if not load.backlog_seconds and lull_seconds > min(LULL_SECONDS, model.queue_seconds):
             self._tight_until[0] = 0.0
-        is_tight = self.tight_seconds(now) > 0
+        is_tight = now < self._tight_until[0]
         if not (obstacle := newcomer.obstacle(burst=not is_tight)):
             return "start"
         if lasting := newcomer.lasting_obstacle():

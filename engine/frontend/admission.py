@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from evenvox.batching.admission import Gate, Kind, Newcomer, Reason
@@ -35,6 +35,10 @@ class Applicant(Protocol):
     @property
     def kind(self) -> Kind: ...
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether another model has admitted it. It may then have to wait, but is never refused."""
+
     def start(self) -> None:
         """Its wait is over. It must take its share of the ledger at once."""
 
@@ -51,14 +55,14 @@ def overloaded(reason: str, backlog_seconds: float = 0.0) -> SpeechError:
 class Admission:
     """One front end's. Unless it is `refusing`, everybody starts at once, and queues in the workers."""
 
-    def __init__(self, refusing: bool, gates: Sequence[Gate]) -> None:
-        self._refusing, self._gates = refusing, gates
-        self._line: dict[Applicant, float] = {}
-        """Oldest first, each with the time at which it gives up."""
+    def __init__(self, refusing: bool, gates: Sequence[Gate], is_unloaded: Callable[[], bool]) -> None:
+        self._refusing, self._gates, self._is_unloaded = refusing, gates, is_unloaded
+        self._line: dict[Applicant, tuple[float, float]] = {}
+        """Oldest first, each with when it joined and how long it will wait."""
         self._line_since = 0.0
+        """No wait counts from before this. A wake may take minutes, and says nothing about the load."""
         self._cleared: tuple[Ticket, Newcomer, float] | None = None
         """The latest to be checked, if it could start, with what it saw and when that lapses."""
-        self._watched: set[Gate] = set()
         self._timer: asyncio.TimerHandle | None = None
         for reason in REFUSALS:
             metrics.REFUSALS.labels(reason)  # shown at zero
@@ -72,12 +76,10 @@ class Admission:
             cleared, newcomer, lapses_at = self._cleared
             if cleared is ticket and now < lapses_at and not Newcomer(kind, *newcomer[1:]).obstacle():
                 return True
-        newcomer, gate = ticket.as_newcomer(kind), self._gates[ticket.model]
-        verdict = gate.judge(newcomer, now - self._line_since if self._line else 0.0, now)
+        newcomer = ticket.as_newcomer(kind)
+        verdict = self._gates[ticket.model].judge(newcomer, now - self._line_since if self._line else 0.0, now)
         self._cleared = (ticket, newcomer, now + CLEARED_SECONDS) if verdict == "start" else None
         if verdict != "start" and verdict != "wait":
-            if gate not in self._watched:
-                self._watch(gate)
             raise _refusal_of(newcomer, verdict)
         return verdict == "start"
 
@@ -85,22 +87,26 @@ class Admission:
         """As `check`, but one that must wait joins the line, where it stays until it starts, fails or leaves."""
         if self._line:
             self._call_line()
-        if self.check(applicant.ticket, applicant.kind):
+        ticket, kind = applicant.ticket, applicant.kind
+        if self._has_room(ticket, kind) if applicant.has_begun else self.check(ticket, kind):
             self._cleared = None
             return True
-        now, ahead_seconds = time.monotonic(), applicant.ticket.as_newcomer(applicant.kind).load.backlog_seconds
+        now, ahead_seconds = time.monotonic(), ticket.as_newcomer(kind).load.backlog_seconds
         self._line_since = self._line_since if self._line else now
-        self._line[applicant] = now + PATIENCE_SECONDS + 3 * ahead_seconds
+        self._line[applicant] = now, PATIENCE_SECONDS + 3 * ahead_seconds
         self._poll_soon()
         return False
 
     def leave(self, applicant: Applicant) -> None:
         self._line.pop(applicant, None)
 
+    def _has_room(self, ticket: Ticket, kind: Kind) -> bool:
+        return not (self._refusing and ticket.as_newcomer(kind).obstacle())
+
     def _call_line(self) -> None:
         """Starts whoever can, oldest first. One that cannot holds up only those of its own model and kind."""
         held_up: set[tuple[int, Kind]] = set()
-        for applicant, give_up_at in list(self._line.items()):
+        for applicant, (joined_at, patience_seconds) in list(self._line.items()):
             if (key := (applicant.ticket.model, applicant.kind)) in held_up:
                 continue
             newcomer = applicant.ticket.as_newcomer(applicant.kind)
@@ -108,18 +114,11 @@ class Admission:
                 del self._line[applicant]
                 self._cleared = None
                 applicant.start()
-            elif newcomer.lasting_obstacle() or time.monotonic() > give_up_at:
-                applicant.fail(_refusal_of(newcomer, obstacle))
+            elif newcomer.lasting_obstacle() or time.monotonic() > max(joined_at, self._line_since) + patience_seconds:
+                if not applicant.has_begun:
+                    applicant.fail(_refusal_of(newcomer, obstacle))
             elif obstacle != "connection":
                 held_up.add(key)
-
-    def _watch(self, gate: Gate) -> None:
-        """Until it is no longer tight, so that it leaves nothing on the board even if nobody comes."""
-        if seconds := gate.tight_seconds(time.monotonic()):
-            self._watched.add(gate)
-            asyncio.get_running_loop().call_later(seconds, self._watch, gate)
-        else:
-            self._watched.discard(gate)
 
     def _poll_soon(self) -> None:
         if self._line and not self._timer:
@@ -127,6 +126,8 @@ class Admission:
 
     def _poll(self) -> None:
         self._timer = None
+        if self._is_unloaded():
+            self._line_since = time.monotonic()
         self._poll_soon()
         self._call_line()
 

@@ -1,7 +1,7 @@
 """The table in shared memory in which front ends add up what they ask of the workers.
 
 A row has the work that its front end has placed on each worker, and then its `Demand` for each model.
-The last row is everybody's, with a cell for each model's `Gate`. An idle server's board is all zeros.
+The last row is everybody's, with a cell for each model's `Gate`.
 """
 
 from typing import NamedTuple, Self, cast
@@ -16,6 +16,11 @@ from evenvox.batching.admission import Gate
 def board_shape(front_ends: int, models: int, workers: int) -> tuple[int, ...]:
     """Each front end writes one row, which is to be zeroed when it ends."""
     return front_ends + 1, workers + models * len(Demand._fields)
+
+
+def rows_on(board: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The front ends' own, which are all zeros on an idle server."""
+    return board[:-1]
 
 
 def gates_on(board: NDArray[np.int64]) -> list[Gate]:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from evenvox.batching.admission import Gate, Kind, shares_of_limits
+from evenvox.batching.admission import shares_of_limits
 from evenvox.engine.frontend.admission import Admission
-from evenvox.engine.frontend.board import Columns, board_shape, gates_on
+from evenvox.engine.frontend.board import Columns, board_shape, gates_on, rows_on
 from evenvox.engine.frontend.catalog import Catalog
 from evenvox.engine.frontend.follower import Follower
-from evenvox.engine.frontend.ledger import Ledger, Ticket
+from evenvox.engine.frontend.ledger import Ledger
 from evenvox.engine.frontend.link import Link
 from evenvox.engine.frontend.pool import WorkerPool
 from evenvox.engine.frontend.scribes import Scribes
@@ -19,17 +19,6 @@ from evenvox.engine.models.card import Card
 from evenvox.engine.processes.rest import Rest
 from evenvox.engine.voices.noticeboard import Noticeboard
 from evenvox.engine.voices.shelf import Shelf
-
-
-class _AdmissionWhileLoaded(Admission):
-    """A wake takes longer than any line may stand, so everybody is let in to wait for it."""
-
-    def __init__(self, refusing: bool, gates: Sequence[Gate], pool: WorkerPool) -> None:
-        super().__init__(refusing, gates)
-        self._pool = pool
-
-    def check(self, ticket: Ticket, kind: Kind) -> bool:
-        return self._pool.is_unloaded or super().check(ticket, kind)
 
 
 class FrontEnd:
@@ -65,11 +54,11 @@ class FrontEnd:
         models, workers = self.follower.shelf.architectures, len(addresses)
         if board is None:
             board = np.zeros(board_shape(1, len(models), workers), np.int64)
-        rows = board[:-1]
+        rows = rows_on(board)
         self.ledger = Ledger(models, Columns.of(rows[:, workers:], row))
         rest = rest or Rest.of(np.zeros(Rest.shape(len(rows)), np.int64))
         self.pool = WorkerPool(addresses, self.ledger, Columns.of(rows[:, :workers], row), rest, row, link)
-        self.admission = _AdmissionWhileLoaded(refusing, gates_on(board), self.pool)
+        self.admission = Admission(refusing, gates_on(board), lambda: self.pool.is_unloaded)
 
     async def follow(self, noticeboard: Noticeboard, row: int) -> None:
         """Serves whatever is posted there, for as long as this runs."""

@@ -56,6 +56,10 @@ class Requester(ABC):
         return self._state == "waiting" or self._in_progress > 0
 
     @property
+    def has_begun(self) -> bool:
+        return self._segments > 0
+
+    @property
     @abstractmethod
     def kind(self) -> Kind: ...
 
@@ -128,9 +132,9 @@ class Requester(ABC):
         self.ticket = ticket
 
     def _apply(self) -> bool:
-        """Each model admits it at its first phrase. Those known at the outset may refuse it before any audio."""
+        """Each model admits it at its first phrase. Only those known at the outset may refuse it, before any audio."""
         admission, cast = self._front_end.admission, self._script.reading.cast
-        if not self._admitted:
+        if not self.has_begun:
             for ticket in {self._tickets.of(role.card) for role in cast.roles.values() if role is not cast.lead}:
                 admission.check(ticket, self.kind)
         self._admitted.add(self.ticket)

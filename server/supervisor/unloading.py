@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from evenvox.engine.frontend.board import rows_on
 from evenvox.engine.processes.rest import Rest
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ class Unloader:
     """Call `tend` several times a second."""
 
     def __init__(self, seconds: float, workers: Sequence[Sleeper], rest: Rest, board: NDArray[np.int64]) -> None:
-        self._seconds, self._workers, self._rest, self._board = seconds, workers, rest, board
+        self._seconds, self._workers, self._rest, self._rows = seconds, workers, rest, rows_on(board)
         self._asked, self._used_at, self._are_asleep = 0, 0.0, False
 
     def tend(self, now: float) -> None:
@@ -54,7 +55,7 @@ class Unloader:
     def _have_been_used(self) -> bool:
         """The board also has the listeners who are between sentences."""
         before, self._asked = self._asked, int(self._rest.asked.sum())
-        return self._asked != before or bool(self._rest.held.any() or self._board.any())
+        return self._asked != before or bool(self._rest.held.any() or self._rows.any())
 
     def _unload(self, now: float) -> None:
         """The last look is taken while they stand still, so none has begun a sentence that it could not resume."""

@@ -12,7 +12,7 @@ def load(capacity, sentences=0, waiting=0, **demand):
 
 
 def verdict(capacity, *, kind="long", own=NOTHING, gate=None, line_seconds=0.0, now=0.0, **demand):
-    return (gate or Gate()).judge(Newcomer(kind, capacity, load(capacity, **demand), own), line_seconds, now)
+    return (gate or Gate([0.0])).judge(Newcomer(kind, capacity, load(capacity, **demand), own), line_seconds, now)
 
 
 def test_an_idle_server_starts_a_request_even_if_it_is_slower_than_real_time():
@@ -49,7 +49,7 @@ def test_fewer_may_join_a_line_that_has_stood_for_a_while():
 
 
 def test_once_the_line_overflows_the_queue_is_kept_short_for_a_while():
-    gate = Gate()
+    gate = Gate([0.0])
     assert [verdict(GPU, gate=gate, sentences=count) for count in (800, 900)] == ["start", "queue"]
     assert [verdict(GPU, gate=gate, now=0.5, sentences=count) for count in (270, 290)] == ["start", "queue"]
     assert verdict(GPU, gate=gate, now=1.6, sentences=800) == "start"
@@ -57,7 +57,7 @@ def test_once_the_line_overflows_the_queue_is_kept_short_for_a_while():
 
 def test_an_overflow_is_forgotten_after_a_lull_but_not_in_a_chance_moment_of_idleness():
     for idle_at, expected in ((0.1, "queue"), (1.1, "wait")):
-        gate = Gate()
+        gate = Gate([0.0])
         assert verdict(CPU, gate=gate, sentences=9, waiting=64) == "queue"
         assert verdict(CPU, gate=gate, now=idle_at) == "start"
         assert verdict(CPU, gate=gate, now=idle_at, sentences=9) == expected
@@ -68,7 +68,7 @@ def test_listeners_leave_less_room_for_a_queue():
 
 
 def test_one_connection_gets_half_and_its_refusal_costs_the_others_nothing():
-    gate = Gate()
+    gate = Gate([0.0])
     for demand in ({"sentences": 3, "waiting": 32}, {"listeners": 8, "lasting": 8}):
         assert verdict(CPU, gate=gate, own=load(CPU, **demand), **demand) == "connection"
         assert verdict(CPU, gate=gate, **demand) == "start"

@@ -13,7 +13,7 @@ import numpy as np
 
 from evenvox.batching import Buckets, Playback, Ramp, ladder
 from evenvox.engine.errors import SpeechError
-from evenvox.engine.frontend.board import board_shape
+from evenvox.engine.frontend.board import board_shape, rows_on
 from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.messages import Audio, Hello
@@ -258,8 +258,7 @@ class Simulation:
                 await front_end.pool.ready.wait()
             await asyncio.sleep(0.01)
             result = await scenario(self)
-            assert not self.board[:-1].any()
-            await asyncio.sleep(3600 * self.board.any())  # in which the gates open again
+            assert not rows_on(self.board).any()
             return result
 
         loop = asyncio.SelectorEventLoop(self.clock)
@@ -268,7 +267,7 @@ class Simulation:
         with patch("time.monotonic", lambda: self.clock.now), asyncio.Runner(loop_factory=lambda: loop) as runner:
             result = runner.run(main())
         assert not errors
-        assert not self.board.any()
+        assert not rows_on(self.board).any()
         assert not self.rest.held.any()
         return result
 

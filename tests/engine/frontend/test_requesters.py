@@ -9,7 +9,7 @@ from evenvox.batching.admission import FILE_ROOMS
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.options import Options
-from support.simulation import KOKORO_ON_CPU, PIPER_ON_CPU, SMALL_GPU, Costs, Simulation, Voice
+from support.simulation import KOKORO_ON_CPU, PIPER_ON_CPU, SMALL_GPU, Costs, Crowd, Simulation, Voice
 
 LARGE_GPU = Costs((4096, 1e-3, 5e-7), (6144, 0.7e-3, 5e-7))
 
@@ -160,9 +160,30 @@ def test_each_turn_of_a_dialogue_counts_against_its_own_model_and_keeps_its_leng
 
 def test_a_quick_first_voice_does_not_get_a_slow_one_past_admission():
     async def crowd(it):
-        return await asyncio.gather(*(it.say(f"Hello there. [voice:slow] {it.text(40)}") for _ in range(12)))
+        texts = [f"Hello there. [voice:slow] {it.text(40)}" for _ in range(7)]
+        together = asyncio.gather(*map(it.say, texts[1:]))
+        await asyncio.sleep(10)
+        return await it.say(texts[0]), Crowd(await together)
 
-    calls = Simulation({"quick": SMALL_GPU, "slow": KOKORO_ON_CPU}).run(crowd)
-    served = [heard for heard in calls if not heard.error]
-    assert 0 < len(served) < 4
-    assert all(heard.error.code == "overloaded" for heard in calls if heard.error)
+    late, begun = Simulation({"quick": SMALL_GPU, "slow": KOKORO_ON_CPU}).run(crowd)
+    assert (late.error.code, late.seconds) == ("overloaded", 0)
+    assert len(begun.served) == 6
+    ends = sorted(heard.last_audio for heard in begun.served)
+    assert ends[0] < 0.5 * ends[-1]  # they took turns
+
+
+@pytest.mark.parametrize(("stream", "count"), [(True, 100), (False, 400)])
+def test_a_dialogue_that_has_begun_is_not_refused_by_its_next_model(stream, count):
+    async def overtaken(it):
+        with Utterance(it.front_ends[0], Options(stream=stream)) as utterance:
+            utterance.add_text("Hello there. ")
+            utterance.flush()
+            await anext(chunks := utterance.chunks())
+            others = asyncio.ensure_future(it.burst(count, 2, voice="slow", stream=stream))
+            await asyncio.sleep(0.1)
+            utterance.add_text(f"[voice:slow] {it.text()}", end=True)
+            return sum([chunk.seconds async for chunk in chunks]), Crowd(await others)
+
+    seconds, others = Simulation({"quick": SMALL_GPU, "slow": KOKORO_ON_CPU}).run(overtaken)
+    assert seconds > 2.5
+    assert others.refused

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import patch
 
 import pytest
@@ -17,7 +18,7 @@ from evenvox.server.supervisor.children import TEND_SECONDS
 from evenvox.server.supervisor.unloading import Unloader
 from support.faults import children, has_ended
 from support.served import Socket, health, http, metric, post_speech, wait_until
-from support.simulation import PIPER_ON_CPU, Simulation, Voice
+from support.simulation import PIPER_ON_CPU, Crowd, Simulation, Voice
 from support.voices import JOHN
 
 IDLE_SECONDS = 5
@@ -105,6 +106,25 @@ def test_all_who_come_during_a_slow_wake_wait_for_it(stream):
     crowd = supervised(scenario, waking_seconds=150)
     assert not crowd.refused
     assert crowd.served[0].first_audio == pytest.approx(150, abs=10)
+
+
+def test_a_waking_server_takes_as_many_as_an_idle_one():
+    async def scenario(it, _, after_seconds):
+        await asyncio.sleep(after_seconds)
+        return Crowd(await it.burst(200))
+
+    idle, waking = (supervised(partial(scenario, after_seconds=each), 300) for each in (0, 2 * IDLE_SECONDS))
+    assert len(waking.served) == len(idle.served) == 64
+    assert all(heard.ended_after < 0.001 for heard in waking.refused)
+
+
+def test_a_gate_that_a_dead_front_end_left_tight_does_not_keep_the_workers():
+    async def scenario(it, sleeper):
+        it.board[-1, 0] = 1
+        await asyncio.sleep(2 * IDLE_SECONDS)
+        return sleeper.unloadings
+
+    assert supervised(scenario) == 1
 
 
 def test_a_silent_utterance_does_not_keep_the_workers_but_a_slow_listener_does():
