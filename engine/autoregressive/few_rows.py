@@ -27,7 +27,7 @@ def starts_early(runtime: Runtime) -> bool:
 
 def layers_of(layers: Sequence[Layer], norm: Tensor, rotations: Tensor, runtime: Runtime) -> "FewLayers | None":
     """None unless the card and the matrices suit them."""
-    if not (runtime.compiled and runtime.on_gpu and torch.cuda.get_device_capability() >= TENSOR_CORE_CAPABILITY):
+    if not (runtime.compiled and torch.cuda.get_device_capability() >= TENSOR_CORE_CAPABILITY):
         return None
     matrices = [each for layer in layers for each in (layer.qkv, layer.attended, layer.gate_up, layer.down)]
     if len(norm) > MOST_WIDTH or any(not isinstance(each, Full) or each.weight.shape[1] % STEP for each in matrices):

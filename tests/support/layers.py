@@ -16,13 +16,16 @@ RAGGED = SMALL | {"hidden_size": 144, "intermediate_size": 208, "num_attention_h
 WHOLE = SMALL | {"hidden_size": 256, "intermediate_size": 384, "num_attention_heads": 2}
 
 
-def two_layers(config, load, device):
+def random_tensors(config):
     torch.manual_seed(0)
-    tensors = {
+    return {
         name: (0.5 + torch.rand(shape[-1])) * (torch.randn(shape) / shape[1] ** 0.5 if shape[1:] else 1)
         for name, shape in llama_shapes(config).items()
     }
-    layers = Weights(tensors, torch.device(device), torch.float16).each("layers")
+
+
+def two_layers(config, load, device):
+    layers = Weights(random_tensors(config), torch.device(device), torch.float16).each("layers")
     return [Layer(layer, Heads(*llama_heads(config)), 1e-6, load) for layer in layers]
 
 
