@@ -33,7 +33,7 @@ CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
 FIRST_CODES = 6  # each adds a step to the wait for first audio
 MAX_CHUNK_CODES = 128
 LONGER_BATCHES = 1.5  # a step's fixed time is still a sixth of the usual limit
-CROWD = 400  # with more sentences under way, the device's time is worth more than a newcomer's
+MOST_TO_HURRY = 400  # with more sentences under way, the device's time is worth more than a newcomer's
 
 SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
 
@@ -118,7 +118,8 @@ class ChatTts(Model):
                 end = min(start + vocoder.max_codes, count)
                 piece = Codes(slot, self.engine.hidden_cells(sequence, end), start, last and end == count, hurried)
                 pcm = yield Step(vocoder, piece, vocoder.size(piece))
-                if len(pcm := pcm[heard - max(start - vocoder.look_ahead, 0) * SAMPLES_PER_CODE :]):
+                sent_early = heard - max(start - vocoder.look_ahead, 0) * SAMPLES_PER_CODE
+                if len(pcm := pcm[sent_early:]):
                     heard += len(pcm)
                     yield Audio.of(pcm)
             if last:
@@ -126,13 +127,13 @@ class ChatTts(Model):
             vocoded = count
 
     def _next_chunk(self, made: int, heard: int, lead_seconds: float) -> tuple[int, bool]:
-        """The codes to have for it, and whether to hurry the vocoder, which costs it the codes that are saved."""
+        """How many codes must exist for it, and whether to hurry the vocoder, which then runs some of them twice."""
         exact, short = self.vocoder.look_ahead, self.vocoder.short_look_ahead
         steps = self._ramp().size(heard + lead_seconds / CODE_SECONDS)
-        is_pressed = steps < 2 * (exact - short)
+        is_pressed = steps < 2 * (exact - short)  # a longer chunk can make up the full look-ahead
         if made:
             return made + steps, is_pressed and made - heard < exact
-        hurried = is_pressed and self._slots.used <= CROWD
+        hurried = is_pressed and self._slots.used <= MOST_TO_HURRY
         return (short if hurried else exact) + steps, hurried
 
     def _ramp(self) -> Ramp:

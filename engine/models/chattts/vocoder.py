@@ -27,7 +27,8 @@ from evenvox.engine.runtime.packing import end_to_end
 from evenvox.engine.stage import Stage
 
 FRAMES_PER_CODE = 2
-# A short look-ahead is one step more than the first that leaves a sample this exact. A step gains about 15 dB.
+# A short look-ahead is one step more than the first that leaves a sample this exact. With random weights, a
+# step gains about 15 dB.
 UNHEARD_DB, LOOK_AHEAD_STEP = 50, 4
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 
-from evenvox.batching import PagePool
+from evenvox.batching import PagePool, Ramp
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive import Sampling
 from evenvox.engine.autoregressive.seats import POSITION, PROMPT_LENGTH, SEED_HIGH, SEED_LOW
@@ -128,6 +128,21 @@ def test_a_seed_repeats_whether_streamed_or_whole_and_another_seed_differs():
     assert snr_db(audio_of(streamed), audio_of(whole)) >= 60
     assert not np.array_equal(codes_of(streamed), codes_of(other))
     assert Timing([len(audio_of(streamed))]) in streamed
+
+
+@pytest.mark.parametrize("beyond", [-3, 6, 7, 30, 130])
+def test_a_hurried_stream_starts_sooner_and_has_every_sample_once_with_no_seam(beyond, monkeypatch):
+    monkeypatch.setattr(model(), "_ramp", lambda: Ramp(6, 3, 128))
+    vocoder, pieces = model().vocoder, []
+    launch, count = vocoder.launch, vocoder.short_look_ahead + beyond
+    monkeypatch.setattr(vocoder, "launch", lambda given, bucket: pieces.extend(given) or launch(given, bucket))
+    streamed, whole = (
+        audio_of(*speak_together(model(), [request(card(), "hello world.", count, seed=1, lead_seconds=lead)]))
+        for lead in (0.0, None)
+    )
+    assert len(pieces[0].rows) == min(vocoder.short_look_ahead + 6, count) < vocoder.look_ahead
+    assert len(streamed) == len(whole) == count * 512 - 256
+    assert np.abs(streamed - whole).max() < 0.003 * np.abs(whole).max()
 
 
 class LateLane(Lane):
