@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.autoregressive.cache import Cache
+from evenvox.engine.autoregressive.choice import FEW_ROWS
 from evenvox.engine.autoregressive.embedding import Embedding
-from evenvox.engine.autoregressive.few_rows import MOST_ROWS
 from evenvox.engine.autoregressive.head import Draw, Head
 from evenvox.engine.autoregressive.llama import Llama
 from evenvox.engine.autoregressive.seats import (
@@ -43,16 +43,16 @@ class DecodeStage(Stage[int, int]):
         self.name = head.name
         self.lane = runtime.lane(head.name, urgent=True)
         self._llama, self._embedding, self._head, self._cache, self._backend = llama, embedding, head, cache, backend
-        self._first_rows = torch.tensor(head.first_rows, dtype=torch.int32, device=runtime.device)
+        first_rows = torch.tensor(head.first_rows, dtype=torch.int32, device=runtime.device)
         self._leading_rows = np.array(head.first_rows[: head.leading])
-        self._seating = Seating(cache, embedding, self._first_rows, head.leading, head.window)
+        self._seating = Seating(cache, embedding, first_rows, head.leading, head.window)
         self._begin, self._choose, self._end = begin_step, head.chooser(runtime), end_step
         if runtime.compiled:
             from evenvox.engine.autoregressive import triton_seats
 
             self._begin = Twins(triton_seats.begin_step, self._begin)
             self._end = Twins(triton_seats.end_step, self._end)
-        few = llama.for_few if cache.kv[0].peaks is None else None
+        few = llama.for_few if cache.kv[0].peaks is None else None  # its attention reads only 16 bits
         self._step_for_few = Twins(few.step, self._step) if few else self._step
 
         # Seat 0 is padding.
@@ -127,7 +127,7 @@ class DecodeStage(Stage[int, int]):
         table, sampled, cache = self._table[:size], self._sampled[:size], self._cache
         positions, pages = table[:, POSITION], table[:, PAGES:]
         embeddings, recent, banned, keys = self._begin(self._seating, table)
-        step = self._step_for_few if size <= MOST_ROWS else self._step
+        step = self._step_for_few if size <= FEW_ROWS else self._step
         hidden = step(embeddings, cache.kv, pages, positions)
         draw = Draw(recent, table[:, SETTINGS].view(torch.float32).unflatten(1, (2, -1)), banned, keys)
         self._end(self._seating, table, hidden, self._choose(hidden, *draw), sampled)

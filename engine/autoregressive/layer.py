@@ -37,7 +37,8 @@ class Layer:
         self.qkv, self.attended = matrix("self_attn.q", "self_attn.k", "self_attn.v"), matrix("self_attn.o")
         self.mlp_norm = weights["post_attention_layernorm.weight"]
         self.gate_up, self.down = matrix("mlp.gate", "mlp.up"), matrix("mlp.down")
-        self.nbytes = sum(each.nbytes for each in (self.qkv, self.attended, self.gate_up, self.down))
+        self.matrices = self.qkv, self.attended, self.gate_up, self.down
+        self.nbytes = sum(each.nbytes for each in self.matrices)
         self.head_norms = None
         if weights.has("self_attn.q_norm.weight"):
             queries, keys = weights["self_attn.q_norm.weight"], weights["self_attn.k_norm.weight"]
@@ -55,7 +56,7 @@ class Layer:
 def between_attentions(
     layer: Layer, following: Layer, x: Tensor, attended: Tensor, rotation: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """One block, so that the end of a layer fuses with the norm that begins the next."""
+    """The residual stream, and the following layer's rotated heads. A kernel can span the two layers."""
     x = layer.after_attention(x, attended)
     return x, following.before_attention(x, rotation)
 

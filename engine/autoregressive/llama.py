@@ -10,8 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive import few_rows
-from evenvox.engine.autoregressive.blocks import Blocks
+from evenvox.engine.autoregressive.choice import Blocks, for_few_rows
 from evenvox.engine.autoregressive.formats import check_formats
 from evenvox.engine.autoregressive.layer import Layer
 from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, load_matrix
@@ -60,7 +59,7 @@ class Llama:
         self.layers = [Layer(layer, self.heads, self._epsilon, load, given) for layer in layers]
         self._norm = weights["norm.weight"]
         self._first, self._between, self._last = Blocks.of(runtime)
-        self.for_few = few_rows.layers_of(self.layers, self._norm, self._rotations, runtime)
+        self.for_few = for_few_rows(self.layers, self._norm, self._rotations, runtime)
 
     def __call__(self, embeddings: Tensor, positions: Tensor, attend: Attend) -> Tensor:
         """The final hidden states, [tokens, width]."""

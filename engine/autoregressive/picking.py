@@ -1,6 +1,7 @@
 """Draws one token for each row as transformers does: temperature, then top-k with its ties, then top-p of the rest.
 
-The draw walks the kept tokens in their own order, so its kernel needs thresholds and no sort.
+Qwen3-TTS is defined so, whereas `sample` takes top-p of the whole vocabulary, as ChatTTS does. This draw walks the kept
+tokens in their own order, so its kernel needs thresholds and no sort, but a vocabulary that fits in one program.
 """
 
 from collections.abc import Callable

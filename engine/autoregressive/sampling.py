@@ -1,4 +1,4 @@
-"""Sampling on the device, with each row's own settings and seed."""
+"""Sampling on the device, with each row's own settings and seed. Top-p and top-k both judge the whole vocabulary."""
 
 from typing import NamedTuple
 

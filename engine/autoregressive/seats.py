@@ -15,12 +15,13 @@ PAGES = 15
 
 
 class Seating(NamedTuple):
+    """`first_rows`, `leading` and `window` are the head's."""
+
     cache: Cache
     embedding: Embedding
     first_rows: Tensor
     leading: int
     window: int
-    """These three are the head's."""
 
 
 def begin_step(seating: Seating, table: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:

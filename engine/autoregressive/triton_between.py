@@ -2,7 +2,7 @@
 """The small kernels between a layer's products. Each finishes one product and makes the next one's input.
 
 Finishing is adding up the product's parts and applying its scales. An input is rounded to FP8 with a peak for each row,
-or takes the gains of 4-bit weights, or is left as it is. `EARLY` is as in `triton_few_rows`.
+or takes the gains of 4-bit weights, or is left as it is. `EARLY` is as in `triton_held`.
 """
 
 import triton

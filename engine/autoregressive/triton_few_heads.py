@@ -16,7 +16,7 @@ from evenvox.engine.autoregressive.triton_held import keep_loads_together, summe
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 
 STEPS = 8  # that are in registers at once
-FEW_ROWS = 8  # with more, large programs would leave no room for the next kernel's
+LARGE_PROGRAM_ROWS = 8  # with more, large programs would leave no room for the next kernel's
 
 
 @triton.jit
@@ -144,7 +144,7 @@ def attend(
     """
     _, both, page_size, width = cache.shape
     heads = out.shape[1] // width
-    warps = 8 if pages is not None and len(qkv) <= FEW_ROWS else 4
+    warps = 8 if pages is not None and len(qkv) <= LARGE_PROGRAM_ROWS else 4
     gains = (norms.gains[0], norms.gains[heads]) if norms else (None, None)
     slots = min(warps * 256 // width, page_size)
     few_heads_kernel[heads, len(qkv)](

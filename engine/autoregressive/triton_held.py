@@ -10,13 +10,13 @@ import triton
 import triton.language as tl
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-INTERPRETED = tl.constexpr(triton.knobs.runtime.interpret)
+from evenvox.engine.kernels.triton_native import NATIVE
 
 
 @triton.jit
 def keep_loads_together(count):
     """Ends a basic block. The assembler would save registers by waiting for some loads before it starts the others."""
-    if not INTERPRETED:
+    if NATIVE:
         tl.inline_asm_elementwise(
             "{.reg .pred never; setp.lt.s32 never, $1, 0; @never trap;}", "=r,r", [count], tl.int32, False, 1
         )

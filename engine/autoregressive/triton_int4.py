@@ -25,6 +25,12 @@ def sixteen_plus_nibble(words, INDEX: tl.constexpr):
     return tl.inline_asm_elementwise(PROGRAM, "=r,r", [words], tl.float16, is_pure=True, pack=2)
 
 
+@triton.jit
+def step_and_offset(both):
+    """They are loaded as one word, the least that is copied ahead of its use."""
+    return both.to(tl.int16).to(tl.float16, bitcast=True), (both >> 16).to(tl.int16).to(tl.float16, bitcast=True)
+
+
 @triton.jit(do_not_specialize=["rows"])
 def int4_kernel(
     x, words, affine, out, rows,
@@ -41,9 +47,7 @@ def int4_kernel(
         gdc_wait()
     for group in range(split, GROUPS, SPLITS):
         packed = tl.load(words + (group * OUTPUTS + output) * 32 + quarter[None, :])
-        both = tl.load(affine + group * OUTPUTS + output)  # as one word, the least that is copied ahead of its use
-        step = both.to(tl.int16).to(tl.float16, bitcast=True)
-        offset = (both >> 16).to(tl.int16).to(tl.float16, bitcast=True)
+        step, offset = step_and_offset(tl.load(affine + group * OUTPUTS + output))
         for index in tl.static_range(4):
             inputs = tl.load(x + group * 128 + index * 32, row < rows, other=0.0)
             weights = sixteen_plus_nibble(packed, index) * step + offset

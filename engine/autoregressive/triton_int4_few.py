@@ -24,10 +24,7 @@ from evenvox.engine.autoregressive.matrices import Int4
 MOST_ROWS, BLOCK_OUTPUTS = 2, 16
 ROWS, OUTPUTS = tl.constexpr(MOST_ROWS), tl.constexpr(BLOCK_OUTPUTS)
 LARGEST = tl.constexpr(65504.0)  # in float16
-
-
-def tiling(matrix: Int4) -> dict[str, int]:
-    return {"WARPS": 4, "num_warps": 4, "AHEAD": 4}
+TILING = {"WARPS": 4, "num_warps": 4, "AHEAD": 4}
 
 
 @triton.jit
@@ -63,9 +60,8 @@ def _inputs(x, gains, rows, step: tl.constexpr, GROUPS: tl.constexpr, WARPS: tl.
 
 @triton.jit
 def _multiply(totals, weights, inputs, WARPS: tl.constexpr):
-    packed, both = tl.reshape(weights[0], (OUTPUTS * WARPS * 4, 8)), weights[1][:, None]
-    step = both.to(tl.int16).to(tl.float16, bitcast=True)
-    offset = (both >> 16).to(tl.int16).to(tl.float16, bitcast=True)
+    packed = tl.reshape(weights[0], (OUTPUTS * WARPS * 4, 8))
+    step, offset = triton_int4.step_and_offset(weights[1][:, None])
     inputs = tl.reshape(tl.permute(tl.reshape(inputs, (WARPS, 8, 4, 4, 2)), (0, 3, 2, 4, 1)), (WARPS, 32, 8))
     sums = ()
     for index in tl.static_range(4):
@@ -151,6 +147,6 @@ def product(x: Tensor, matrix: Int4, out: Tensor, squares: Tensor, early: bool, 
     groups, stride, _ = matrix.words.shape
     few_kernel[(stride // BLOCK_OUTPUTS,)](
         x, matrix.words, matrix.affine.view(torch.int32), out, squares, len(x), stride, groups, squares.shape[1],
-        early, **tiling(matrix), **ending, launch_pdl=early, enable_fp_fusion=True,
+        early, **TILING, **ending, launch_pdl=early, enable_fp_fusion=True,
     )  # fmt: skip
     return out

@@ -8,6 +8,7 @@ from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
 from evenvox.engine.autoregressive.sampling import MIN_TEMPERATURE
+from evenvox.engine.autoregressive.triton_sampling import ordered
 
 
 @triton.jit
@@ -36,8 +37,7 @@ def pick_kernel(
     fraction = tl.load(fractions + row * fractions_stride)
 
     # The scores' highest bits, as whole numbers from zero that are in the same order.
-    bits = scores.to(tl.int32, bitcast=True)
-    keys = (tl.where(bits < 0, -(bits & 0x7FFFFFFF), bits) >> (32 - BITS)) + (1 << (BITS - 1))
+    keys = (ordered(scores.to(tl.int32, bitcast=True)) >> (32 - BITS)) + (1 << (BITS - 1))
     weights = tl.exp((scores - tl.max(scores)) / tl.maximum(temperature, MIN_TEMPERATURE))
     ones = tl.full((BLOCK,), 1, tl.int32)
     weights = tl.where(keys >= _threshold(keys, ones, tl.maximum(top_k.to(tl.int32), 1), BITS), weights, 0.0)

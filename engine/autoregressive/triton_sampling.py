@@ -21,14 +21,14 @@ PAIRED = tl.constexpr(64)
 
 
 @triton.jit
-def _ordered(bits):
+def ordered(bits):
     """A float's bits to a whole number in the same order."""
     return tl.where(bits < 0, -(bits & 0x7FFFFFFF), bits)
 
 
 @triton.jit
 def _key(scores, tokens):
-    return (_ordered(scores.to(tl.int32, bitcast=True)).to(tl.int64) << 24) | (PLACES - tokens)
+    return (ordered(scores.to(tl.int32, bitcast=True)).to(tl.int64) << 24) | (PLACES - tokens)
 
 
 @triton.jit

@@ -13,13 +13,14 @@ import triton.language as tl
 from torch import Tensor
 
 from evenvox.engine.kernels.causal_conv import Signal, SnakeConv
+from evenvox.engine.kernels.triton_native import NATIVE, quick_sine
 
 ENOUGH_PROGRAMS = 96  # to keep most of a large card busy
 DEEP_TERMS = 3072
 
 
 @triton.jit
-def peek(pointers, NATIVE: tl.constexpr):
+def peek(pointers):
     """Loads in whichever thread needs each value. After `tl.load`, threads would swap addresses at every step."""
     if NATIVE:
         values = tl.inline_asm_elementwise("ld.global.s32 $0, [$1];", "=r,l", [pointers], tl.int32, True, 1)
@@ -29,12 +30,9 @@ def peek(pointers, NATIVE: tl.constexpr):
 
 
 @triton.jit
-def activate(y, finish, columns, outputs, NATIVE: tl.constexpr):
+def activate(y, finish, columns, outputs):
     angle = y * tl.load(finish + outputs + columns, columns < outputs, other=0.0)[None, :]
-    if NATIVE:  # one instruction instead of dozens, with an error far below half precision's
-        sine = tl.inline_asm_elementwise("sin.approx.ftz.f32 $0, $1;", "=f,f", [angle], tl.float32, True, 1)
-    else:
-        sine = tl.sin(angle)
+    sine = quick_sine(angle)
     return y + sine * sine * tl.load(finish + 2 * outputs + columns, columns < outputs, other=0.0)[None, :]
 
 
@@ -51,21 +49,21 @@ def mixed(hidden, weight, sources, columns, outputs, total):
 
 
 @triton.jit
-def put(y, finish, residual, raw, activated, rows, columns, length, outputs, adds, keeps_raw, NATIVE: tl.constexpr):
+def put(y, finish, residual, raw, activated, rows, columns, length, outputs, adds, keeps_raw):
     cells = rows[:, None] * outputs + columns[None, :]
     inside = (rows < length)[:, None] & (columns < outputs)[None, :]
     if adds:
         y += tl.load(residual + cells, inside)
     if keeps_raw:
         tl.store(raw + cells, y, inside)
-    tl.store(activated + cells, activate(y, finish, columns, outputs, NATIVE), inside)
+    tl.store(activated + cells, activate(y, finish, columns, outputs), inside)
 
 
 @triton.jit(do_not_specialize=["length", "rate", "taps", "dilation", "adds", "keeps_raw"])
 def snake_conv_kernel(
     x, past, timeline, weight, finish, mix_weight, mix_finish, residual, raw, activated,
     length, rate, taps, dilation, inputs, outputs, past_stride, timeline_stride, adds, keeps_raw,
-    ROWS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr, MORE: tl.constexpr, NATIVE: tl.constexpr,
+    ROWS: tl.constexpr, INPUTS: tl.constexpr, OUTPUTS: tl.constexpr, MORE: tl.constexpr,
 ):  # fmt: skip
     # Neighbouring programs take the same rows, which are then read from memory once.
     output_blocks = tl.cdiv(outputs, OUTPUTS + MORE)
@@ -76,10 +74,10 @@ def snake_conv_kernel(
     # Rows and columns beyond the end repeat the last, so that the loop needs no masks.
     row = tl.minimum(rows, length - 1)[:, None]
     entry = timeline + row // rate * timeline_stride
-    in_piece = (peek(entry, NATIVE) - peek(entry + 2, NATIVE)) * rate + row % rate
+    in_piece = (peek(entry) - peek(entry + 2)) * rate + row % rate
     span, lanes = (taps - 1) * dilation, tl.arange(0, INPUTS)
     new = x + row * inputs + lanes[None, :]
-    kept = past + peek(entry + 1, NATIVE) * past_stride + (span + in_piece) * inputs + lanes[None, :]
+    kept = past + peek(entry + 1) * past_stride + (span + in_piece) * inputs + lanes[None, :]
     weights = weight + tl.minimum(columns, outputs - 1)[None, :] * (taps * inputs) + lanes[:, None]
     total = biases(finish, columns, outputs, ROWS)
     if MORE:
@@ -97,20 +95,20 @@ def snake_conv_kernel(
             more = tl.dot(values, tl.load(more_weights + step * INPUTS), more)
 
     if mix_weight is not None:
-        hidden = activate(total, finish, columns, outputs, NATIVE).to(x.dtype.element_ty)
+        hidden = activate(total, finish, columns, outputs).to(x.dtype.element_ty)
         if MORE:
-            more_hidden = activate(more, finish, more_columns, outputs, NATIVE).to(x.dtype.element_ty)
+            more_hidden = activate(more, finish, more_columns, outputs).to(x.dtype.element_ty)
         finish = mix_finish
         total = mixed(hidden, mix_weight, columns, columns, outputs, biases(finish, columns, outputs, ROWS))
         if MORE:
             total = mixed(more_hidden, mix_weight, more_columns, columns, outputs, total)
-    put(total, finish, residual, raw, activated, rows, columns, length, outputs, adds, keeps_raw, NATIVE)
+    put(total, finish, residual, raw, activated, rows, columns, length, outputs, adds, keeps_raw)
     if MORE:
         if mix_weight is not None:
             more = biases(finish, more_columns, outputs, ROWS)
             more = mixed(hidden, mix_weight, columns, more_columns, outputs, more)
             more = mixed(more_hidden, mix_weight, more_columns, more_columns, outputs, more)
-        put(more, finish, residual, raw, activated, rows, more_columns, length, outputs, adds, keeps_raw, NATIVE)
+        put(more, finish, residual, raw, activated, rows, more_columns, length, outputs, adds, keeps_raw)
 
 
 class Tiling(NamedTuple):
@@ -157,15 +155,14 @@ def snake_conv(
         return snake_conv(hidden, past, timeline, mix, None, residual, keeps_raw)
     activated = x.new_empty(frames, rate, outputs)
     raw = x.new_empty(frames, rate, outputs) if keeps_raw else None
-    native = not triton.knobs.runtime.interpret
-    fixed = tl.constexpr if mix and native else int
+    fixed = tl.constexpr if mix and NATIVE else int
     snake_conv_kernel[(tiles.programs(frames * rate, outputs),)](
         x, past, timeline, conv.weight, conv.finish, mix and mix.weight, mix and mix.finish,
         x if residual is None else residual, activated if raw is None else raw, activated,
         frames * rate, fixed(rate), fixed(taps), conv.dilation, fixed(inputs), fixed(outputs),
         past.stride(0), timeline.stride(0), int(residual is not None), int(keeps_raw),
         ROWS=tiles.rows, INPUTS=math.gcd(inputs, tiles.inputs), OUTPUTS=tiles.outputs, MORE=tiles.more,
-        NATIVE=native, num_warps=tiles.warps, num_stages=tiles.stages,
+        num_warps=tiles.warps, num_stages=tiles.stages,
     )  # fmt: skip
     return Signal(activated, raw)
 

@@ -24,7 +24,7 @@ from evenvox.engine.autoregressive import (
     triton_sampling,
     triton_seats,
 )
-from evenvox.engine.autoregressive.few_rows import MOST_ROWS
+from evenvox.engine.autoregressive.choice import FEW_ROWS
 from evenvox.engine.autoregressive.fused_layer import FusedLayers
 from evenvox.engine.autoregressive.matrices import Fp8, Full, Int4
 from evenvox.engine.autoregressive.seats import Seating
@@ -93,7 +93,7 @@ def kokoro_launches(kernels, capability):
 def few_layers():
     """The widest of the code predictor's products, and the talker's attention."""
     wide = partial(torch.ones, dtype=torch.bfloat16)
-    residual = triton_few_rows.begin(wide(MOST_ROWS, 1024), None, wide(1024), early=False)
+    residual = triton_few_rows.begin(wide(FEW_ROWS, 1024), None, wide(1024), early=False)
     inner = triton_few_rows.normed_product(residual, 1e-6, wide(6144, 1024), gated=True, early=False)
     triton_few_rows.added_product(inner, wide(1024, 3072), residual, wide(1024), early=False)
     norms, pages = HeadNorms(torch.ones(4, 128), 1e-6), torch.zeros(2, 1, dtype=torch.int32)

@@ -23,7 +23,7 @@ def rotated(qkv: Tensor, rotation: Tensor, heads: Heads, norms: HeadNorms | None
     halves = qkv.unflatten(1, (-1, 2, heads.width // 2))
     scaled = halves if norms is None else halves * norms.gains.view(halves.shape[1:])
     turned = scaled * rotation[:, None, 0] + scaled.flip(2) * rotation[:, None, 1]
-    if norms is not None:  # last, so that it all compiles to one kernel
+    if norms is not None:
         turned = turned * torch.rsqrt(halves.float().square().mean((2, 3), keepdim=True) + norms.epsilon)
     is_value = torch.arange(halves.shape[1], device=qkv.device) >= heads.queries + heads.kv
     return torch.where(is_value[:, None, None], halves, turned.to(qkv.dtype)).flatten(2)

@@ -1,5 +1,8 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
-"""`attend_short` in one kernel: a program for each row and kv head, which holds the whole history at once."""
+"""`attend_short` in one kernel: a program for each row and kv head, which holds the whole history at once.
+
+It serves batches of many rows, where a program for each query head would read each history several times.
+"""
 
 import triton
 import triton.language as tl

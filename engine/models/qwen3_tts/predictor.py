@@ -9,7 +9,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive import few_rows
+from evenvox.engine.autoregressive.choice import FEW_ROWS, for_few_rows
 from evenvox.engine.autoregressive.layer import Layer, rms_norm
 from evenvox.engine.autoregressive.llama import rotations
 from evenvox.engine.autoregressive.matrices import Full, Matrix
@@ -55,7 +55,7 @@ class Predictor:
             from evenvox.engine.kernels.attention import triton_short
 
             self._attend = Twins(triton_short.attend_short, short.attend_short)
-        if few := few_rows.layers_of(self._layers, self._norm, self._rotations, runtime):
+        if few := for_few_rows(self._layers, self._norm, self._rotations, runtime):
             self._for_few = Twins(few.logits, self._logits)
 
     def __call__(self, hidden: Tensor, first: Tensor, pick: Pick) -> Tensor:
@@ -68,7 +68,7 @@ class Predictor:
             if book == 1:  # the hidden state comes first, and shares this pass
                 table = torch.cat([self._narrowed(hidden), table.index_select(0, first)])
                 chosen, positions = None, [0, 1]
-            logits = self._for_few if rows * len(positions) <= few_rows.MOST_ROWS else self._logits
+            logits = self._for_few if rows * len(positions) <= FEW_ROWS else self._logits
             codes.append(pick(logits(table, chosen, histories, positions, head)[-rows:], book))
         return torch.stack(codes, 1)
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.autoregressive import Embedding, Llama, picking
-from evenvox.engine.autoregressive.few_rows import starts_early
+from evenvox.engine.autoregressive.choice import starts_early
 from evenvox.engine.autoregressive.head import Choose
 from evenvox.engine.kernels import noise
 from evenvox.engine.kernels.layers import Weights

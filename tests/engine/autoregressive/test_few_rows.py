@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from evenvox.engine.autoregressive import Llama
+from evenvox.engine.autoregressive.choice import starts_early
 from evenvox.engine.autoregressive.few_layers import FewLayers
-from evenvox.engine.autoregressive.few_rows import starts_early
 from evenvox.engine.autoregressive.layer import rms_norm
 from evenvox.engine.autoregressive.matrices import Full
 from evenvox.engine.autoregressive.triton_few_rows import begin, normed_product
