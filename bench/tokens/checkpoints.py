@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from evenvox.bench.errors import BenchError
-from evenvox.engine.autoregressive.published import Published
+from evenvox.engine.autoregressive.weights.published import Published
 from evenvox.engine.models.chattts.layout import GPT_CONFIG
 from evenvox.engine.models.common import hub
 from evenvox.engine.models.common.llama_layout import llama_shapes

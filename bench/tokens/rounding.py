@@ -11,9 +11,9 @@ from evenvox.bench.errors import BenchError
 from evenvox.bench.report.output import print_progress
 from evenvox.bench.tokens.checkpoints import TABLE, TOKENIZER, Checkpoint
 from evenvox.engine.autoregressive.calibration import calibrate, calibrated_matrices
-from evenvox.engine.autoregressive.formats import can_run
-from evenvox.engine.autoregressive.matrices import Given
-from evenvox.engine.autoregressive.published import Published
+from evenvox.engine.autoregressive.weights.formats import can_run
+from evenvox.engine.autoregressive.weights.matrices import Given
+from evenvox.engine.autoregressive.weights.published import Published
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.common.cache import derived
 from evenvox.engine.models.common.checkpoints import first_line

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.autoregressive.llama import Llama
-from evenvox.engine.autoregressive.matrices import Given, Int4, Matrix, on_device
-from evenvox.engine.autoregressive.rounding import calibrated
+from evenvox.engine.autoregressive.weights.matrices import Given, Int4, Matrix, on_device
+from evenvox.engine.autoregressive.weights.rounding import calibrated
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime

@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from evenvox.batching import Lease
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive.cache import Cache
-from evenvox.engine.autoregressive.decode_stage import DecodeStage
+from evenvox.engine.autoregressive.drawing.head import Head
+from evenvox.engine.autoregressive.drawing.sampling import Sampling
 from evenvox.engine.autoregressive.embedding import Embedding
-from evenvox.engine.autoregressive.head import Head
 from evenvox.engine.autoregressive.llama import Llama
-from evenvox.engine.autoregressive.prefill_stage import MAX_CHUNK, Chunk, PrefillStage
-from evenvox.engine.autoregressive.sampling import Sampling
 from evenvox.engine.autoregressive.sequence import Sequence
+from evenvox.engine.autoregressive.stages.decode_stage import DecodeStage
+from evenvox.engine.autoregressive.stages.prefill_stage import MAX_CHUNK, Chunk, PrefillStage
 from evenvox.engine.kernels.attention import choose_decode, choose_prefill
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Claim, Speaking, Stage, Step

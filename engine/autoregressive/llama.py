@@ -10,11 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.choice import Blocks, for_few_rows
-from evenvox.engine.autoregressive.formats import check_formats
-from evenvox.engine.autoregressive.layer import Layer
-from evenvox.engine.autoregressive.matrices import FP8_WIDTHS, Given, load_matrix
-from evenvox.engine.autoregressive.spreading import with_spread_values
+from evenvox.engine.autoregressive.layers.choice import Blocks, for_few_rows
+from evenvox.engine.autoregressive.layers.layer import Layer
+from evenvox.engine.autoregressive.weights.formats import check_formats
+from evenvox.engine.autoregressive.weights.matrices import FP8_WIDTHS, Given, load_matrix
+from evenvox.engine.autoregressive.weights.spreading import with_spread_values
 from evenvox.engine.errors import SetupError, some_of
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.layers import Weights

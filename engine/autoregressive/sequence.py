@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenvox.batching import Lease
-from evenvox.engine.autoregressive.head import Head
-from evenvox.engine.autoregressive.sampling import Sampling
+from evenvox.engine.autoregressive.drawing.head import Head
+from evenvox.engine.autoregressive.drawing.sampling import Sampling
 
 
 @dataclass(slots=True, eq=False)

@@ -13,21 +13,14 @@ import triton.language as tl
 from layers import RAGGED, WHOLE, two_layers
 from triton.backends.compiler import GPUTarget
 
-from evenvox.engine.autoregressive import (
-    int4,
-    lone_layer,
-    triton_few_heads,
-    triton_few_rows,
-    triton_int4,
-    triton_picking,
-    triton_product,
-    triton_sampling,
-    triton_seats,
-)
-from evenvox.engine.autoregressive.choice import FEW_ROWS
-from evenvox.engine.autoregressive.fused_layer import FusedLayers
-from evenvox.engine.autoregressive.matrices import Fp8, Full, Int4
-from evenvox.engine.autoregressive.seats import Seating
+from evenvox.engine.autoregressive.drawing import triton_picking, triton_sampling
+from evenvox.engine.autoregressive.layers import lone_layer, triton_few_heads, triton_few_rows, triton_product
+from evenvox.engine.autoregressive.layers.choice import FEW_ROWS
+from evenvox.engine.autoregressive.layers.fused_layer import FusedLayers
+from evenvox.engine.autoregressive.stages import triton_seats
+from evenvox.engine.autoregressive.stages.seats import Seating
+from evenvox.engine.autoregressive.weights import int4, triton_int4
+from evenvox.engine.autoregressive.weights.matrices import Fp8, Full, Int4
 from evenvox.engine.kernels import triton_level, triton_lstm
 from evenvox.engine.kernels.attention import Bounds, Paged, triton_paged, triton_prefill, triton_short
 from evenvox.engine.kernels.attention.rotary import HeadNorms

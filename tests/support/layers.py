@@ -5,8 +5,8 @@ import torch
 import triton
 import triton.language as tl
 
-from evenvox.engine.autoregressive import triton_int4
-from evenvox.engine.autoregressive.layer import Layer
+from evenvox.engine.autoregressive.layers.layer import Layer
+from evenvox.engine.autoregressive.weights import triton_int4
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.common.llama_layout import llama_heads, llama_shapes

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.choice import FEW_ROWS, for_few_rows
-from evenvox.engine.autoregressive.layer import Layer, rms_norm
+from evenvox.engine.autoregressive.layers.choice import FEW_ROWS, for_few_rows
+from evenvox.engine.autoregressive.layers.layer import Layer, rms_norm
 from evenvox.engine.autoregressive.llama import rotations
-from evenvox.engine.autoregressive.matrices import Full, Matrix
+from evenvox.engine.autoregressive.weights.matrices import Full, Matrix
 from evenvox.engine.kernels.attention import Heads, short
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.twins import Twins

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.autoregressive import Embedding, Llama, picking
-from evenvox.engine.autoregressive.choice import starts_early
-from evenvox.engine.autoregressive.head import Choose
+from evenvox.engine.autoregressive import Embedding, Llama
+from evenvox.engine.autoregressive.drawing import picking
+from evenvox.engine.autoregressive.drawing.head import Choose
+from evenvox.engine.autoregressive.layers.choice import starts_early
 from evenvox.engine.kernels import noise
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.twins import Twins
@@ -41,7 +42,7 @@ class FrameHead:
         self._prepare = runtime.compile(self._first_logits)
         self._pick: picking.Pick = picking.pick
         if runtime.compiled:
-            from evenvox.engine.autoregressive import triton_picking
+            from evenvox.engine.autoregressive.drawing import triton_picking
 
             self._pick = Twins(partial(triton_picking.pick, early=starts_early(runtime)), picking.pick)
 

@@ -4,11 +4,11 @@ import pytest
 import torch
 
 from evenvox.engine.autoregressive import Llama
-from evenvox.engine.autoregressive.choice import starts_early
-from evenvox.engine.autoregressive.few_layers import FewLayers
-from evenvox.engine.autoregressive.layer import rms_norm
-from evenvox.engine.autoregressive.matrices import Full
-from evenvox.engine.autoregressive.triton_few_rows import begin, normed_product
+from evenvox.engine.autoregressive.layers.choice import starts_early
+from evenvox.engine.autoregressive.layers.few_layers import FewLayers
+from evenvox.engine.autoregressive.layers.layer import rms_norm
+from evenvox.engine.autoregressive.layers.triton_few_rows import begin, normed_product
+from evenvox.engine.autoregressive.weights.matrices import Full
 from evenvox.engine.kernels.attention import Paged, reference
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.models.common.llama_layout import llama_shapes

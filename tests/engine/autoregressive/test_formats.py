@@ -5,10 +5,10 @@ from functools import cache
 import pytest
 import torch
 
-from evenvox.engine.autoregressive import int4, triton_int4
-from evenvox.engine.autoregressive.formats import check_formats
-from evenvox.engine.autoregressive.matrices import Fp8, Int4
-from evenvox.engine.autoregressive.rounding import calibrated, nearest
+from evenvox.engine.autoregressive.weights import int4, triton_int4
+from evenvox.engine.autoregressive.weights.formats import check_formats
+from evenvox.engine.autoregressive.weights.matrices import Fp8, Int4
+from evenvox.engine.autoregressive.weights.rounding import calibrated, nearest
 from evenvox.engine.errors import SetupError
 from evenvox.engine.kernels.attention import Paged
 from evenvox.engine.models import check_quantisation

@@ -3,10 +3,10 @@
 import pytest
 import torch
 
-from evenvox.engine.autoregressive.fused_layer import FusedLayers
-from evenvox.engine.autoregressive.layer import after_last_attention, between_attentions
+from evenvox.engine.autoregressive.layers.fused_layer import FusedLayers
+from evenvox.engine.autoregressive.layers.layer import after_last_attention, between_attentions
 from evenvox.engine.autoregressive.llama import rotations
-from evenvox.engine.autoregressive.matrices import Fp8, Full, Int4
+from evenvox.engine.autoregressive.weights.matrices import Fp8, Full, Int4
 from support.layers import RAGGED, WHOLE, plain_nibbles, two_layers  # noqa: F401
 from support.signals import snr_db
 

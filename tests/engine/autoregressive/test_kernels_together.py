@@ -3,7 +3,8 @@
 import pytest
 import torch
 
-from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama, decode_stage
+from evenvox.engine.autoregressive import Embedding, Engine, LinearHead, Llama
+from evenvox.engine.autoregressive.stages import decode_stage
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime

@@ -4,7 +4,8 @@ import pytest
 import torch
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
-from evenvox.engine.autoregressive import Sampling, picking, triton_picking
+from evenvox.engine.autoregressive import Sampling
+from evenvox.engine.autoregressive.drawing import picking, triton_picking
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
 SETTINGS = torch.tensor([(0.9, 1, 1, 50), (1.5, 0.6, 1, 1000), (1, 0.8, 1, 5), (1, 0.01, 1, 9), (2, 1, 1, 1024)])

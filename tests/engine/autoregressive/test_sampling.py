@@ -2,8 +2,8 @@ import pytest
 import torch
 from transformers import TopKLogitsWarper, TopPLogitsWarper
 
-from evenvox.engine.autoregressive import triton_sampling
-from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, sample
+from evenvox.engine.autoregressive.drawing import triton_sampling
+from evenvox.engine.autoregressive.drawing.sampling import PENALTY_WINDOW, sample
 
 DEVICE = "cuda:0" if torch.cuda.is_available() else "cpu"
 DRAWS = 4000

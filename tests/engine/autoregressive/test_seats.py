@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 import torch
 
-from evenvox.engine.autoregressive import Embedding, seats, triton_seats
+from evenvox.engine.autoregressive import Embedding
+from evenvox.engine.autoregressive.stages import seats, triton_seats
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 

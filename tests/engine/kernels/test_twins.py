@@ -14,8 +14,8 @@ import pytest
 import torch
 import triton
 
-from evenvox.engine.autoregressive import int4, triton_int4
-from evenvox.engine.autoregressive.matrices import load_matrix
+from evenvox.engine.autoregressive.weights import int4, triton_int4
+from evenvox.engine.autoregressive.weights.matrices import load_matrix
 from evenvox.engine.kernels import (
     triton_branches,
     triton_conv,

@@ -83,8 +83,8 @@ def plant_in_worker():
 
     import torch
 
-    from evenvox.engine.autoregressive.decode_stage import DecodeStage
-    from evenvox.engine.autoregressive.seats import POSITION, PROMPT_LENGTH, SETTINGS
+    from evenvox.engine.autoregressive.stages.decode_stage import DecodeStage
+    from evenvox.engine.autoregressive.stages.seats import POSITION, PROMPT_LENGTH, SETTINGS
     from evenvox.engine.models.piper.audio_stage import AudioStage
     from evenvox.engine.models.piper.model import Piper
     from evenvox.engine.worker import loop as worker

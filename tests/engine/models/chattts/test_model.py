@@ -12,7 +12,7 @@ import torch
 from evenvox.batching import PagePool, Ramp
 from evenvox.engine import metrics
 from evenvox.engine.autoregressive import Sampling
-from evenvox.engine.autoregressive.seats import POSITION, PROMPT_LENGTH, SEED_HIGH, SEED_LOW
+from evenvox.engine.autoregressive.stages.seats import POSITION, PROMPT_LENGTH, SEED_HIGH, SEED_LOW
 from evenvox.engine.messages import Audio, Done, Failed, Timing
 from evenvox.engine.models import open_card, prepare
 from evenvox.engine.models.chattts import model as model_module

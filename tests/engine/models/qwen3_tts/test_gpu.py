@@ -30,7 +30,7 @@ def forced(source, device, monkeypatch):
         return (fractions * (CODES - 1)).int()
 
     for module in ("picking", "triton_picking"):
-        monkeypatch.setattr(f"evenvox.engine.autoregressive.{module}.pick", pick)
+        monkeypatch.setattr(f"evenvox.engine.autoregressive.drawing.{module}.pick", pick)
     return Qwen3Tts(source, Runtime(Tuning(device)), cache_cells=8192), logits
 
 

@@ -8,7 +8,7 @@ import torch
 
 from evenvox.batching import Buckets, PagePool
 from evenvox.engine import metrics
-from evenvox.engine.autoregressive.seats import POSITION, PROMPT_LENGTH, SEED_HIGH
+from evenvox.engine.autoregressive.stages.seats import POSITION, PROMPT_LENGTH, SEED_HIGH
 from evenvox.engine.messages import Audio, Failed, Timing
 from evenvox.engine.models.qwen3_tts import details
 from evenvox.engine.models.qwen3_tts.details import SAMPLES_PER_FRAME, Sampler

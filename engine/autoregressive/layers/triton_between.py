@@ -9,7 +9,7 @@ import triton
 import triton.language as tl
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive import matrices, rounding
+from evenvox.engine.autoregressive.weights import matrices, rounding
 
 FP8_LARGEST, TINY = tl.constexpr(matrices.FP8_LARGEST), tl.constexpr(rounding.TINY)
 

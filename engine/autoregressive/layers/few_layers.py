@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from evenvox.engine.autoregressive.layer import Layer
-from evenvox.engine.autoregressive.matrices import Full, Matrix
-from evenvox.engine.autoregressive.triton_few_heads import attend
-from evenvox.engine.autoregressive.triton_few_rows import Residual, added_product, begin, end, normed_product
+from evenvox.engine.autoregressive.layers.layer import Layer
+from evenvox.engine.autoregressive.layers.triton_few_heads import attend
+from evenvox.engine.autoregressive.layers.triton_few_rows import Residual, added_product, begin, end, normed_product
+from evenvox.engine.autoregressive.weights.matrices import Full, Matrix
 from evenvox.engine.kernels.attention import Paged
 
 

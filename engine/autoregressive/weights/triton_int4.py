@@ -7,7 +7,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive import int4
+from evenvox.engine.autoregressive.weights import int4
 from evenvox.engine.kernels.twins import Twins
 
 

@@ -7,8 +7,8 @@ import triton.language as tl
 from torch import Tensor
 from triton import next_power_of_2
 
-from evenvox.engine.autoregressive import seats
-from evenvox.engine.autoregressive.seats import Seating
+from evenvox.engine.autoregressive.stages import seats
+from evenvox.engine.autoregressive.stages.seats import Seating
 
 POSITION, PROMPT_LENGTH, MIN_LENGTH, END_TOKEN, SEED_HIGH, SEED_LOW, QUEUED, PAGES = map(
     tl.constexpr,

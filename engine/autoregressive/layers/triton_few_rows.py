@@ -9,7 +9,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive.triton_held import across_warps, product
+from evenvox.engine.autoregressive.layers.triton_held import across_warps, product
 
 SHRINK = tl.constexpr(16)  # keeps a residual of up to a million within float16
 HELD_REGISTERS = 144  # of a thread, for weights and inputs

@@ -12,7 +12,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive.triton_held import keep_loads_together, summed
+from evenvox.engine.autoregressive.layers.triton_held import keep_loads_together, summed
 from evenvox.engine.kernels.attention.rotary import HeadNorms
 
 STEPS = 8  # that are in registers at once

@@ -7,8 +7,8 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive.sampling import MIN_TEMPERATURE
-from evenvox.engine.autoregressive.triton_sampling import ordered
+from evenvox.engine.autoregressive.drawing.sampling import MIN_TEMPERATURE
+from evenvox.engine.autoregressive.drawing.triton_sampling import ordered
 
 
 @triton.jit

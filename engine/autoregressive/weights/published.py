@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.formats import can_run
-from evenvox.engine.autoregressive.matrices import FP8_LARGEST, FP8_WIDTHS, Fp8, Given, Int4, Matrix, on_device
-from evenvox.engine.autoregressive.rounding import GROUP, Levels
+from evenvox.engine.autoregressive.weights.formats import can_run
+from evenvox.engine.autoregressive.weights.matrices import FP8_LARGEST, FP8_WIDTHS, Fp8, Given, Int4, Matrix, on_device
+from evenvox.engine.autoregressive.weights.rounding import GROUP, Levels
 from evenvox.engine.processes.tuning import WeightFormat
 from evenvox.engine.runtime import Runtime
 

@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 from torch import Tensor
 
-from evenvox.engine.autoregressive import sampling
+from evenvox.engine.autoregressive.drawing import sampling
 from evenvox.engine.kernels import noise
 
 MAX_TOP_K, MIN_TEMPERATURE = tl.constexpr(sampling.MAX_TOP_K), tl.constexpr(sampling.MIN_TEMPERATURE)

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.layer import Layer
-from evenvox.engine.autoregressive.matrices import Int4, Matrix
-from evenvox.engine.autoregressive.rounding import GROUP
-from evenvox.engine.autoregressive.triton_int4_few import BLOCK_OUTPUTS, MOST_ROWS, product
+from evenvox.engine.autoregressive.layers.layer import Layer
+from evenvox.engine.autoregressive.layers.triton_int4_few import BLOCK_OUTPUTS, MOST_ROWS, product
+from evenvox.engine.autoregressive.weights.matrices import Int4, Matrix
+from evenvox.engine.autoregressive.weights.rounding import GROUP
 
 
 def takes(layer: Layer, following: Layer, attended: Tensor) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-from evenvox.engine.autoregressive.sampling import MIN_TEMPERATURE
+from evenvox.engine.autoregressive.drawing.sampling import MIN_TEMPERATURE
 
 Pick = Callable[[Tensor, Tensor, Tensor], Tensor]
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.autoregressive.matrices import Given, Matrix
+from evenvox.engine.autoregressive.weights.matrices import Given, Matrix
 from evenvox.engine.kernels.attention import Heads
 from evenvox.engine.kernels.attention.rotary import HeadNorms, rotated
 from evenvox.engine.kernels.layers import Weights

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import torch
 from torch import Tensor
 
-from evenvox.engine.autoregressive.layer import Layer, after_last_attention, between_attentions
-from evenvox.engine.autoregressive.matrices import Full
+from evenvox.engine.autoregressive.layers.layer import Layer, after_last_attention, between_attentions
+from evenvox.engine.autoregressive.weights.matrices import Full
 from evenvox.engine.kernels.choice import TENSOR_CORE_CAPABILITY
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
 if TYPE_CHECKING:
-    from evenvox.engine.autoregressive.few_layers import FewLayers
+    from evenvox.engine.autoregressive.layers.few_layers import FewLayers
 
 EARLY_CAPABILITY = (9, 0)
 
@@ -39,7 +39,7 @@ class Blocks(NamedTuple):
         plain = cls()
         if not runtime.compiled:
             return plain
-        from evenvox.engine.autoregressive.fused_layer import FusedLayers
+        from evenvox.engine.autoregressive.layers.fused_layer import FusedLayers
 
         fused = FusedLayers(runtime.half, _has_tensor_cores(), starts_early(runtime))
         return cls(Twins(fused.first, plain.first), Twins(fused.between, plain.between), Twins(fused.last, plain.last))
@@ -52,7 +52,7 @@ def for_few_rows(layers: Sequence[Layer], norm: Tensor, rotations: Tensor, runti
     matrices = (each for layer in layers for each in layer.matrices)
     if any(not isinstance(each, Full) or each.shape[1] % WHOLE_INPUTS for each in matrices):
         return None
-    from evenvox.engine.autoregressive.few_layers import FewLayers
+    from evenvox.engine.autoregressive.layers.few_layers import FewLayers
 
     return FewLayers(layers, norm, rotations, starts_early(runtime))
 

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.autoregressive.int4 import widened
-from evenvox.engine.autoregressive.rounding import GROUP, TINY, Levels, nearest
+from evenvox.engine.autoregressive.weights.int4 import widened
+from evenvox.engine.autoregressive.weights.rounding import GROUP, TINY, Levels, nearest
 from evenvox.engine.kernels.attention.paged import LARGEST
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.runtime.internals import fp8_product
@@ -91,7 +91,7 @@ class Int4:
 
     def parts(self, even: Tensor, early: bool = False) -> Tensor:
         """[rows, splits, outputs], for inputs that have had the gains."""
-        from evenvox.engine.autoregressive.triton_int4 import PRODUCT
+        from evenvox.engine.autoregressive.weights.triton_int4 import PRODUCT
 
         return PRODUCT(even, self.words, self.affine, self._splits(len(even)), early)
 

@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.autoregressive.cache import Cache
-from evenvox.engine.autoregressive.choice import FEW_ROWS
+from evenvox.engine.autoregressive.drawing.head import Draw, Head
 from evenvox.engine.autoregressive.embedding import Embedding
-from evenvox.engine.autoregressive.head import Draw, Head
+from evenvox.engine.autoregressive.layers.choice import FEW_ROWS
 from evenvox.engine.autoregressive.llama import Llama
-from evenvox.engine.autoregressive.seats import (
+from evenvox.engine.autoregressive.sequence import Sequence
+from evenvox.engine.autoregressive.stages.seats import (
     END_TOKEN,
     PAGES,
     POSITION,
@@ -25,7 +26,6 @@ from evenvox.engine.autoregressive.seats import (
     begin_step,
     end_step,
 )
-from evenvox.engine.autoregressive.sequence import Sequence
 from evenvox.engine.kernels.attention import DecodeBackend, Paged
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Program, Runtime
@@ -48,7 +48,7 @@ class DecodeStage(Stage[int, int]):
         self._seating = Seating(cache, embedding, first_rows, head.leading, head.window)
         self._begin, self._choose, self._end = begin_step, head.chooser(runtime), end_step
         if runtime.compiled:
-            from evenvox.engine.autoregressive import triton_seats
+            from evenvox.engine.autoregressive.stages import triton_seats
 
             self._begin = Twins(triton_seats.begin_step, self._begin)
             self._end = Twins(triton_seats.end_step, self._end)

@@ -6,11 +6,11 @@ import torch
 import triton
 from torch import Tensor
 
-from evenvox.engine.autoregressive import lone_layer, triton_product
-from evenvox.engine.autoregressive.layer import Layer
-from evenvox.engine.autoregressive.matrices import Fp8, Full, Int4, Matrix
-from evenvox.engine.autoregressive.rounding import GROUP
-from evenvox.engine.autoregressive.triton_between import feed_kernel, norm_kernel, rotate_kernel
+from evenvox.engine.autoregressive.layers import lone_layer, triton_product
+from evenvox.engine.autoregressive.layers.layer import Layer
+from evenvox.engine.autoregressive.layers.triton_between import feed_kernel, norm_kernel, rotate_kernel
+from evenvox.engine.autoregressive.weights.matrices import Fp8, Full, Int4, Matrix
+from evenvox.engine.autoregressive.weights.rounding import GROUP
 
 
 class Input(NamedTuple):

@@ -10,7 +10,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive.matrices import FP8_LARGEST
+from evenvox.engine.autoregressive.weights.matrices import FP8_LARGEST
 
 SCALE = tl.constexpr(FP8_LARGEST**-2)
 WHOLE = 128  # both sides of a matrix are multiples of it

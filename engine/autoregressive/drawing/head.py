@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from torch import Tensor
 from torch.nn import functional
 
-from evenvox.engine.autoregressive.sampling import PENALTY_WINDOW, sample
+from evenvox.engine.autoregressive.drawing.sampling import PENALTY_WINDOW, sample
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
@@ -78,7 +78,7 @@ class LinearHead:
         weight = self.weight.flatten(0, 1).to(runtime.device, runtime.half)
         draw: Callable[..., Tensor] = sample
         if runtime.compiled:
-            from evenvox.engine.autoregressive import triton_sampling
+            from evenvox.engine.autoregressive.drawing import triton_sampling
 
             draw = Twins(triton_sampling.sample, sample)
 

@@ -18,8 +18,8 @@ import triton.language as tl
 from torch import Tensor
 from triton.language.extra.cuda import gdc_launch_dependents, gdc_wait
 
-from evenvox.engine.autoregressive import triton_int4
-from evenvox.engine.autoregressive.matrices import Int4
+from evenvox.engine.autoregressive.weights import triton_int4
+from evenvox.engine.autoregressive.weights.matrices import Int4
 
 MOST_ROWS, BLOCK_OUTPUTS = 2, 16
 ROWS, OUTPUTS = tl.constexpr(MOST_ROWS), tl.constexpr(BLOCK_OUTPUTS)
