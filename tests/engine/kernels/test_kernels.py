@@ -39,6 +39,7 @@ def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, d
     mask, extra = torch.rand(length // 4) > 0.2, torch.randn(addends, length, outputs)
     expected = conv.fused_conv(x, conv.Conv(weight, bias, dilation), 0.1, mask, tuple(extra))
     x, weight, bias, extra = (tensor.to(DEVICE).half() for tensor in (x, weight, bias, extra))
+    x = torch.stack([-x, x], 1)[:, 1]  # with its rows apart, as the flow's gated values are
     actual = triton_conv.fused_conv(x, conv.Conv(weight, bias, dilation), 0.1, mask.to(DEVICE), tuple(extra))
     assert snr_db(actual.cpu(), expected) > 60
 

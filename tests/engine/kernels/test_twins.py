@@ -38,6 +38,7 @@ from support.batches import compilations, spoken
 from support.chattts_requests import request
 from support.sequences import Probe
 from support.signals import snr_db
+from support.twins import replaced
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -103,7 +104,7 @@ def small_card(monkeypatch):
         monkeypatch.setattr(kernel, "device_caches", defaultdict(kernel.create_binder))  # as yet unloaded
         monkeypatch.setattr(kernel, "run", run)
 
-    def runtime(shared_bytes, **choices):
+    def runtime(shared_bytes, spared=(), **choices):
         for kernel in (
             attention_kernel,
             triton_conv.conv_kernel,
@@ -118,16 +119,13 @@ def small_card(monkeypatch):
             triton_paged.paged_kernel,
             triton_prefill.prefill_kernel,
         ):
-            limit(kernel, shared_bytes)
+            if kernel not in spared:
+                limit(kernel, shared_bytes)
         return Runtime(Tuning("cuda:0", **choices))
 
     triton_kernels.cache_clear()
     yield runtime
     triton_kernels.cache_clear()
-
-
-def replaced():
-    return {name for name, each in triton_kernels()._asdict().items() if getattr(each, "replaced", False)}
 
 
 def in_graphs(program):
@@ -146,12 +144,12 @@ def test_piper_speaks_in_graphs_on_a_small_card(small_card):
 
 
 @needs_gpu
-@pytest.mark.parametrize("shared_bytes", [88 * 1024, -1])
-def test_kokoro_speaks_on_a_small_card_in_graphs_unless_its_lstm_is_replaced(small_card, shared_bytes):
+@pytest.mark.parametrize("lstm_fits", [True, False])
+def test_kokoro_speaks_on_a_small_card_in_graphs_unless_its_lstm_is_replaced(small_card, lstm_fits):
     card, segment = kokoro.card(seeded=True), kokoro.segment(voices.SENTENCES[0], seeded=True, seed=5)
-    model = card.load(small_card(shared_bytes))
-    assert replaced() >= {"refine", *(["attend", "multiply", "norm", "recur"] if shared_bytes < 0 else [])}
-    assert [in_graphs(stage._program) for stage in model.stages] == [shared_bytes > 0] * 2 + [True]
+    model = card.load(small_card(-1, spared=[triton_team_lstm.recurrence_kernel] if lstm_fits else []))
+    assert replaced() == {"attend", "convolve", "multiply", "norm", "refine", *([] if lstm_fits else ["recur"])}
+    assert [in_graphs(stage._program) for stage in model.stages] == [lstm_fits] * 2 + [True]
     actual, plain = (kokoro.run_stages(each, segment) for each in (model, card.load(Runtime(Tuning()))))
     assert actual.frames.tolist() == plain.frames.tolist()
     assert kokoro.mel_distance(actual.waveform, plain.waveform) < 0.1

@@ -16,6 +16,7 @@ from evenvox.engine.worker.batcher import speak_together
 from support.batches import compilations, spoken, spoken_together
 from support.kokoro import card, mel_distance, run_stages, segment
 from support.signals import snr_db
+from support.twins import replaced
 from support.voices import SENTENCES
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -39,6 +40,7 @@ def assert_matches_the_cpu(tested):
 
 def test_every_stage_matches_float32_on_the_cpu():
     assert_matches_the_cpu(model("cuda:0"))
+    assert not replaced()
 
 
 def test_half_precision_is_within_40_db_of_the_cpu_given_its_excitation(monkeypatch):

@@ -1,4 +1,4 @@
-"""The tuned path: half precision, compiled blocks, Triton kernels and CUDA graphs."""
+"""The tuned path: half precision, Triton kernels and CUDA graphs."""
 
 import random
 from functools import cache
@@ -12,6 +12,7 @@ from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
 from support.batches import compilations, spoken, spoken_together
 from support.signals import snr_db
+from support.twins import replaced
 from support.voices import HIGH, MEDIUM, SENTENCES, load, segment
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -27,6 +28,7 @@ def tuned(name):
 def test_matches_float32_on_the_cpu(name, least_db):
     request = segment(name, SENTENCES[0], seed=5)
     assert snr_db(spoken(tuned(name), request), spoken(load(name), request)) >= least_db
+    assert not replaced()
 
 
 @each_quality
