@@ -26,9 +26,8 @@ def styled_norm(x: Tensor, style: Tensor, spans: Spans, alpha: Tensor | None = N
 def _sentence(x: Tensor, style: Tensor, alpha: Tensor | None, y: Tensor) -> None:
     count = -(-x.numel() // BLOCK_VALUES)
     blocks = x.chunk(count)
-    mean, mean_square = torch.stack([torch.stack([each.sum(0), (each * each).sum(0)]) for each in blocks]).sum(0) / len(
-        x
-    )
+    sums = torch.stack([torch.stack([each.sum(0), (each * each).sum(0)]) for each in blocks])
+    mean, mean_square = sums.sum(0) / len(x)
     spread, centre = style.chunk(2)
     scale = spread * torch.rsqrt((mean_square - mean.square()).clamp(min=0) + EPSILON)
     shift = centre - mean * scale

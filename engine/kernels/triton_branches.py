@@ -15,6 +15,7 @@ from torch import Tensor
 from evenvox.engine.kernels.branches import Branches, Layer
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.triton_instance_norm import scale_and_shift
+from evenvox.engine.kernels.triton_level import branch_stride
 from evenvox.engine.kernels.triton_native import discard, peek_float, quick_sine
 
 TILE_ROWS = tl.constexpr(128)
@@ -175,15 +176,11 @@ def refine(x: Tensor, source: Tensor, branches: Branches, styles: Tensor, spans:
     (length, channels), slots, run = x.shape, len(spans.starts), len(x) // len(spans.owners)
     tiles, sentences = length // TILE_ROWS.value + slots, (spans.starts, spans.ends, slots, run, branches.lead)
 
-    def stride(stacked: Tensor | None) -> int:
-        """One tensor serves every branch."""
-        return 0 if stacked is None or len(stacked) == 1 else stacked.stride(0)
-
     def step(layer: Layer, x: Tensor, sums: Tensor, *addends: Tensor | None) -> tuple[Tensor, Tensor]:
         count, (weight, biases, dilation) = len(layer.convs), layer.joined
         affine, next_sums = (sums.new_empty(count, each, 2, channels) for each in (slots, tiles))
         affine_kernel[channels // 16, count, slots](
-            sums, styles[:, layer.columns], affine, *sentences, channels, stride(sums), styles.stride(0)
+            sums, styles[:, layer.columns], affine, *sentences, channels, branch_stride(sums), styles.stride(0)
         )
         parts = channels // TILING["BLOCK_OUTPUTS"] if tiles * count < FEW_PROGRAMS else 1
         height = TILE_ROWS.value + 16 * (max(conv.reach for conv in layer.convs) // 8 + 1)
@@ -191,7 +188,7 @@ def refine(x: Tensor, source: Tensor, branches: Branches, styles: Tensor, spans:
         layer_kernel[(len(activated),)](
             x, *addends, y, next_sums, activated, affine, layer.alphas, weight, biases, layer.first_taps,
             *sentences, count, dilation, length, height, parts,
-            stride(x), stride(addends[0]), next_sums.stride(0), channels, **TILING,
+            branch_stride(x), branch_stride(addends[0]), next_sums.stride(0), channels, **TILING,
         )  # fmt: skip
         return y, next_sums
 

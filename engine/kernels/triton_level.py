@@ -105,7 +105,7 @@ def side_by_side(
     length, (outputs, _, inputs) = x.shape[1], convs[0].weight.shape
     y = x.new_empty(1 if summed else len(convs), length, outputs)
     weights, biases, dilations = zip(*convs, strict=True)
-    taps, strides = tuple(weight.shape[1] for weight in weights), (_branch_stride(x), _branch_stride(residuals))
+    taps, strides = tuple(weight.shape[1] for weight in weights), (branch_stride(x), branch_stride(residuals))
     arguments = x, weights, biases, residuals, mask, y, length, length // len(mask), slope, *strides
     if inputs == outputs == narrow.CHANNELS.value and sum(taps) <= narrow.MOST_TAPS:
         programs = min(triton.cdiv(length, NARROW_TILES["ROWS"]), NARROW_PROGRAMS)
@@ -119,7 +119,8 @@ def side_by_side(
     return y
 
 
-def _branch_stride(x: Tensor | None) -> int:
+def branch_stride(x: Tensor | None) -> int:
+    """Zero if one branch stands for all."""
     return 0 if x is None or len(x) == 1 else x.stride(0)
 
 

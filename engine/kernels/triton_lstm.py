@@ -10,14 +10,20 @@ import triton.language as tl
 from torch import Tensor
 
 from evenvox.engine.kernels.spans import Spans
+from evenvox.engine.kernels.triton_native import tanh
 
 # Half of a multiprocessor's registers, so that a program can start beside another lane's.
 TILING = {"BLOCK_INPUTS": 2, "UNROLL": 16, "num_warps": 16, "num_stages": 1, "maxnreg": 64}
 
 
 @triton.jit
-def _tanh(x):
-    return 2 * tl.sigmoid(2 * x) - 1
+def advance(cell, gates):
+    """The next cell and hidden state. `gates` has two more dimensions than `cell`, of 2 each."""
+    even, odd = tl.split(gates)
+    admit, keep = tl.split(even)
+    emit, candidate = tl.split(odd)
+    cell = tl.sigmoid(keep) * cell + tl.sigmoid(admit) * tanh(candidate)
+    return cell, tl.sigmoid(emit) * tanh(cell)
 
 
 @triton.jit(do_not_specialize=["directions"])
@@ -42,11 +48,8 @@ def recurrence_kernel(
             hidden, weights = previous + first, tile + first * 4 * WIDTH
             for offset in tl.static_range(0, UNROLL * BLOCK_INPUTS, BLOCK_INPUTS):
                 products += tl.load(hidden + offset) * tl.load(weights + offset * 4 * WIDTH)
-        even, odd = tl.split(tl.reshape(given + tl.sum(products, 0), (WIDTH, 2, 2)))
-        admit, keep = tl.split(even)
-        emit, candidate = tl.split(odd)
-        cell = tl.sigmoid(keep) * cell + tl.sigmoid(admit) * _tanh(candidate)
-        tl.store(states + here * WIDTH + tl.arange(0, WIDTH), tl.sigmoid(emit) * _tanh(cell))
+        cell, state = advance(cell, tl.reshape(given + tl.sum(products, 0), (WIDTH, 2, 2)))
+        tl.store(states + here * WIDTH + tl.arange(0, WIDTH), state)
         tl.debug_barrier()  # in the next step, every thread reads what the others have stored
         here += stride
 

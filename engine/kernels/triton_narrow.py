@@ -8,9 +8,10 @@ straight into the registers that the tensor cores read, and all but the first fi
 import triton
 import triton.language as tl
 
+from evenvox.engine.kernels.triton_native import prefetch
+
 CHANNELS = tl.constexpr(32)
 MOST_TAPS = 23  # with over 48 KB of shared memory, Triton has the card give up nearly all of its L1
-CAN_PREFETCH = tl.constexpr(not triton.knobs.runtime.interpret)
 
 
 @triton.jit
@@ -66,10 +67,8 @@ def narrow_kernel(
     share = tl.cdiv(tiles, tl.num_programs(0))
     for tile in range(tl.program_id(0) * share, tl.minimum((tl.program_id(0) + 1) * share, tiles)):
         rows = tile * ROWS + tl.arange(0, ROWS)
-        if CAN_PREFETCH:
-            for branch in tl.static_range(SOURCES):
-                coming = x + branch * x_stride + tl.minimum(rows + AHEAD, length - 1) * CHANNELS
-                tl.inline_asm_elementwise("prefetch.global.L2 [$1];", "=r,l", [coming], tl.int32, False, 1)
+        for branch in tl.static_range(SOURCES):
+            prefetch(x + branch * x_stride + tl.minimum(rows + AHEAD, length - 1) * CHANNELS)
         cells, inside = rows[:, None] * CHANNELS + channels, (rows < length)[:, None]
         kept = tl.load(mask + rows[:, None] // mask_run, inside)
         total = tl.zeros((ROWS, CHANNELS), tl.float32)

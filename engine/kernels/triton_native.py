@@ -1,10 +1,15 @@
 # mypy: disable-error-code="no-untyped-def, untyped-decorator, no-untyped-call"
-"""Instructions of every NVIDIA card that Triton's language lacks, with stand-ins for its interpreter."""
+"""What Triton's language lacks: mostly instructions of NVIDIA's cards, with stand-ins for its interpreter."""
 
 import triton
 import triton.language as tl
 
 NATIVE = tl.constexpr(not triton.knobs.runtime.interpret)
+
+
+@triton.jit
+def tanh(x):
+    return 2 * tl.sigmoid(2 * x) - 1
 
 
 @triton.jit
@@ -25,6 +30,13 @@ def peek_float(pointers):
     else:
         values = tl.load(pointers)
     return values
+
+
+@triton.jit
+def prefetch(pointers):
+    """Brings what each one points at into the L2 cache."""
+    if NATIVE:
+        tl.inline_asm_elementwise("prefetch.global.L2 [$1];", "=r,l", [pointers], tl.int32, False, 1)
 
 
 @triton.jit

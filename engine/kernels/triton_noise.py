@@ -24,6 +24,13 @@ def _fraction(bits, lowest):
     return (((bits >> lowest) & (2**23 - 1)).to(tl.int32).to(tl.float32) + 0.5) / 2**23
 
 
+@triton.jit
+def polar_normal(counters):
+    """A radius, and an angle in turns. The radius times the angle's cosine is `noise.normal`."""
+    bits = _mixed(_mixed(counters * GOLDEN, FIRST_SHIFT, FIRST_MIXER), SECOND_SHIFT, SECOND_MIXER)
+    return tl.sqrt(-2 * tl.log(_fraction(bits, 41))), _fraction(bits, 18)
+
+
 @triton.jit(do_not_specialize=["length"], do_not_specialize_on_alignment=["rows", "keys"])
 def sample_kernel(priors, rows, keys, scale, y, length, CHANNELS: tl.constexpr, BLOCK: tl.constexpr):
     cells = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
@@ -33,10 +40,8 @@ def sample_kernel(priors, rows, keys, scale, y, length, CHANNELS: tl.constexpr, 
     means = priors + row * (2 * CHANNELS) + channels
     mean, log_deviation = tl.load(means, row >= 0).to(tl.float32), tl.load(means + CHANNELS, row >= 0).to(tl.float32)
 
-    bits = (tl.load(keys + frames, inside) * CHANNELS + channels) * GOLDEN
-    bits = _mixed(_mixed(bits, FIRST_SHIFT, FIRST_MIXER), SECOND_SHIFT, SECOND_MIXER)
-    normal = tl.sqrt(-2 * tl.log(_fraction(bits, 41))) * tl.cos(_fraction(bits, 18) * TURN)
-    drawn = mean + normal * tl.exp(log_deviation) * tl.load(scale)
+    radius, turns = polar_normal(tl.load(keys + frames, inside) * CHANNELS + channels)
+    drawn = mean + radius * tl.cos(turns * TURN) * tl.exp(log_deviation) * tl.load(scale)
     half: tl.constexpr = CHANNELS // 2
     tl.store(y + (channels // half * length + frames) * half + channels % half, tl.where(row >= 0, drawn, 0.0), inside)
 

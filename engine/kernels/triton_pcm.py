@@ -11,6 +11,7 @@ from torch import Tensor
 
 from evenvox.engine.kernels import pcm as plain
 from evenvox.engine.kernels.conv import Conv
+from evenvox.engine.kernels.triton_native import tanh
 
 KNEE = tl.constexpr(plain.KNEE)
 RUN, RUNS, STEP = tl.constexpr(16), tl.constexpr(128), tl.constexpr(64)
@@ -28,7 +29,7 @@ def pcm_kernel(x, weight, gains, pcm, length, INPUTS: tl.constexpr, TAPS: tl.con
         total = tl.dot(values, tl.load(weight + places, (places >= 0) & (places < TAPS * INPUTS), other=0.0), total)
 
     samples = firsts[:, None] + within[None, :]
-    loud = (2 * tl.sigmoid(2 * total) - 1) * tl.load(gains + samples // FRAME, samples < length)
+    loud = tanh(total) * tl.load(gains + samples // FRAME, samples < length)
     linear = tl.clamp(loud, -KNEE, KNEE)
     excess = (loud - linear) / (1 - KNEE)
     bent = linear + (1 - KNEE) * excess / (1 + tl.abs(excess))

@@ -4,7 +4,7 @@
 No multiprocessor can hold a direction's weights, and reading them takes ten times as long as the rest of a step. So
 a team of programs keeps a few units' weights each, and steps through several sentences at once. They meet in the
 result: each waits there until the others have written the step before. A team's programs are neighbours in the grid,
-so they start together.
+and a card starts programs in order, so a launch has at most one team that waits for room. See `TEAM_MULTIPROCESSORS`.
 """
 
 import triton
@@ -13,15 +13,11 @@ from torch import Tensor
 
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.triton_dense import exact_dot, halves
+from evenvox.engine.kernels.triton_lstm import advance
 
 UNWRITTEN = 2.0  # no state is beyond 1
 PATIENCE = 2**23  # in looks, which is several seconds
 TILING = {"SENTENCES": 16, "UNITS": 16, "num_warps": 4, "num_stages": 1}
-
-
-@triton.jit
-def _tanh(x):
-    return 2 * tl.sigmoid(2 * x) - 1
 
 
 @triton.jit
@@ -56,12 +52,9 @@ def recurrence_kernel(
         given = tl.load(gates + here * 4 * WIDTH + columns, running, other=0.0)
         previous = states + (here - stride) * WIDTH + inputs[None, :]
         hidden = _awaited(previous, running & (step > 0), UNWRITTEN, PATIENCE)
-        even, odd = tl.split(tl.reshape(given + exact_dot(halves(hidden), weights), (SENTENCES, UNITS, 2, 2)))
-        admit, keep = tl.split(even)
-        emit, candidate = tl.split(odd)
-        cell = tl.sigmoid(keep) * cell + tl.sigmoid(admit) * _tanh(candidate)
+        cell, state = advance(cell, tl.reshape(given + exact_dot(halves(hidden), weights), (SENTENCES, UNITS, 2, 2)))
         own = states + here * WIDTH + first_unit + tl.arange(0, UNITS)[None, :]
-        tl.store(own, tl.sigmoid(emit) * _tanh(cell), running)
+        tl.store(own, state, running)
 
 
 def recurrence(gates: Tensor, weight: Tensor, spans: Spans) -> Tensor:

@@ -73,7 +73,7 @@ class Runtime:
         reserved = torch.cuda.memory_reserved() / GIB
         return f"{self.device} ({torch.cuda.get_device_name()}), {blocks}, {graphs} CUDA graphs, {reserved:.1f} GiB"
 
-    def lane(self, name: str, *, urgent: int = False) -> Lane:
+    def lane(self, name: str, *, urgent: int = 0) -> Lane:
         """The lane of that name, which all models share. The device prefers the more `urgent`, of 0, 1 and 2."""
         name = name if self.on_gpu else "cpu"
         if name not in self._lanes:

@@ -46,7 +46,7 @@ class TextStage(PackedStage[Encoded]):
         self._frames = torch.zeros(BATCH_TOKENS, device=runtime.device)
         self._context = self._frames.new_zeros(BATCH_TOKENS, WIDTH + STYLE_WIDTH)
         self._sounds = self._frames.new_zeros(BATCH_TOKENS, WIDTH, dtype=runtime.half)
-        lane = runtime.lane("text", urgent=True)
+        lane = runtime.lane("text", urgent=1)
         super().__init__(runtime, lane, [], BATCH_TOKENS, RECURRENT_BATCH_SECONDS, kernels.can_capture_recurrence)
 
     def _run(self, batch: Packed) -> None:
@@ -72,7 +72,7 @@ class ProsodyStage(PackedStage[Tensor]):
         self._network = ProsodyNetwork(weights.under("predictor"), kernels)
         self._curves = torch.zeros(largest, 2, 2, device=runtime.device)
         context = self._curves.new_zeros(largest, WIDTH + STYLE_WIDTH)
-        lane = runtime.lane("prosody", urgent=True)
+        lane = runtime.lane("prosody", urgent=1)
         super().__init__(runtime, lane, [context], largest, RECURRENT_BATCH_SECONDS, kernels.can_capture_recurrence)
 
     def _run(self, batch: Packed) -> None:

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.triton_dense import exact_dot, halves
-from evenvox.engine.kernels.triton_native import quick_sine
+from evenvox.engine.kernels.triton_native import quick_sine, tanh
+from evenvox.engine.kernels.triton_noise import polar_normal
 from evenvox.engine.models.kokoro import fourier, layout, source
 
 PI = tl.constexpr(math.pi)
@@ -25,11 +26,8 @@ WHOLE_ROWS = tl.constexpr(64 - 3)  # those that have all four of their windows i
 
 @triton.jit
 def _normal(counters):
-    bits = counters.to(tl.uint64) * 0x9E3779B97F4A7C15
-    bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB
-    first, second = (bits >> 41).to(tl.float32) + 0.5, ((bits >> 18) & (2**23 - 1)).to(tl.float32) + 0.5
-    return tl.sqrt(-2 * tl.log(first / 2**23)) * quick_sine((second / 2**23 - 0.25) * (-2 * PI))
+    radius, turns = polar_normal(counters)
+    return radius * quick_sine((turns - 0.25) * (-2 * PI))
 
 
 @triton.jit
@@ -53,7 +51,7 @@ def source_kernel(pitch, cycles, seeds, owners, starts, amplitudes, spread, bias
         tone += quick_sine((turns - 0.5) * (-2 * PI)) * tl.load(amplitudes + number - 1)
     hiss = _normal((tl.load(seeds + slot) + place) * HALF_FRAME + samples) * tl.load(spread)
     mixed = tl.where(hertz > VOICED_HZ, tone + hiss * VOICED_NOISE, hiss * UNVOICED_NOISE) + tl.load(bias)
-    tl.store(y + half * HALF_FRAME + samples, 2 * tl.sigmoid(2 * mixed) - 1, samples < HALF_FRAME)
+    tl.store(y + half * HALF_FRAME + samples, tanh(mixed), samples < HALF_FRAME)
 
 
 @triton.jit

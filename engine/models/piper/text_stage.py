@@ -37,7 +37,7 @@ class TextStage(Stage[Text, Encoded]):
 
     def __init__(self, network: TextNetwork, runtime: Runtime) -> None:
         # It has a lane to itself because it is many small kernels, which leave most of a GPU free.
-        self.lane = runtime.lane("text", urgent=True)
+        self.lane = runtime.lane("text", urgent=1)
         self._network = self._first = network
         self._gap = network.durations.reach
 
