@@ -41,6 +41,11 @@ class Roster(Line[Job]):
                 leaving.append(task.job)
         return Batch([task.job for task in rows], leaving, len(rows), self.buckets.fit(len(rows)))
 
+    def due_by(self, horizon: float) -> list[Task[Job]]:
+        """Listeners' tasks that had to begin by then."""
+        playing = self._tasks[Urgency.PLAYING]
+        return playing[: bisect_right(playing, horizon, key=due_of)]
+
     def _room(self, awaited: int, listeners: int) -> int:
         largest = self.buckets.largest
         if not awaited:

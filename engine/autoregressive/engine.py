@@ -27,6 +27,9 @@ from evenvox.engine.stage import Claim, Speaking, Stage, Step
 class Engine:
     """The cache takes the model's share of the GPU's spare memory unless `cache_cells` is given."""
 
+    _unfilled = 0
+    """The positions that wait for prefill, or are in it."""
+
     def __init__(
         self, llama: Llama, embedding: Embedding, heads: Many[Head], runtime: Runtime, cache_cells: int | None = None
     ) -> None:
@@ -40,6 +43,12 @@ class Engine:
         self.stages: list[Stage[Any, Any]] = [self.prefill, *self.decoders.values()]
         self._used_pages, self._counted_pages = metrics.CACHE_PAGES.labels("used"), 0
         metrics.CACHE_PAGES.labels("total").inc(cache.pool.capacity)
+
+    @property
+    def feed_seconds(self) -> float:
+        """What the next batch of prompts will take."""
+        buckets = self.prefill.buckets
+        return buckets.cost(min(self._unfilled, buckets.largest)) if self._unfilled else 0.0
 
     def single(self, tokens: Many[int]) -> NDArray[np.int32]:
         """Rows of the table that stand alone, such as text, in the form that prompts take."""
@@ -93,7 +102,11 @@ class Engine:
                 sequence.prefilled = max(sequence.prefilled, lease.filled * cache.page_size)
             elif sequence.prefilled < len(sequence.tokens):
                 chunk = self._next_chunk(sequence)
-                yield Step(self.prefill, chunk, chunk.size, later_seconds + steps * step_seconds)
+                self._unfilled += chunk.size
+                try:
+                    yield Step(self.prefill, chunk, chunk.size, later_seconds + steps * step_seconds)
+                finally:
+                    self._unfilled -= chunk.size
                 sequence.prefilled += len(chunk.tokens)
                 cache.pool.share(lease, sequence.prefilled // cache.page_size)
             else:

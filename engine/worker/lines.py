@@ -6,7 +6,8 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evenvox.batching import Line, Queue, Roster, Urgency
+from evenvox.batching import Buckets, Line, Queue, Roster, Urgency
+from evenvox.batching.ramp import TURN_STEPS
 from evenvox.engine.messages import Segment
 from evenvox.engine.metrics import StageMeter
 from evenvox.engine.stage import Stage
@@ -121,13 +122,32 @@ class Lines:
         assert stage.partner
         other = self.tracks.get(stage.partner.lane)
         if not stage.repeats:
-            return not other or now >= other.free_at - LAUNCH_SECONDS - stage.buckets.cost(line.backlog)
+            if not other:
+                return True
+            is_time = now >= other.free_at - LAUNCH_SECONDS - stage.buckets.cost(line.backlog)
+            return is_time and not _would_starve(other, line, now)
         free_at, feeding = self.tracks[stage.lane].free_at, other.flights[0] if other and other.flights else None
-        if feeding and feeding.stage is stage.partner and feeding.launched < free_at:
-            costs = feeding.stage.buckets
-            if costs.cost(feeding.batch.bucket) <= SHORT_FEED * costs.seconds[0]:
-                return False
+        is_fed = feeding and feeding.stage is stage.partner and feeding.launched < free_at
+        if feeding and is_fed and _is_short(feeding.stage.buckets, feeding.batch.bucket):
+            return False
         return now >= free_at - LAUNCH_SECONDS
+
+
+def _is_short(costs: Buckets, size: int) -> bool:
+    return costs.cost(size) <= SHORT_FEED * costs.seconds[0]
+
+
+def _would_starve(steps: Track, feed: Line[Job], now: float) -> bool:
+    """Whether a listener could run dry in a rush of newcomers, with a batch of them before each of its steps."""
+    if _is_short(feed.buckets, feed.backlog) or feed.rank(now)[0] is Urgency.UNDERRUN:
+        return False
+    for line, stage in steps.lines.items():
+        step_seconds = stage.slowest_seconds + feed.next_seconds(now, now)
+        for task in line.due_by(now + TURN_STEPS * step_seconds) if isinstance(line, Roster) else ():
+            assert task.job.playback
+            if task.job.playback.lead_seconds(now) < (task.size + TURN_STEPS) * step_seconds:
+                return True
+    return False
 
 
 @cache

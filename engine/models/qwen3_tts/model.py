@@ -92,7 +92,7 @@ class Qwen3Tts(Model):
             self.talker.head,
             sampling,
             end_token=self.talker.end_token,
-            expected=details.expected_frames,
+            expected=min(details.expected_frames, details.max_frames or MAX_FRAMES),
             at_least=details.min_frames,
             vector=(details.speaker_row, speaker) if len(speaker) else None,
             queued=self.talker.queued(details),
@@ -107,14 +107,12 @@ class Qwen3Tts(Model):
         limit = min(details.max_frames or natural, MAX_FRAMES, self.engine.max_length - sequence.prompt_length)
         is_awaited = details.max_frames or not self._has_time_to_retry(limit, segment.lead_seconds)
         lead_seconds = segment.lead_seconds if is_awaited else None
-        decoded, heard, opening = 0, 0, np.empty(0, np.int16)
+        decoded, heard, opening, frame_seconds = 0, 0, np.empty(0, np.int16), FRAME_SECONDS / segment.stretch
         while not sequence.ended and decoded < limit:
             if lead_seconds is None:
-                size, missing = limit, 0  # nobody needs it yet, so the whole can be judged, and tried again
+                size = limit  # nobody needs it yet, so the whole can be judged, and tried again
             else:
-                size, missing = self._next_chunk(lead_seconds, FRAME_SECONDS / segment.stretch)
-                if not heard and len(opening):
-                    size = max(missing - len(opening) // SAMPLES_PER_FRAME, 1)
+                size = self._next_chunk(lead_seconds, frame_seconds, 0 if heard else len(opening) // SAMPLES_PER_FRAME)
             target = min(max(decoded, details.withheld_frames) + size, limit)
             yield from self.engine.extend(sequence, target, self.codec.slowest_seconds)
 
@@ -130,7 +128,8 @@ class Qwen3Tts(Model):
                     withheld = max(details.withheld_frames - decoded, 0) * SAMPLES_PER_FRAME
                     pcm = opening = _from_first_sound(np.concatenate([opening, pcm[withheld:]]))
                 decoded, lead_seconds = decoded + len(piece), 0.0
-                if heard or len(pcm) >= max(missing, 1) * SAMPLES_PER_FRAME:  # trimming may have left too little
+                # Trimming may have left too little, or a crowd may have come meanwhile.
+                if heard or len(pcm) >= self._first_frames(segment, frame_seconds) * SAMPLES_PER_FRAME:
                     heard += len(pcm) // SAMPLES_PER_FRAME
                     lead_seconds = yield Audio.of(pcm)
         if not heard and (heard := len(opening) // SAMPLES_PER_FRAME):
@@ -141,15 +140,20 @@ class Qwen3Tts(Model):
         """Whether the listener holds enough audio to last through a runaway and another attempt."""
         return lead_seconds is None or lead_seconds >= 2 * frames * self._decoder.slowest_seconds
 
-    def _next_chunk(self, lead_seconds: float, frame_seconds: float) -> tuple[int, int]:
-        """Its frames, which are made in time even in full batches, and how many a safe lead lacks at this load."""
+    def _first_frames(self, segment: Segment, frame_seconds: float) -> int:
+        """How many must go together. A listener who is already playing gains nothing by a wait."""
+        return self._relay(frame_seconds).least(LEAST_ON_A_SLOW_DEVICE) if segment.lead_seconds == 0 else 1
+
+    def _next_chunk(self, lead_seconds: float, frame_seconds: float, held: int) -> int:
+        """The frames that are made in time even in full batches, or that an opening of `held` frames lacks."""
+        relay = self._relay(frame_seconds)
+        return min(max(relay.size(lead_seconds), relay.least(LEAST_ON_A_SLOW_DEVICE) - held, 1), MAX_CHUNK_FRAMES)
+
+    def _relay(self, frame_seconds: float) -> Relay:
         decoder, crowd = self._decoder, self._slots.used
-        # The codec shares the device, and must keep up with every stream's frame.
-        step_seconds = max(decoder.buckets.cost(crowd) + self.codec.buckets.cost(crowd), decoder.recent_seconds)
-        relay = Relay(frame_seconds, step_seconds, decoder.slowest_seconds)
-        least = relay.least(LEAST_ON_A_SLOW_DEVICE)
-        size = min(max(relay.size(lead_seconds), least), MAX_CHUNK_FRAMES)
-        return size, least - int(lead_seconds / frame_seconds)
+        # They share the device: the codec must keep up with every stream's frame, and a prefill goes between two steps.
+        step_seconds = decoder.buckets.cost(crowd) + self.codec.buckets.cost(crowd) + self.engine.feed_seconds
+        return Relay(frame_seconds, max(step_seconds, decoder.recent_seconds), decoder.slowest_seconds)
 
 
 def _slot_bytes(codec: CodecDecoderConfig, runtime: Runtime) -> int:

@@ -62,7 +62,7 @@ class Card:
             stage.lane = SharedLane()
             stage._program = lambda size, stage=stage: stage.lane.left.append([stage.buckets.cost(size)])
         _, talker, codec = self.model.stages
-        talker._sampled[:, :-1] = talker._first_rows
+        talker._sampled[:, :-1] = talker._seating.first_rows
         codec._network.state = ()
         run = codec._program
 

@@ -1,0 +1,29 @@
+"""Whether listeners keep playing under load, in simulated time."""
+
+import asyncio
+
+import pytest
+
+from support.qwen3_tts_simulation import Machine, simulate
+from support.simulation import Crowd
+
+H100, SLOW_HOST, RTX_4090 = Machine(), Machine(host=2), Machine(talker=3, prefill=5, codec=6)
+FIXED, CLONED = {"frames": 58}, {"opening_rows": 130, "withheld_frames": 0}
+
+
+@pytest.mark.parametrize(("machine", "voice"), [(SLOW_HOST, FIXED), (H100, CLONED), (RTX_4090, FIXED)])
+def test_the_earliest_of_a_burst_are_not_swamped_by_the_rest(machine, voice):
+    crowd = Crowd(simulate(lambda simulation: simulation.burst(700), machine, **voice))
+    assert crowd.served
+    assert crowd.underruns == 0
+
+
+@pytest.mark.parametrize("machine", [H100, RTX_4090])
+def test_a_burst_of_long_prompts_waits_for_those_who_are_playing(machine):
+    async def scenario(simulation):
+        early = asyncio.create_task(simulation.burst(10))
+        while not any(heard.seconds > 0.4 for heard in simulation.heard):
+            await asyncio.sleep(0.001)
+        return await simulation.burst(400) + await early
+
+    assert Crowd(simulate(scenario, machine, **CLONED)).underruns == 0
