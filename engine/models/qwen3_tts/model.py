@@ -150,10 +150,14 @@ class Qwen3Tts(Model):
         return min(max(relay.size(lead_seconds), relay.least(LEAST_ON_A_SLOW_DEVICE) - held, 1), MAX_CHUNK_FRAMES)
 
     def _relay(self, frame_seconds: float) -> Relay:
+        """Allows for the crowd to double before a chunk is finished."""
         decoder, crowd = self._decoder, self._slots.used
-        # They share the device: the codec must keep up with every stream's frame, and a prefill goes between two steps.
-        step_seconds = decoder.buckets.cost(crowd) + self.codec.buckets.cost(crowd) + self.engine.feed_seconds
-        return Relay(frame_seconds, max(step_seconds, decoder.recent_seconds), decoder.slowest_seconds)
+        step_seconds = max(self._round_seconds(crowd), decoder.recent_seconds)
+        return Relay(frame_seconds, step_seconds, max(self._round_seconds(2 * crowd), decoder.slowest_seconds))
+
+    def _round_seconds(self, streams: int) -> float:
+        """In which each gets a frame. The codec must keep up with the steps, and a prefill goes between two."""
+        return self._decoder.buckets.cost(streams) + self.codec.buckets.cost(streams) + self.engine.feed_seconds
 
 
 def _slot_bytes(codec: CodecDecoderConfig, runtime: Runtime) -> int:
