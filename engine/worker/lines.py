@@ -94,7 +94,8 @@ class Lines:
         """Lanes share the device, so a rush of newcomers on one could starve the listeners on another.
 
         They share the host too. While earlier steps of many voices queue on one lane, newcomers on another would only
-        join that queue, so their batch is left to grow.
+        join that queue, so their batch is left to grow. Others are ranked as of `now`: by horizons, which differ from
+        lane to lane, each of two could wait for the other.
         """
         rank = line.rank(horizon)
         if rank[0] is Urgency.UNDERRUN:
@@ -102,7 +103,7 @@ class Lines:
         may_grow = rank[0] is Urgency.FIRST_AUDIO and line.gains_by_waiting
         for track in self.tracks.values():
             gives_way = may_grow and line not in track.lines and track.is_crowded
-            if any(other.is_late(now) or (gives_way and other.rank(horizon) < rank) for other in track.lines):
+            if any(other.is_late(now) or (gives_way and other.rank(now) < rank) for other in track.lines):
                 return True
         return False
 

@@ -242,6 +242,20 @@ def test_newcomers_gather_into_one_batch_while_many_voices_queue_on_another_lane
     assert (toy.batches, crowded.batches) == (batches, [[key] for key in range(voices)])
 
 
+def test_two_crowded_lanes_never_wait_for_each_other():
+    """The deadline on the quick lane is imminent only by the slow one's horizon."""
+    slow, quick = Toy(repeats=False), Toy(repeats=False)
+    slow.buckets = Buckets((8,), (0.5,))
+    quick.batcher.add("slow", slow)
+    for model in ("slow", "toy"):
+        quick.now += 100
+        for voice in "abc":
+            quick.batcher.submit((model, voice), Segment(0, model, [1], weights=voice))
+    quick.batcher.submit("playing", Segment(0, "toy", [1], lead_seconds=0.5))
+    quick.batcher.launch()
+    assert slow.batches == quick.batches == [[0]]
+
+
 @pytest.mark.parametrize(
     ("voices", "queue_seconds"), [("a", 0.1), ("a" * 97 + "bcd", 0.1), (range(10), 0.16), (range(100), 0.3)]
 )
