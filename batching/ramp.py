@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 SHORTEST_FIRST_SECONDS = 0.19
+STEP_SECONDS = 0.001  # about what a chunk costs the host, so one that the device makes sooner is not worth cutting
+MANY_VOICES = 3
 USABLE_LEAD = 0.75  # the rest is for the network, and for a load that grows meanwhile
 TURN_STEPS = 4  # what a chunk takes besides its own steps: its audio, and the waits on either side
 
@@ -16,17 +18,24 @@ class Ramp:
     first: int
     growth: float
     limit: int
+    cheap: int = 0
+    """No chunk but the first is shorter."""
 
     @classmethod
     def for_speed(cls, times_real_time: float, frame_seconds: float, limit: int) -> "Ramp":
         """A ramp gentle enough that each chunk is made well before the ones ahead of it have been played."""
         first_seconds = max(SHORTEST_FIRST_SECONDS, 2 / times_real_time)
         growth = min(times_real_time / 6, 4.0)
-        return cls(min(int(first_seconds / frame_seconds), limit), growth, limit)
+        cheap = int(STEP_SECONDS * times_real_time / frame_seconds)
+        return cls(min(int(first_seconds / frame_seconds), limit), growth, limit, cheap)
+
+    def among(self, voices: int) -> "Ramp":
+        """A batch holds one voice. With many, it has room to spare, and a second one costs more than filling it."""
+        return replace(self, first=max(self.first, self.cheap)) if voices >= MANY_VOICES else self
 
     def size(self, before: float) -> int:
         """Of the chunk that follows `before` frames."""
-        return int(min(max(self.growth * before, self.first), self.limit))
+        return int(min(max(self.growth * before, self.first, self.cheap if before else 0), self.limit))
 
     def cut(self, frames: int, lead: float = 0.0) -> Iterator[tuple[int, int]]:
         """The (start, end) chunks of `frames`, for a listener who already holds `lead` frames."""

@@ -13,17 +13,20 @@ Voice = TypeVar("Voice")
 class Resident(Generic[Voice]):
     """It stays on the device while any `with` block holds it, even if that takes more than the room there is."""
 
-    def __init__(self, voice: Future[Voice], give_up: Callable[[], object]) -> None:
-        self.users, self._voice, self._give_up = 0, voice, give_up
+    def __init__(self, voice: Future[Voice], give_up: Callable[[], object], in_use: set["Resident[Any]"]) -> None:
+        self.users, self._voice, self._give_up, self._in_use = 0, voice, give_up, in_use
 
     def __enter__(self) -> Future[Voice]:
         self.users += 1
+        self._in_use.add(self)
         return self._voice
 
     def __exit__(self, *_: object) -> None:
         self.users -= 1
-        if not self.users and (self._voice.cancel() or (self._voice.done() and self._voice.exception())):
-            self._give_up()
+        if not self.users:
+            self._in_use.remove(self)
+            if self._voice.cancel() or (self._voice.done() and self._voice.exception()):
+                self._give_up()
 
 
 class Residents:
@@ -34,6 +37,7 @@ class Residents:
         self._background, self._has_room = background, has_room
         self._voices: dict[str, Resident[Any]] = {}
         """The least recently used first."""
+        self.in_use: set[Resident[Any]] = set()
 
     @property
     def has_room(self) -> bool:
@@ -42,7 +46,7 @@ class Residents:
     def add(self, name: str, voice: object) -> None:
         loaded: Future[object] = Future()
         loaded.set_result(voice)
-        self._voices[name] = Resident(loaded, partial(self.drop, name))
+        self._voices[name] = Resident(loaded, partial(self.drop, name), self.in_use)
 
     def drop(self, name: str) -> None:
         """While no segment holds it."""
@@ -52,7 +56,7 @@ class Residents:
         """For a `with` statement."""
         if (resident := self._voices.pop(name, None)) is None:
             self._make_room()
-            resident = Resident(self._background.submit(load, name), partial(self.drop, name))
+            resident = Resident(self._background.submit(load, name), partial(self.drop, name), self.in_use)
             metrics.VOICE_LOADS.inc()
         self._voices[name] = resident
         return resident

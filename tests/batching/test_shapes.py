@@ -35,6 +35,14 @@ def test_chunks_start_small_and_grow_unless_the_listener_has_a_lead():
     assert list(ramp.cut(500, lead=200)) == [(0, 500)]
 
 
+def test_a_fast_device_cuts_a_sentence_once_and_among_many_voices_not_at_all():
+    fast, slow = (Ramp.for_speed(speed, 0.01, 800) for speed in (7000, 100))
+    assert list(fast.among(2).cut(600)) == [(0, 19), (19, 600)]
+    assert list(fast.among(3).cut(600)) == [(0, 600)]
+    assert list(fast.among(3).cut(2000)) == [(0, 700), (700, 1500), (1500, 2000)]
+    assert list(slow.among(3).cut(600)) == [(0, 19), (19, 95), (95, 600)]
+
+
 def test_a_slow_device_starts_with_a_longer_chunk_and_grows_more_gently():
     fast, slow = (Ramp.for_speed(speed, 0.01, 300) for speed in (5000, 2))
     assert slow.first > fast.first

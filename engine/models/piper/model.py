@@ -59,6 +59,6 @@ class Piper(Model):
         sentence = Aligned(voice.audio, encoded.priors, frame_tokens, segment.speaker, segment.seed)
         lead_seconds = math.inf if segment.lead_seconds is None else segment.lead_seconds
         lead_frames = lead_seconds * self.sample_rate / self._samples_per_frame
-        for start, end in self.ramp().cut(len(frame_tokens), lead_frames):
+        for start, end in self.ramp().among(len(self._residents.in_use)).cut(len(frame_tokens), lead_frames):
             window = self.audio.window(sentence, start, end)
             yield Audio.of((yield Step(self.audio, window, window.size)))

@@ -26,6 +26,15 @@ class Device:
         return name.upper()
 
 
+def test_a_voice_is_in_use_until_its_last_holder_lets_go():
+    device = Device()
+    with device.held("a"):
+        with device.held("a"), device.held("b"):
+            assert len(device.residents.in_use) == 2
+        assert len(device.residents.in_use) == 1
+    assert not device.residents.in_use
+
+
 def test_the_least_recently_used_voice_makes_room():
     (device := Device()).use("abacab")
     assert device.loads == list("abcb")
