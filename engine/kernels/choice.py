@@ -24,6 +24,7 @@ from evenvox.engine.kernels import (
     spline,
     window_attention,
 )
+from evenvox.engine.kernels.cpu_product import Multiplier
 from evenvox.engine.kernels.dense import AddNormed, Dense, Mingle, add_normed, dense, mingle
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
@@ -64,7 +65,7 @@ class Kernels(NamedTuple):
     @classmethod
     def of(cls, runtime: Runtime) -> "Kernels":
         if not runtime.on_gpu:
-            return cls._of_cpu()
+            return cls._of_cpu() if torch.backends.mkldnn.is_available() else cls()
         if not runtime.compiled:
             return cls()
         from evenvox.engine.kernels import triton_lstm
@@ -79,9 +80,11 @@ class Kernels(NamedTuple):
 
     @classmethod
     def _of_cpu(cls) -> "Kernels":
-        convolver = cpu_conv.Convolver()
+        convolver, multiply = cpu_conv.Convolver(), Multiplier()
         return cls(
             attend=cpu_relative_attention.relative_attention,
+            dense=partial(dense, multiply=multiply),
+            multiply=multiply,
             norm=cpu_instance_norm.styled_norm,
             convolve=convolver.fused,
             refine=partial(branches.refine, norm=cpu_instance_norm.styled_norm, convolve=convolver.fused),

@@ -57,14 +57,16 @@ def activated(x: Tensor, slope: float) -> Tensor:
 
 
 def matmul_conv(x: Tensor, conv: Conv, stride: int = 1, before: int | None = None) -> Tensor:
-    """An undilated convolution as one matrix product, which is the quickest way for few positions or in float32.
+    """An undilated convolution as one matrix product, which is the quickest way for few positions or in float32."""
+    return functional.linear(windows(x, conv.weight.shape[1], stride, before), conv.weight.flatten(1), conv.bias)
 
-    Output `i` starts at row `i * stride - before`. By default the taps are centred.
-    """
-    taps = conv.weight.shape[1]
+
+def windows(x: Tensor, taps: int, stride: int, before: int | None) -> Tensor:
+    """Row `i` is `taps` rows side by side, from row `i * stride - before`. By default they are centred."""
+    if taps == stride == 1:
+        return x
     before = taps // 2 if before is None else before
-    windows = functional.pad(x, (0, 0, before, taps - stride - before)).unfold(0, taps, stride)
-    return functional.linear(windows.mT.contiguous().flatten(1), conv.weight.flatten(1), conv.bias)
+    return functional.pad(x, (0, 0, before, taps - stride - before)).unfold(0, taps, stride).mT.contiguous().flatten(1)
 
 
 def shifted(x: Tensor, by: int) -> Tensor:

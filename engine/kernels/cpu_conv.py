@@ -4,19 +4,20 @@ from functools import cache
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from evenvox.engine.kernels.conv import Conv, activated
+from evenvox.engine.kernels.cpu_product import Multiplier
 from evenvox.engine.kernels.winograd import Winograd
 
-WINOGRAD_CHANNELS = 64  # with fewer, its transforms cost as much as they save
+# With fewer, its transforms cost as much as they save.
+WINOGRAD_CHANNELS = 128 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 64
 
 
 class Convolver:
     """Keeps the transformed weights of each convolution that it has run."""
 
     def __init__(self) -> None:
-        self._winograd = cache(Winograd)
+        self._winograd, self._multiply = cache(Winograd), Multiplier()
 
     def fused(self, x: Tensor, conv: Conv, slope: float, mask: Tensor, addends: tuple[Tensor, ...]) -> Tensor:
         y = self._convolve(x, conv, slope)
@@ -37,4 +38,4 @@ class Convolver:
         if min(inputs, outputs) >= WINOGRAD_CHANNELS and taps > 1:
             return self._winograd(conv)(x, slope)
         x = activated(x, slope)
-        return functional.linear(x, conv.weight[:, 0], conv.bias) if taps == 1 else conv(x).contiguous()
+        return self._multiply(x, conv) if taps == 1 else conv(x).contiguous()

@@ -11,12 +11,20 @@ from evenvox.engine.kernels.layers import LayerNorm, Linear
 Dense = Callable[..., Tensor]
 
 
+def _multiply(x: Tensor, layer: Linear | Conv) -> Tensor:
+    return matmul_conv(x, layer) if isinstance(layer, Conv) else layer(x)
+
+
 def dense(
-    x: Tensor, layer: Linear | Conv, mask: Tensor | None = None, addend: Tensor | None = None, relu: bool = False
+    x: Tensor,
+    layer: Linear | Conv,
+    mask: Tensor | None = None,
+    addend: Tensor | None = None,
+    relu: bool = False,
+    multiply: Callable[[Tensor, Linear | Conv], Tensor] = _multiply,
 ) -> Tensor:
     """`layer(x * mask) + addend`, or its positive part. A convolution is undilated."""
-    x = x if mask is None else x * mask[:, None]
-    y = matmul_conv(x, layer) if isinstance(layer, Conv) else layer(x)
+    y = multiply(x if mask is None else x * mask[:, None], layer)
     y = y if addend is None else y.add_(addend)
     return y.relu_() if relu else y
 

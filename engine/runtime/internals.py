@@ -31,6 +31,12 @@ def linear_gelu(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return torch._addmm_activation(bias, x, weight.T, use_gelu=True)
 
 
+def onednn_product(weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:
+    """`linear` on a CPU, with a copy of the weights in oneDNN's own layout."""
+    packed, product = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous()), torch.ops.mkldnn._linear_pointwise
+    return lambda x: product.default(x, packed, bias, "none", [], "")
+
+
 def watch_blocks(count: Callable[[], None]) -> None:
     with _optional("count compiled blocks"):
         torch._dynamo.callback.on_compile_start(lambda *_: count())

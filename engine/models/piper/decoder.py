@@ -13,8 +13,9 @@ from evenvox.engine.models.piper.config import Upsampling
 from evenvox.engine.runtime import Runtime
 
 LAST_SLOPE = 0.01
-BLOCK_FRAMES = 80  # whose samples stay in a CPU's cache from one layer to the next
-BLOCK_STEP = 10  # blocks have few sizes, since oneDNN takes a millisecond to prepare each layer for a new one
+# A block's samples stay in a CPU's cache from one layer to the next. There are few sizes, since oneDNN takes half a
+# millisecond to prepare each layer for a new one.
+BLOCK_FRAMES = (64, 16, 8)
 
 
 def _level_of(weights: Weights, config: Upsampling) -> Level:
@@ -66,13 +67,13 @@ class Decoder:
         if self._at_once:
             self._finish(begun, gains, mask, pcm)
             return
-        context, last = self.late_context, len(mask) - self.late_context
-        for start in range(context, last, BLOCK_FRAMES - 2 * context):
-            count = min(BLOCK_FRAMES - 2 * context, last - start)
-            width = math.ceil((count + 2 * context) / BLOCK_STEP) * BLOCK_STEP
-            frames = (torch.arange(width) + start - context).clamp(max=len(mask) - 1)
+        start = context = self.late_context
+        while (left := len(mask) - context - start) > 0:
+            count = next(size for size in BLOCK_FRAMES if size < left + BLOCK_FRAMES[-1])
+            frames = torch.arange(start - context, start + count + context).clamp(max=len(mask) - 1)
             self._finish(begun[frames], gains[frames], mask[frames], block := pcm[frames])
-            pcm[start : start + count] = block[context : context + count]
+            pcm[start : start + count] = block[context:][: len(pcm[start : start + count])]
+            start += count
 
     def _context_of(self, last_levels: list[Level]) -> int:
         """In the positions that enter the first of them."""
