@@ -136,7 +136,7 @@ def listeners(
         list[str] | None, Option(help="MODEL=COUNT or MODEL=COUNT,{options}. Repeat it for models to run at once.")
     ] = None,
     seconds: Annotated[float, Option(min=0.1, help="How long each level goes on after its ramp.")] = 20.0,
-    ramp_seconds: Annotated[float, Option(min=0, help="The listeners' starts are spread over this time.")] = 5.0,
+    ramp_seconds: Annotated[float, Option(min=0, help="About how long a request plays. It spreads the starts.")] = 5.0,
     min_requests: Annotated[int, Option(min=0, help="Go on until this many requests are measured.")] = 200,
 ) -> Plan:
     """N listeners, who each play a sentence in real time and then ask for the next."""

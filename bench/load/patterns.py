@@ -3,20 +3,23 @@
 import asyncio
 import math
 import random
+import statistics
 import time
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import ClassVar
 
 from evenvox.bench.load.caller import Caller
 from evenvox.bench.load.inputs import Script
-from evenvox.bench.load.target import Target
+from evenvox.bench.load.target import Target, Text
 from evenvox.bench.load.trace import CUT_OFF, FINISHED, Trace
 
 # Without a pause, a server that refuses or fails at once would be asked again in a tight loop.
 _RETRY_SECONDS = 0.25
+_SAMPLED_TEXTS = 300
 
 
 @dataclass
@@ -45,6 +48,10 @@ class Share:
     def retry_seconds(self) -> float:
         """Spread out, so that callers who were refused together do not come back together."""
         return _RETRY_SECONDS * self.chance.uniform(1, 2)
+
+
+def _length(text: Text) -> int:
+    return len(text) if isinstance(text, str) else sum(map(len, text))
 
 
 async def sleep_until(moment: float) -> None:
@@ -92,7 +99,11 @@ class Burst(Pattern):
 
 @dataclass(frozen=True)
 class Listeners(Pattern):
-    """`level` listeners, who each play a sentence in real time and then ask for the next."""
+    """`level` listeners, who each play a sentence in real time and then ask for the next.
+
+    Each joins as if midway through an earlier text, and those play for `ramp_seconds` on average. Were the starts spread
+    evenly, they would add to the second requests of short texts, and the load would overshoot by up to 90%.
+    """
 
     ramp_seconds: float = 5.0
     min_requests: int = 200
@@ -105,10 +116,19 @@ class Listeners(Pattern):
         return self.seconds + (self.ramp_seconds if self.level > 1 else 0.0)
 
     async def drive(self, share: Share) -> None:
-        await asyncio.gather(*(self._listen(share, number, caller) for number, caller in share.callers.items()))
+        waits = self.first_waits(share.script, len(share.callers), share.chance)
+        await asyncio.gather(*map(partial(self._listen, share), share.callers.values(), waits))
 
-    async def _listen(self, share: Share, number: int, caller: Caller) -> None:
-        due_at = share.start_at + self.ramp_seconds * number / self.level
+    def first_waits(self, script: Script, count: int, chance: random.Random) -> list[float]:
+        if self.level == 1:
+            return [0.0]
+        lengths = [_length(script.text(number)) for number in range(_SAMPLED_TEXTS)]
+        seconds_each = self.ramp_seconds / statistics.fmean(lengths)
+        # At any instant, a longer text is the more likely to be playing.
+        return [chance.uniform(0, length * seconds_each) for length in chance.choices(lengths, lengths, k=count)]
+
+    async def _listen(self, share: Share, caller: Caller, first_wait: float) -> None:
+        due_at = share.start_at + first_wait
         requests_owed = math.ceil(self.min_requests / self.level)
         while due_at < share.start_at + self.round_seconds or requests_owed > 0:
             await sleep_until(due_at)

@@ -29,7 +29,7 @@ BEAT_SECONDS = 0.2
 LOADING_POLL_MILLISECONDS = 2
 GIVE_WAY_SECONDS = 0.0001
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
-MAX_COMMANDS_PER_TURN = 256  # so that a flood of them cannot keep the device waiting
+MAX_COMMANDS_PER_TURN = 32  # so that a flood of them keeps neither the device nor a listener waiting
 # As plain integers, since pyzmq's enumerations are slow to compare and combine.
 EVENTS, POLLIN, NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 

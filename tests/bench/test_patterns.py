@@ -3,14 +3,17 @@
 import contextlib
 import itertools
 import json
+import random
 import threading
 import time
+from collections import Counter
 
 import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
 from evenvox.bench.load.generator import measure
+from evenvox.bench.load.inputs import Input, Script
 from evenvox.bench.load.patterns import Arrivals, Burst, Listeners, Saturate
 from evenvox.bench.load.target import Target
 
@@ -120,3 +123,13 @@ def test_a_failing_server_does_not_prolong_the_run(paced):
     paced.behaviour = "drop"
     [result] = measure(Target(paced.url), [Listeners(1, seconds=0.2, min_requests=200)])
     assert result.errors == {"connection_lost": 1}
+
+
+def test_listeners_with_texts_of_all_lengths_ask_at_their_steady_rate_from_the_start():
+    script, chance, asked = Script(Input.PROSE), random.Random(0), Counter()
+    lengths = [len(script.text(number)) for number in range(1500)]
+    for moment in Listeners(12_000, 20, ramp_seconds=6).first_waits(script, 12_000, chance):
+        while moment < 20:
+            asked[int(moment)] += 1
+            moment += 6 * chance.choice(lengths) / (sum(lengths) / len(lengths))
+    assert list(asked.values()) == pytest.approx([2000] * 20, rel=0.1)
