@@ -101,8 +101,8 @@ class Burst(Pattern):
 class Listeners(Pattern):
     """`level` listeners, who each play a sentence in real time and then ask for the next.
 
-    Each joins as if midway through an earlier text, and those play for `ramp_seconds` on average. Were the starts spread
-    evenly, they would add to the second requests of short texts, and the load would overshoot by up to 90%.
+    Each joins as if midway through an earlier text, and those play for `ramp_seconds` on average. Evenly spread
+    starts would add to the requests that follow short texts, and the load would overshoot.
     """
 
     ramp_seconds: float = 5.0
@@ -193,7 +193,9 @@ class Saturate(Pattern):
             if trace.outcome == CUT_OFF:
                 return
             if trace.outcome != FINISHED:
-                await sleep_until(min(time.monotonic() + share.retry_seconds(), end_at))
+                if (retry_at := time.monotonic() + share.retry_seconds()) >= end_at:
+                    return
+                await sleep_until(retry_at)
 
 
 @dataclass(frozen=True)

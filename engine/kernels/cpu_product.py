@@ -1,4 +1,4 @@
-"""Matrix products through oneDNN. PyTorch's usual library leaves AVX-512 unused on AMD's CPUs, which halves its speed."""
+"""Matrix products through oneDNN. PyTorch's usual library leaves out AVX-512 on AMD's CPUs, at half the speed."""
 
 from functools import cache
 

@@ -97,7 +97,7 @@ def test_streams_that_share_batches_flow_ahead_and_still_equal_whole_decoding(mo
 
 @pytest.mark.parametrize("name", [MEDIUM, HIGH])
 def test_finishing_in_blocks_gives_the_samples_of_finishing_at_once_as_a_gpu_does(name, monkeypatch):
-    monkeypatch.setattr(decoder, "BLOCK_FRAMES", 10)
+    monkeypatch.setattr(decoder, "BLOCK_FRAMES", (8, 2))
     network, mask = unhurried(name).audio._network.decoder, torch.arange(23) < 18
     latents = torch.randn(23, 192, generator=torch.Generator().manual_seed(0)) * mask[:, None]
     inputs = network.begin(latents, torch.zeros(23, dtype=torch.int64), mask), torch.ones(23, 1), mask
