@@ -10,9 +10,8 @@ from evenvox.engine.paths import cache_dir
 
 DEFAULTS = {
     # By default an OpenMP thread spins for milliseconds at each barrier. Once another process takes a core, it spins
-    # for a thread that is not running, and synthesis on the CPU becomes several times slower. Much less than
-    # this, and threads sleep between one operation and the next.
-    "GOMP_SPINCOUNT": "5000",
+    # for a thread that is not running, and synthesis on the CPU becomes several times slower.
+    "GOMP_SPINCOUNT": "500",
     # Otherwise malloc returns each large tensor to the kernel, and page faults take a sixth of the CPU's time.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),

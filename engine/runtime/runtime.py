@@ -20,6 +20,7 @@ from evenvox.engine.processes.devices import GIB, gpu_allowance
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import internals
 from evenvox.engine.runtime.lanes import CudaLane, Lane
+from evenvox.engine.runtime.pair import Pair
 from evenvox.engine.runtime.profile import CPU, GPU
 from evenvox.engine.runtime.residents import Residents
 
@@ -61,6 +62,7 @@ class Runtime:
         """With those of the models that came later."""
         if tuning.threads:
             torch.set_num_threads(tuning.threads)
+        self.pair = Pair()
         if self.on_gpu:
             self._claim_gpu()
             if tuning.compile and torch.cuda.get_device_capability() >= TRITON_CAPABILITY and has_c_compiler():

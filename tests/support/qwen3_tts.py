@@ -21,6 +21,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 import soundfile
+from filelock import FileLock
 
 from evenvox.clients.files.atomic import written_atomically
 from evenvox.engine.models import Source
@@ -111,10 +112,11 @@ def checkpoint(kind="custom_voice", projected=True):
     """A folder. `projected` is like 1.7B, whose predictor is narrower than its talker; otherwise it is like 0.6B."""
     settings = _config(kind, projected), CODEC_CONFIG, PIECES
     folder = _kept(settings) / _name(kind, projected)
-    if not folder.exists():
-        shutil.rmtree(scratch := folder.with_name("partial"), ignore_errors=True)
-        _ask("write", scratch, *settings)
-        scratch.rename(folder)
+    with FileLock(folder.parent / "writing.lock"):  # test processes run side by side
+        if not folder.exists():
+            shutil.rmtree(scratch := folder.with_name("partial"), ignore_errors=True)
+            _ask("write", scratch, *settings)
+            scratch.rename(folder)
     return folder
 
 

@@ -1,6 +1,7 @@
 """Latents to a waveform: HiFi-GAN's generator (Kong et al., 2020)."""
 
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -15,7 +16,7 @@ from evenvox.engine.runtime import Runtime
 LAST_SLOPE = 0.01
 # A block's samples stay in a CPU's cache from one layer to the next. There are few sizes, since oneDNN takes half a
 # millisecond to prepare each layer for a new one.
-BLOCK_FRAMES = (64, 16, 8)
+BLOCK_FRAMES = (48, 16, 8)
 
 
 def _level_of(weights: Weights, config: Upsampling) -> Level:
@@ -29,12 +30,19 @@ def _level_of(weights: Weights, config: Upsampling) -> Level:
     return Level(config.stride, weights.conv("upsample"), branches)
 
 
+def _blocks(start: int, end: int) -> Iterator[slice]:
+    """The last may pass the end."""
+    while start < end:
+        size = next(size for size in BLOCK_FRAMES if size < end - start + BLOCK_FRAMES[-1])
+        yield slice(start, start := start + size)
+
+
 class Decoder:
     def __init__(self, weights: Weights, upsamplings: list[Upsampling], runtime: Runtime) -> None:
         self.enter, self.leave = weights.conv("enter"), weights.conv("leave")
         self.speakers = weights["speakers"]
         self.levels = [_level_of(*level) for level in zip(weights.each("levels"), upsamplings, strict=True)]
-        kernels, self._at_once = Kernels.of(runtime), runtime.profile.fixed_shapes
+        kernels, self._at_once, self._pair = Kernels.of(runtime), runtime.profile.fixed_shapes, runtime.pair
         self._conv, self._run_level, self._to_pcm = kernels.convolve, kernels.run_level, kernels.convolve_to_pcm
         self.begun_width = len(self.levels[0].upsample.weight)
         self.late_context = math.ceil(self._context_of(self.levels[1:]) / self.levels[0].stride)
@@ -67,13 +75,14 @@ class Decoder:
         if self._at_once:
             self._finish(begun, gains, mask, pcm)
             return
-        start = context = self.late_context
-        while (left := len(mask) - context - start) > 0:
-            count = next(size for size in BLOCK_FRAMES if size < left + BLOCK_FRAMES[-1])
-            frames = torch.arange(start - context, start + count + context).clamp(max=len(mask) - 1)
+        context = self.late_context
+
+        def finish_block(heard: slice) -> None:
+            frames = torch.arange(heard.start - context, heard.stop + context).clamp(max=len(mask) - 1)
             self._finish(begun[frames], gains[frames], mask[frames], block := pcm[frames])
-            pcm[start : start + count] = block[context:][: len(pcm[start : start + count])]
-            start += count
+            pcm[heard] = block[context:][: len(pcm[heard])]
+
+        self._pair.each(finish_block, list(_blocks(context, len(mask) - context)))
 
     def _context_of(self, last_levels: list[Level]) -> int:
         """In the positions that enter the first of them."""
