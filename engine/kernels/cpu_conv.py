@@ -9,8 +9,9 @@ from evenvox.engine.kernels.conv import Conv, activated
 from evenvox.engine.kernels.cpu_product import Multiplier
 from evenvox.engine.kernels.winograd import Winograd
 
-# With fewer, its transforms cost as much as they save.
-WINOGRAD_CHANNELS = 128 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 64
+# With fewer, Winograd's transforms cost about what they save, which is less where multiplications are quicker.
+WINOGRAD_CHANNELS, WINOGRAD_TAPS = (128, 7) if torch.backends.cpu.get_cpu_capability() == "AVX512" else (64, 3)
+PACKED_INPUTS = 192  # oneDNN's convolution lays its weights out again at each call, which tells from here on
 
 
 class Convolver:
@@ -23,7 +24,8 @@ class Convolver:
         y = self._convolve(x, conv, slope)
         for addend in addends:
             y += addend
-        y.view(len(mask), -1).index_fill_(0, (~mask).nonzero()[:, 0], 0)
+        if not mask.all():
+            y.view(len(mask), -1).index_fill_(0, (~mask).nonzero()[:, 0], 0)
         return y
 
     def gated(self, x: Tensor, conv: Conv, biases: Tensor, rows: Tensor, out: Tensor) -> None:
@@ -35,7 +37,8 @@ class Convolver:
 
     def _convolve(self, x: Tensor, conv: Conv, slope: float) -> Tensor:
         outputs, taps, inputs = conv.weight.shape
-        if min(inputs, outputs) >= WINOGRAD_CHANNELS and taps > 1:
+        if min(inputs, outputs) >= WINOGRAD_CHANNELS and taps >= WINOGRAD_TAPS:
             return self._winograd(conv)(x, slope)
         x = activated(x, slope)
-        return self._multiply(x, conv) if taps == 1 else conv(x).contiguous()
+        is_product = taps == 1 or (inputs >= PACKED_INPUTS and conv.dilation == 1)
+        return self._multiply(x, conv) if is_product else conv(x).contiguous()

@@ -15,8 +15,9 @@ DEFAULTS = {
     # Otherwise malloc returns each large tensor to the kernel, and page faults take a sixth of the CPU's time.
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
+    "MALLOC_ARENA_MAX": "1",  # or each thread would keep free memory of its own
     # oneDNN keeps code for each shape of convolution, at 0.2 MB each. Few shapes come back after their own sentence.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "160",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96",
     "LRU_CACHE_CAPACITY": "1",  # PyTorch's own cache of the same, which would keep a thousand
 }
 

@@ -29,7 +29,7 @@ class Tidying:
 
 
 def unmap_files() -> None:
-    """Much was read only to start: torch's initialisers, and the weights that Winograd's transforms stand in for.
+    """Much was read only to start: torch's initialisers, and the weights that packed copies stand in for.
 
     The pages stay in the kernel's cache until it needs the room, and those that speech uses come back from there.
     Call it only while no other thread maps files, or an address could be another's by the time it is used.

@@ -81,6 +81,8 @@ class Networks:
         """A CPU's kernels transform the weights at their first use, which listeners would otherwise wait for."""
         if not self._pads:
             (flow, decoder, gains), zero = voice.audio(), torch.zeros(1, dtype=torch.int64)
+            encoder, durations, *_ = voice.text()
+            durations(encoder(zero, zero, zero + 1, zero == 0)[0], zero, (torch.zeros(1, 1),) * 2, zero == 0)
             latents = torch.cat(flow(torch.zeros(1, 2 * flow.channels), zero, zero, zero), 1)
             frames = zero.expand(2 * decoder.late_context + 1)
             pcm = zero.new_zeros(len(frames), math.prod(level.stride for level in decoder.levels), dtype=torch.int16)

@@ -48,7 +48,10 @@ def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, d
 @pytest.mark.parametrize(
     ("outputs", "taps", "dilation"), [(256, 3, 1), (128, 5, 6), (128, 7, 12), (128, 11, 5), (32, 3, 2), (96, 1, 1)]
 )
-def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, taps, dilation, monkeypatch):
+@pytest.mark.parametrize("way", [{"WINOGRAD_TAPS": 3}, {"WINOGRAD_TAPS": 99, "PACKED_INPUTS": 128}])
+def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, taps, dilation, way, monkeypatch):
+    for name, value in way.items():  # whichever this CPU would choose
+        monkeypatch.setattr(cpu_conv, name, value)
     monkeypatch.setattr(winograd, "BLOCK_VALUES", 2**16)  # several blocks
     tensors = torch.randn(length, 128), torch.randn(outputs, taps, 128), torch.randn(outputs) * 30
     mask, addend = torch.arange(length // 2) % 5 != 1, torch.randn(length, outputs) * 30
