@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from evenvox.engine.kernels.conv import Conv, activated
-from evenvox.engine.runtime import internals
 
 BLOCK_VALUES = 2**20  # a block of tiles goes through all three steps while it is in the cache
 
@@ -57,14 +56,11 @@ class Winograd:
     def __init__(self, conv: Conv) -> None:
         self._conv = conv
         self._of_inputs, of_taps, self._to_outputs = _transforms(conv.weight.shape[1])
-        first, *others = torch.tensordot(of_taps, conv.weight.transpose(0, 1), 1)
-        # Every output takes the first product once, so that has the bias.
-        self._products = [internals.onednn_product(first, conv.bias), *map(internals.onednn_product, others)]
+        self._weight = torch.tensordot(of_taps, conv.weight.permute(1, 2, 0), 1)  # [products, inputs, outputs]
 
     def __call__(self, x: Tensor, slope: float) -> Tensor:
         """`conv(leaky_relu(x, slope))`."""
-        conv, products = self._conv, len(self._products)
-        outputs, _, inputs = conv.weight.shape
+        (products, inputs, outputs), conv = self._weight.shape, self._conv
         tile, span = len(self._to_outputs), self._of_inputs.shape[1]
         # With `dilation` positions side by side as one row, the convolution is an undilated one.
         tile_positions = tile * conv.dilation
@@ -75,8 +71,9 @@ class Winograd:
             end = start + len(block) * tile_positions
             rows = _padded_slice(x, start - conv.reach, end + conv.reach)
             tiles = activated(rows, slope).reshape(-1, conv.dilation * inputs).unfold(0, span, tile).permute(2, 0, 1)
-            evaluated = (self._of_inputs @ tiles.reshape(span, -1)).view(products, -1, inputs)
-            at_points = torch.stack([product(each) for product, each in zip(self._products, evaluated, strict=True)])
+            at_points = (self._of_inputs @ tiles.reshape(span, -1)).view(products, -1, inputs).bmm(self._weight)
+            if conv.bias is not None:
+                at_points[0] += conv.bias  # every output takes the first product once
             by_tile = at_points.view(products, len(block), -1).transpose(0, 1)
             torch.bmm(self._to_outputs.expand(len(block), -1, -1), by_tile, out=block)
             start = end

@@ -8,6 +8,7 @@ import torch
 from msgspec.structs import replace as with_fields
 
 from evenvox.engine.kernels.choice import Kernels
+from evenvox.engine.kernels.winograd import Winograd
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime, internals
 from evenvox.engine.runtime.profile import Profile
@@ -59,6 +60,7 @@ def test_a_voice_that_has_loaded_leaves_no_weights_for_the_loop_to_transform(mon
     model = load(MEDIUM, runtime := Runtime(Tuning(warm_up=False)))
     card_of(JOHN).join(model, runtime)
     expected = alone(JOHN, TEXTS[1])
+    monkeypatch.setattr(Winograd, "__init__", None)
     monkeypatch.setattr(internals, "onednn_product", None)
     assert snr_db(spoken(model, segment(JOHN, TEXTS[1], seed=7)), expected) >= 60
 
