@@ -10,6 +10,14 @@ from torch.nn import functional
 
 from evenvox.engine.kernels.conv import Conv
 
+ALIGNMENT = 16  # tensor cores and wide loads want the channels in multiples of this
+
+
+def aligned(x: Tensor, dim: int = -1, multiple: int = ALIGNMENT) -> Tensor:
+    """With zero channels added along `dim`."""
+    x = x.movedim(dim, -1)
+    return functional.pad(x, (0, -x.shape[-1] % multiple)).movedim(-1, dim).contiguous()
+
 
 class Linear(NamedTuple):
     weight: Tensor

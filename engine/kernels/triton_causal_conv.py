@@ -13,20 +13,10 @@ import triton.language as tl
 from torch import Tensor
 
 from evenvox.engine.kernels.causal_conv import Signal, SnakeConv
-from evenvox.engine.kernels.triton_native import NATIVE, quick_sine
+from evenvox.engine.kernels.triton_native import NATIVE, peek, quick_sine
 
 ENOUGH_PROGRAMS = 96  # to keep most of a large card busy
 DEEP_TERMS = 3072
-
-
-@triton.jit
-def peek(pointers):
-    """Loads in whichever thread needs each value. After `tl.load`, threads would swap addresses at every step."""
-    if NATIVE:
-        values = tl.inline_asm_elementwise("ld.global.s32 $0, [$1];", "=r,l", [pointers], tl.int32, True, 1)
-    else:
-        values = tl.load(pointers)
-    return values
 
 
 @triton.jit

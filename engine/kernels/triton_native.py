@@ -23,8 +23,18 @@ def quick_sine(angle):
 
 
 @triton.jit
+def peek(pointers):
+    """Loads in whichever thread needs each value. After `tl.load`, threads would swap addresses at every step."""
+    if NATIVE:
+        values = tl.inline_asm_elementwise("ld.global.s32 $0, [$1];", "=r,l", [pointers], tl.int32, True, 1)
+    else:
+        values = tl.load(pointers)
+    return values
+
+
+@triton.jit
 def peek_float(pointers):
-    """Loads in whichever thread needs each value. After `tl.load`, threads would swap whole tiles to suit it."""
+    """The same for float32, where they would swap whole tiles."""
     if NATIVE:
         values = tl.inline_asm_elementwise("ld.global.nc.f32 $0, [$1];", "=f,l", [pointers], tl.float32, True, 1)
     else:

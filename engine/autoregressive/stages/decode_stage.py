@@ -41,7 +41,7 @@ class DecodeStage(Stage[int, int]):
         self, llama: Llama, embedding: Embedding, head: Head, cache: Cache, backend: DecodeBackend, runtime: Runtime
     ) -> None:
         self.name = head.name
-        self.lane = runtime.lane(head.name, urgent=True)
+        self.lane = runtime.lane(head.name, urgent=1)
         self._llama, self._embedding, self._head, self._cache, self._backend = llama, embedding, head, cache, backend
         first_rows = torch.tensor(head.first_rows, dtype=torch.int32, device=runtime.device)
         self._leading_rows = np.array(head.first_rows[: head.leading])

@@ -38,7 +38,7 @@ class PrefillStage(Stage[Chunk, None]):
     def __init__(
         self, llama: Llama, embedding: Embedding, cache: Cache, backend: PrefillBackend, runtime: Runtime
     ) -> None:
-        self.lane = runtime.lane("text", urgent=True)
+        self.lane = runtime.lane("text", urgent=1)
         self._llama, self._embedding, self._cache, self._backend = llama, embedding, cache, backend
         self._columns = cache.tokens.shape[1]
         longest = max(MAX_CHUNK, -(-llama.max_length // KEY_ROOM))

@@ -8,11 +8,10 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.history import Filter, History
-from evenvox.engine.kernels.layers import LayerNorm, Linear, Weights
+from evenvox.engine.kernels.layers import LayerNorm, Linear, Weights, aligned
 from evenvox.engine.models.chattts.layout import FFT_SIZE
 from evenvox.engine.runtime import Runtime, internals
 
@@ -60,11 +59,11 @@ class Convolution(Layer):
     def __init__(
         self, chain: Chain, weight: Tensor, bias: Tensor | None, finish: Callable[[Tensor], Tensor] | None = None
     ) -> None:
-        weight = aligned(aligned(weight, 0), 1)
+        weight = aligned(aligned(weight, 0, ALIGNMENT), 1, ALIGNMENT)
         half, (_, inputs, taps) = chain.runtime.half, weight.shape
         super().__init__(chain, inputs, taps)
         self.mix = Linear(
-            weight.transpose(1, 2).flatten(1).to(half), None if bias is None else aligned(bias, 0).to(half)
+            weight.transpose(1, 2).flatten(1).to(half), None if bias is None else aligned(bias, 0, ALIGNMENT).to(half)
         )
         self.finish = finish
 
@@ -91,7 +90,7 @@ class Grains:
 
     def __init__(self, norm: LayerNorm, weights: Weights, runtime: Runtime) -> None:
         def by_halves(rows: Tensor) -> Tensor:
-            return aligned(rows.unflatten(0, (2, -1)), 1).flatten(0, 1)
+            return aligned(rows.unflatten(0, (2, -1)), 1, ALIGNMENT).flatten(0, 1)
 
         self.norm = norm
         self.weight, self.bias = by_halves(weights["weight"]).to(runtime.half), by_halves(weights["bias"])
@@ -122,11 +121,6 @@ def add_product(total: Tensor, x: Tensor, weight: Tensor) -> Tensor:
     if x.dtype is total.dtype:
         return total.addmm_(x, weight.T)
     return torch.addmm(total, x, weight.T, out_dtype=total.dtype, out=total)
-
-
-def aligned(weight: Tensor, dim: int) -> Tensor:
-    """Padded with zeros."""
-    return functional.pad(weight, [0, 0] * (weight.ndim - 1 - dim) + [0, -weight.shape[dim] % ALIGNMENT])
 
 
 def layer_norm(weights: Weights, name: str) -> LayerNorm:

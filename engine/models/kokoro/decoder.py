@@ -5,12 +5,12 @@ from torch import Tensor
 
 from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import matmul_conv
-from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.kernels.layers import Weights, aligned
 from evenvox.engine.kernels.spans import Spans
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.models.kokoro.fourier import LEAD, ROWS_PER_FRAME, Bases, analyse, synthesize
 from evenvox.engine.models.kokoro.generator import Generator
-from evenvox.engine.models.kokoro.layers import Block, StyleBank, Styling, aligned
+from evenvox.engine.models.kokoro.layers import Block, StyleBank, Styling
 from evenvox.engine.models.kokoro.source import Harmonics, excite
 from evenvox.engine.runtime import Runtime
 

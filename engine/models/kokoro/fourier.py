@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from evenvox.engine.kernels.conv import shifted
+from evenvox.engine.kernels.layers import aligned
 from evenvox.engine.kernels.spans import Spans
-from evenvox.engine.models.kokoro.layers import aligned
 from evenvox.engine.models.kokoro.layout import SAMPLES_PER_FRAME
 
 WINDOW = 20

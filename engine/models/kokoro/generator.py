@@ -7,9 +7,9 @@ from torch.nn import functional
 from evenvox.engine.kernels.branches import Branches, Layer
 from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv, upsampling_weight
-from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.kernels.layers import Weights, aligned
 from evenvox.engine.models.kokoro.fourier import LEAD
-from evenvox.engine.models.kokoro.layers import StyleBank, Styling, aligned
+from evenvox.engine.models.kokoro.layers import StyleBank, Styling
 from evenvox.engine.models.kokoro.layout import BRANCH_TAPS, DILATIONS
 
 SLOPES = 0.1, 0.1, 0.01  # before each upsampling, and the last convolution

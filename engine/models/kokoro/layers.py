@@ -7,21 +7,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from evenvox.engine.kernels.choice import Kernels
 from evenvox.engine.kernels.conv import Conv, shifted
-from evenvox.engine.kernels.layers import Weights
+from evenvox.engine.kernels.layers import Weights, aligned
 from evenvox.engine.kernels.spans import Spans
 
-ALIGNMENT = 16  # tensor cores and wide loads want the channels in multiples of this
 PRODUCT_OUTPUTS = 128  # and a `product` its outputs in multiples of this
-
-
-def aligned(x: Tensor, dim: int = -1, multiple: int = ALIGNMENT) -> Tensor:
-    """With zero channels added along `dim`."""
-    x = x.movedim(dim, -1)
-    return functional.pad(x, (0, -x.shape[-1] % multiple)).movedim(-1, dim).contiguous()
 
 
 def product(kernels: Kernels, weight: Tensor, bias: Tensor | None = None) -> Callable[[Tensor], Tensor]:

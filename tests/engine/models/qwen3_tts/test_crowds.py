@@ -27,3 +27,14 @@ def test_a_burst_of_long_prompts_waits_for_those_who_are_playing(machine):
         return await simulation.burst(400) + await early
 
     assert Crowd(simulate(scenario, machine, **CLONED)).underruns == 0
+
+
+@pytest.mark.parametrize("machine", [H100, SLOW_HOST])
+def test_a_flood_of_newcomers_does_not_outlast_a_first_chunk_that_has_just_gone(machine):
+    async def scenario(simulation):
+        early = asyncio.create_task(simulation.burst(10))
+        while not any(heard.seconds for heard in simulation.heard):
+            await asyncio.sleep(0.001)
+        return await simulation.burst(400) + await early
+
+    assert Crowd(simulate(scenario, machine, **FIXED)).underruns == 0
