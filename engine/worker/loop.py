@@ -11,7 +11,7 @@ import msgspec
 import zmq
 
 from evenvox.engine import metrics
-from evenvox.engine.messages import Command, Segment, Served
+from evenvox.engine.messages import Command, Segment, Served, frames_of
 from evenvox.engine.models.card import Card
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.runtime import Runtime
@@ -19,7 +19,6 @@ from evenvox.engine.worker.departures import Departures
 from evenvox.engine.worker.dispatcher import Dispatcher
 from evenvox.engine.worker.jobs import Flight
 from evenvox.engine.worker.loading import build_late, device_errors_explained, load_models
-from evenvox.engine.worker.outbox import Outbox
 from evenvox.engine.worker.retiming import Retiming
 from evenvox.engine.worker.tidying import Tidying
 
@@ -31,7 +30,7 @@ GIVE_WAY_SECONDS = 0.0001
 STUCK_BEATS = 50  # a GPU's batch takes milliseconds, and a CPU's has ended by the time it is launched
 MAX_COMMANDS_PER_TURN = 32  # so that a flood of them keeps neither the device nor a listener waiting
 # As plain integers, since pyzmq's enumerations are slow to compare and combine.
-EVENTS, POLLIN, NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+EVENTS, POLLIN, NOBLOCK, SNDMORE = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK), int(zmq.SNDMORE)
 
 
 class Worker:
@@ -62,7 +61,6 @@ class Worker:
             socket.setsockopt(zmq.LINGER, 0)
             socket.bind(address)
             batcher, latecomers, held, beat_at = self._batcher, self._dispatcher.latecomers, 0, 0.0
-            outbox, reports = Outbox(socket, self._dispatcher.forget), self._dispatcher.reports
             while not stop.is_set():
                 if (now := time.monotonic()) >= beat_at:
                     beat_at = now + BEAT_SECONDS
@@ -80,10 +78,8 @@ class Worker:
                 if latecomers.building:
                     self._dispatcher.welcome_latecomers()
                 batcher.collect()
-                while reports:  # first, since a launch takes far longer
-                    outbox.send(*reports.popitem())
+                self._send(socket)  # first, since a launch takes far longer
                 batcher.launch()
-                outbox.recall_loans(now)
                 if held != (holding := len(batcher) + len(latecomers.waiting)):
                     held = holding
                     metrics.ACTIVE_SEGMENTS.set(held)
@@ -123,3 +119,18 @@ class Worker:
                     self._departures.served = set(command.weights)
                 self._dispatcher.obey(front_end, command)
         self._segments_taken.inc(segments)
+
+    def _send(self, socket: zmq.Socket[bytes]) -> None:
+        reports = self._dispatcher.reports
+        while reports:
+            front_end, report = reports.popitem()
+            try:
+                socket.send(front_end, SNDMORE)
+            except zmq.ZMQError as error:
+                if error.errno != zmq.EHOSTUNREACH:
+                    raise
+                self._dispatcher.forget(front_end)
+            else:
+                frames = frames_of(report)
+                for index, frame in enumerate(frames, 1):
+                    socket.send(frame, SNDMORE * (index < len(frames)), copy=index == 1)
