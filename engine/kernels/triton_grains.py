@@ -8,8 +8,8 @@ from torch import Tensor
 
 from evenvox.engine.kernels.grains import MAX_MAGNITUDE
 from evenvox.engine.kernels.history import History
-from evenvox.engine.kernels.pcm import KNEE
 from evenvox.engine.kernels.triton_history import read_tap
+from evenvox.engine.kernels.triton_pcm import to_pcm
 
 BLOCK = 512
 
@@ -33,7 +33,7 @@ def rectangular(polar: Tensor, kind: torch.dtype) -> Tensor:
 @triton.jit
 def overlap_kernel(
     grains, rings, delay, timeline, timeline_stride, window_power, out,
-    TAPS: tl.constexpr, HOP: tl.constexpr, KNEE: tl.constexpr,
+    TAPS: tl.constexpr, HOP: tl.constexpr,
 ):  # fmt: skip
     row, samples, late = tl.program_id(0), tl.arange(0, HOP), tl.load(delay)
     waveform, envelope = tl.zeros((HOP,), tl.float32), tl.zeros((HOP,), tl.float32)
@@ -42,17 +42,14 @@ def overlap_kernel(
         grain, exists = read_tap(grains, rings, timeline + row * timeline_stride, late, lag, part, TAPS - 1, TAPS * HOP)
         waveform += grain
         envelope += tl.load(window_power + part, exists, other=0.0)
-    loud = waveform / tl.maximum(envelope, 1e-30)
-    linear = tl.clamp(loud, -KNEE, KNEE)
-    excess = (loud - linear) / (1 - KNEE)
-    tl.store(out + row * HOP + samples, tl.floor((linear + (1 - KNEE) * excess / (1 + tl.abs(excess))) * 32767 + 0.5))
+    tl.store(out + row * HOP + samples, to_pcm(waveform / tl.maximum(envelope, 1e-30)))
 
 
 def overlap_add(history: History, grains: Tensor, timeline: Tensor, window_power: Tensor) -> Tensor:
     taps, hop = window_power.shape
     out = grains.new_empty(len(grains), hop, dtype=torch.int16)
     overlap_kernel[(len(grains),)](
-        grains, history.rings, history.delay, timeline, timeline.stride(0), window_power, out, taps, hop, KNEE,
+        grains, history.rings, history.delay, timeline, timeline.stride(0), window_power, out, taps, hop,
         num_warps=1,
     )  # fmt: skip
     return out

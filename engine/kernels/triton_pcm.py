@@ -17,6 +17,14 @@ KNEE = tl.constexpr(plain.KNEE)
 RUN, RUNS, STEP = tl.constexpr(16), tl.constexpr(128), tl.constexpr(64)
 
 
+@triton.jit
+def to_pcm(loud):
+    linear = tl.clamp(loud, -KNEE, KNEE)
+    excess = (loud - linear) / (1 - KNEE)
+    bent = linear + (1 - KNEE) * excess / (1 + tl.abs(excess))
+    return tl.floor(bent * 32767 + 0.5).to(tl.int16)
+
+
 @triton.jit(do_not_specialize=["length"])
 def pcm_kernel(x, weight, gains, pcm, length, INPUTS: tl.constexpr, TAPS: tl.constexpr, FRAME: tl.constexpr):
     firsts, within = (tl.program_id(0) * RUNS + tl.arange(0, RUNS)) * RUN, tl.arange(0, RUN)
@@ -30,10 +38,7 @@ def pcm_kernel(x, weight, gains, pcm, length, INPUTS: tl.constexpr, TAPS: tl.con
 
     samples = firsts[:, None] + within[None, :]
     loud = tanh(total) * tl.load(gains + samples // FRAME, samples < length)
-    linear = tl.clamp(loud, -KNEE, KNEE)
-    excess = (loud - linear) / (1 - KNEE)
-    bent = linear + (1 - KNEE) * excess / (1 + tl.abs(excess))
-    tl.store(pcm + samples, tl.floor(bent * 32767 + 0.5).to(tl.int16), samples < length)
+    tl.store(pcm + samples, to_pcm(loud), samples < length)
 
 
 def conv_to_pcm(x: Tensor, conv: Conv, gains: Tensor, pcm: Tensor) -> None:
