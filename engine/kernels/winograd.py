@@ -5,6 +5,7 @@ and interpolated. Each of the three steps is a matrix product, and only the midd
 """
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
@@ -15,6 +16,9 @@ from torch.nn import functional
 from evenvox.engine.kernels.conv import Conv, activated
 
 BLOCK_VALUES = 2**20  # a block of tiles goes through all three steps while it is in the cache
+
+Mixer = Callable[[Tensor], Callable[[Tensor], Tensor]]
+"""From weights [products, outputs, inputs], makes the middle step, which takes [tiles, products, inputs]."""
 
 
 class Points(NamedTuple):
@@ -53,31 +57,48 @@ def _transforms(taps: int) -> tuple[Tensor, Tensor, Tensor]:
 
 
 class Winograd:
-    def __init__(self, conv: Conv) -> None:
+    def __init__(self, conv: Conv, mixer: Mixer) -> None:
         self._conv = conv
         self._of_inputs, of_taps, self._to_outputs = _transforms(conv.weight.shape[1])
-        self._weight = torch.tensordot(of_taps, conv.weight.permute(1, 2, 0), 1)  # [products, inputs, outputs]
+        weight = torch.tensordot(of_taps, conv.weight.transpose(0, 1), 1)
+        self._mix = mixer(weight)
+        self._block_values = max(BLOCK_VALUES, 2 * weight.numel())  # each block reads all of the weights
 
     def __call__(self, x: Tensor, slope: float) -> Tensor:
         """`conv(leaky_relu(x, slope))`."""
-        (products, inputs, outputs), conv = self._weight.shape, self._conv
-        tile, span = len(self._to_outputs), self._of_inputs.shape[1]
-        # With `dilation` positions side by side as one row, the convolution is an undilated one.
-        tile_positions = tile * conv.dilation
-        y = x.new_empty(-(-len(x) // tile_positions), tile, conv.dilation * outputs)
-        blocks = -(-y.numel() * products // (tile * BLOCK_VALUES))
+        conv, (tile, products), span = self._conv, self._to_outputs.shape, self._of_inputs.shape[1]
+        # Positions that are `dilation` apart make a strand, along which the convolution is an undilated one.
+        strands, outputs = conv.dilation, len(conv.weight)
+        y = x.new_empty(-(-len(x) // (tile * strands)), tile, strands, outputs)
         start = 0
-        for block in y.chunk(blocks):
-            end = start + len(block) * tile_positions
-            rows = _padded_slice(x, start - conv.reach, end + conv.reach)
-            tiles = activated(rows, slope).reshape(-1, conv.dilation * inputs).unfold(0, span, tile).permute(2, 0, 1)
-            at_points = (self._of_inputs @ tiles.reshape(span, -1)).view(products, -1, inputs).bmm(self._weight)
+        for block in y.chunk(-(-y.numel() * products // (tile * self._block_values))):
+            end = start + len(block) * tile * strands
+            rows = activated(_padded_slice(x, start - conv.reach, end + conv.reach), slope)
+            tiles = rows.reshape(-1, strands, x.shape[1]).unfold(0, span, tile).mT.flatten(0, 1)
+            at_points = self._mix(self._of_inputs.expand(len(tiles), -1, -1).bmm(tiles))
             if conv.bias is not None:
-                at_points[0] += conv.bias  # every output takes the first product once
-            by_tile = at_points.view(products, len(block), -1).transpose(0, 1)
-            torch.bmm(self._to_outputs.expand(len(block), -1, -1), by_tile, out=block)
+                at_points[:, 0] += conv.bias  # every output takes the first product once
+            made = self._to_outputs.expand(len(tiles), -1, -1).bmm(at_points)
+            block.copy_(made.view(-1, strands, tile, outputs).transpose(1, 2))
             start = end
         return y.view(-1, outputs)[: len(x)]
+
+
+def batched_product(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    weight = weight.mT.contiguous()
+    return lambda x: x.transpose(0, 1).bmm(weight).transpose(0, 1)
+
+
+def grouped_convolution(weight: Tensor) -> Callable[[Tensor], Tensor]:
+    """The same through oneDNN. Its weights are not packed ahead, since their best layout varies with the tiles."""
+    products, filters = len(weight), weight.flatten(0, 1)[..., None, None]
+
+    def mix(x: Tensor) -> Tensor:
+        image = x.view(1, 1, len(x), -1).permute(0, 3, 1, 2)
+        y = torch.mkldnn_convolution(image, filters, None, (0, 0), (1, 1), (1, 1), products)
+        return y.permute(0, 2, 3, 1).reshape(len(x), products, -1)
+
+    return mix
 
 
 def _padded_slice(x: Tensor, start: int, end: int) -> Tensor:

@@ -16,8 +16,9 @@ DEFAULTS = {
     "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
     "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20),
     "MALLOC_ARENA_MAX": "1",  # or each thread would keep free memory of its own
+    "MKL_DISABLE_FAST_MM": "1",  # or MKL would, where an idle worker cannot give it back
     # oneDNN keeps code for each shape of convolution, at 0.2 MB each. Few shapes come back after their own sentence.
-    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "96",
+    "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "128",
     "LRU_CACHE_CAPACITY": "1",  # PyTorch's own cache of the same, which would keep a thousand
 }
 

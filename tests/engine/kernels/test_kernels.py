@@ -48,7 +48,14 @@ def test_fused_conv_kernel_equals_the_plain_one(length, inputs, outputs, taps, d
 @pytest.mark.parametrize(
     ("outputs", "taps", "dilation"), [(256, 3, 1), (128, 5, 6), (128, 7, 12), (128, 11, 5), (32, 3, 2), (96, 1, 1)]
 )
-@pytest.mark.parametrize("way", [{"WINOGRAD_TAPS": 3}, {"WINOGRAD_TAPS": 99, "PACKED_INPUTS": 128}])
+@pytest.mark.parametrize(
+    "way",
+    [
+        {"WINOGRAD_FROM": [(1, 3)], "WINOGRAD_MIXER": winograd.batched_product},
+        {"WINOGRAD_FROM": [(1, 3)], "WINOGRAD_MIXER": winograd.grouped_convolution},
+        {"WINOGRAD_FROM": [], "PACKED_INPUTS": 128},
+    ],
+)
 def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, taps, dilation, way, monkeypatch):
     for name, value in way.items():  # whichever this CPU would choose
         monkeypatch.setattr(cpu_conv, name, value)
@@ -61,6 +68,17 @@ def test_a_cpus_convolution_is_as_accurate_as_float32_allows(length, outputs, ta
         return convolve(x, conv.Conv(weight, bias, dilation), 0.1, mask, (addend,))
 
     assert snr_db(result(cpu_conv.Convolver().fused, torch.float32), result(conv.fused_conv, torch.float64)) > 115
+
+
+@pytest.mark.parametrize("length", [1, 2, 37])
+@pytest.mark.parametrize("stride", [2, 8])
+@pytest.mark.parametrize("has_bias", [True, False])
+def test_a_cpus_upsampling_is_a_transposed_convolution(length, stride, has_bias):
+    x, weight, bias = torch.randn(length, 48), torch.randn(48, 24, 2 * stride), torch.randn(24) if has_bias else None
+    layer = conv.Conv(conv.upsampling_weight(weight, stride), bias.repeat(stride) if has_bias else None)
+    expected = torch.conv_transpose1d(conv.activated(x, 0.1).T, weight, bias, stride, stride // 2).T
+    actual = cpu_conv.Convolver().fused(x, layer, 0.1, torch.ones(1, dtype=torch.bool), ())
+    assert snr_db(actual.view(-1, 24), expected) > 115
 
 
 def on_device(*tensors):
