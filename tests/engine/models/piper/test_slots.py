@@ -1,5 +1,6 @@
 """Voices of one architecture on one set of stages, as a GPU runs them: each batch copies its weights into a slot."""
 
+from concurrent.futures import wait
 from dataclasses import replace
 from functools import cache
 
@@ -81,10 +82,11 @@ def test_on_a_gpu_a_second_voice_compiles_nothing_and_a_late_architecture_is_cap
     model = load(MEDIUM, runtime := Runtime(Tuning("cuda:0")))
     before, cases = compilations(), [(name, text) for text in TEXTS for name in (JOHN, MEDIUM)]
     requests = [segment(name, text, seed=7) for name, text in cases]
+    card_of(JOHN).join(model, runtime)
     # In float16 this voice is 27 to 46 dB from float32, by the seed. Another voice's weights would give none.
     assert min(map(snr_db, spoken_together(model, requests), [alone(*case) for case in cases])) >= 25
     assert compilations() == before
     late = runtime.background.submit(load, HIGH, runtime.beside_listeners())
-    while not late.done():
+    while not wait([late], timeout=0.1).done:  # `spoken` spins, where a worker gives way to the thread that loads
         assert snr_db(spoken(model, requests[0]), alone(*cases[0])) >= 25
     assert snr_db(spoken(late.result(), segment(HIGH, TEXTS[0], seed=7)), alone(HIGH, TEXTS[0])) >= 28
