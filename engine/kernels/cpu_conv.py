@@ -63,13 +63,13 @@ def _is_upsampling(conv: Conv) -> bool:
 
 def _upsampling(conv: Conv) -> Way:
     """Two taps suffice for a row that holds one position's late outputs and the next one's early ones."""
-    half = len(conv.weight) // 2
+    outputs, half = len(conv.weight), len(conv.weight) // 2
     weight = torch.cat([conv.weight[half:, 1:], conv.weight[:half, :2]]).flatten(1)
     product = internals.onednn_product(weight, None if conv.bias is None else conv.bias.roll(-half))
 
     def upsample(x: Tensor, slope: float) -> Tensor:
         rows = functional.pad(activated(x, slope), (0, 0, 1, 1))
         y = product(torch.cat([rows[:-1], rows[1:]], 1))
-        return y.flatten().narrow(0, len(weight) - half, len(x) * len(weight)).view(len(x), -1)
+        return y.flatten().narrow(0, outputs - half, len(x) * outputs).view(len(x), outputs)
 
     return upsample

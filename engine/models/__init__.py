@@ -13,6 +13,8 @@ from evenvox.engine.errors import SetupError
 from evenvox.engine.processes.tuning import CacheFormat, WeightFormat
 
 if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
     from evenvox.engine.models.card import Card
     from evenvox.engine.options import OwnOptions
 
@@ -82,21 +84,27 @@ class Family:
 
 
 @cache
-def families() -> dict[str, Family]:
-    from importlib.metadata import entry_points
+def _entry_points() -> dict[str, "EntryPoint"]:
+    from importlib.metadata import EntryPoint, entry_points
 
-    registered = {entry.name: entry.load() for entry in entry_points(group=ENTRY_POINTS)}
-    return {name: resolve_name(f"{__name__}.{name.replace('-', '_')}:FAMILY") for name in FAMILIES} | registered
+    own = [EntryPoint(name, f"{__name__}.{name.replace('-', '_')}:FAMILY", ENTRY_POINTS) for name in FAMILIES]
+    return {entry.name: entry for entry in (*own, *entry_points(group=ENTRY_POINTS))}
+
+
+def families() -> dict[str, Family]:
+    return {name: family_of(name) for name in _entry_points()}
 
 
 def family_of(spec: str) -> Family:
+    """Imports no other, since the options of one would cost every worker pydantic's 8 MB."""
     name = spec.partition(":")[0]
-    if name not in families():
+    if name not in _entry_points():
         raise SetupError(
             f"unknown model family {name!r}: write family[:name or path], as in {DEFAULT_SPEC}, "
-            f"with one of {', '.join(families())}"
+            f"with one of {', '.join(_entry_points())}"
         )
-    return families()[name]
+    family: Family = _entry_points()[name].load()
+    return family
 
 
 def check_quantisation(specs: Sequence[str], kv_cache: str, weights: str) -> None:

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from evenvox.engine.options import Options, OwnOptions
-
 if TYPE_CHECKING:
+    from evenvox.engine.options import Options, OwnOptions
     from evenvox.engine.runtime import Runtime
     from evenvox.engine.stage import Model
     from evenvox.engine.text import Sentence
@@ -58,8 +57,6 @@ class Card(ABC):
     """The codes of those that the model tells apart by itself, when a request names none."""
     max_chars: int
     """The longest sentence to hand to a narrator."""
-    own_options: type[OwnOptions] = OwnOptions
-    """Its family's. The catalog refuses any others, and `narrator` validates these from `Options.own`."""
     tags: Collection[str] = ()
     """The model's own tags, such as `[laugh]`, which the text reader leaves alone."""
     takes_phonemes = False
@@ -85,6 +82,13 @@ class Card(ABC):
         """Cards with the same one run on one `Model`. A shared one is named `family:anything`."""
         return self.id
 
+    @cached_property
+    def own_options(self) -> "type[OwnOptions]":
+        """Its family's. The catalog refuses any others, and `narrator` validates these from `Options.own`."""
+        from evenvox.engine.options import OwnOptions
+
+        return OwnOptions
+
     def has_voice(self, name: str) -> bool:
         """A model may also know voices that cannot be listed, such as one for every number."""
         return name in self.voices
@@ -109,7 +113,7 @@ class Card(ABC):
         """A rough length at speed 1, for admission."""
 
     @abstractmethod
-    def narrator(self, voice: str, options: Options) -> Narrator:
+    def narrator(self, voice: str, options: "Options") -> Narrator:
         """Raises a `SpeechError` for an option that the model cannot honour.
 
         The options are from `Catalog.settle`, so `language` is None for the voice's own, or else a lower-case tag.

@@ -8,7 +8,6 @@ from dataclasses import replace
 import psutil
 
 from evenvox.engine.errors import SetupError
-from evenvox.engine.processes.driver import may_have_gpu
 from evenvox.engine.processes.environment import usable_cores
 from evenvox.engine.processes.tuning import Tuning
 
@@ -50,6 +49,8 @@ def _threads(device: str, sharers: int) -> int:
 
 
 def _resolve(name: str) -> list[str]:
+    from evenvox.engine.processes.driver import may_have_gpu
+
     if name == "cpu" or (name == "auto" and not may_have_gpu()):
         return ["cpu"]
     if not re.fullmatch(r"auto|cuda(:\d+)?", name):

@@ -1,20 +1,10 @@
 """A small process that clears up after its parent however that ends, since one that is killed outright cannot."""
 
-import shutil
-import signal
 import socket
-import sys
-import time
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Self
 
-import msgspec
-
-from evenvox.engine.processes.companion import Companion, kill_group, socket_to_parent
-
-ATTEMPTS = 20
+from evenvox.engine.processes.companion import Companion
 
 
 class Janitor:
@@ -42,31 +32,5 @@ class Janitor:
             self.process.tell(groups)
 
     def _start(self) -> None:
-        self.process = Companion(__name__, *self._folders)
+        self.process = Companion(f"{__name__}_process", *self._folders)
         self._told = []
-
-
-def main(*folders: str) -> None:
-    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-    groups: list[int] = []
-    with suppress(ConnectionError), (parent := socket_to_parent()).makefile("rb") as lines:
-        for line in lines:
-            groups = msgspec.json.decode(line)
-    for group in groups:
-        kill_group(group)
-    for folder in folders:
-        _remove(folder)
-    parent.close()
-
-
-def _remove(folder: str) -> None:
-    for _ in range(ATTEMPTS):  # a dying process may yet add a file
-        shutil.rmtree(folder, ignore_errors=True)
-        if not Path(folder).exists():
-            return
-        time.sleep(0.05)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

@@ -10,11 +10,11 @@ from evenvox.engine.models.card import Card, Narrator, Phrase
 from evenvox.engine.models.common.speed import CLEAR_SPEEDS
 from evenvox.engine.models.piper.config import MAX_CHARS, architecture_of, read_config
 from evenvox.engine.models.piper.names import title_of
-from evenvox.engine.options import Options
 
 if TYPE_CHECKING:
     from evenvox.engine.models.piper.model import Piper
     from evenvox.engine.models.piper.narrator import Tokenizer
+    from evenvox.engine.options import Options
     from evenvox.engine.runtime import Runtime
     from evenvox.engine.stage import Model
 
@@ -50,7 +50,7 @@ class PiperCard(Card):
     def usual_seconds(self, phrase: Phrase) -> float:
         return len(phrase.tokens) / TOKENS_PER_SECOND
 
-    def narrator(self, voice: str, options: Options) -> Narrator:
+    def narrator(self, voice: str, options: "Options") -> Narrator:
         from evenvox.engine.models.piper.narrator import PiperNarrator
 
         if options.language:

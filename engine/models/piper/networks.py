@@ -20,6 +20,9 @@ from evenvox.engine.models.piper.flow import Flow, arranged
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.runtime.slots import Slot
 
+# A small tensor that was read in place would keep its neighbours in the file mapped, which packed copies stand in for.
+COPIED_BYTES = 2**18
+
 
 class TextNetwork(NamedTuple):
     encoder: Encoder
@@ -90,5 +93,7 @@ class Networks:
         return voice
 
     def _arranged(self, name: str, tensor: Tensor) -> Tensor:
-        missing = padded_rows(name, len(tensor)) - len(tensor) if self._pads and tensor.dim() == 2 else 0
+        if not self._pads:
+            return tensor.clone() if tensor.nbytes < COPIED_BYTES else tensor
+        missing = padded_rows(name, len(tensor)) - len(tensor) if tensor.dim() == 2 else 0
         return functional.pad(tensor, (0, 0, 0, missing)) if missing else tensor
