@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from torch import Tensor
-from torch.nn import functional
 
 from evenvox.engine.autoregressive.drawing.sampling import PENALTY_WINDOW, sample
+from evenvox.engine.autoregressive.weights.matrices import unrounded
 from evenvox.engine.kernels.twins import Twins
 from evenvox.engine.runtime import Runtime
 
@@ -75,7 +75,7 @@ class LinearHead:
         return len(self.first_rows)
 
     def chooser(self, runtime: Runtime) -> Choose:
-        weight = self.weight.flatten(0, 1).to(runtime.device, runtime.half)
+        to_logits = unrounded(self.weight.flatten(0, 1).to(runtime.device, runtime.half))
         draw: Callable[..., Tensor] = sample
         if runtime.compiled:
             from evenvox.engine.autoregressive.drawing import triton_sampling
@@ -83,7 +83,7 @@ class LinearHead:
             draw = Twins(triton_sampling.sample, sample)
 
         def choose(hidden: Tensor, recent: Tensor, settings: Tensor, banned: Tensor, keys: Tensor) -> Tensor:
-            logits = functional.linear(hidden, weight).unflatten(1, (self.leading, -1))
+            logits = to_logits(hidden).unflatten(1, (self.leading, -1))
             return draw(logits, recent, settings[:, 0, :3], settings[:, 0, 3], banned, keys, self.keep_at_least)
 
         return choose

@@ -41,7 +41,9 @@ def sample(
     temperature, top_p, penalty = settings[:, :, None, None].unbind(1)
     tokens = torch.arange(logits.shape[2], device=logits.device)
     logits = logits.float()
-    factor = penalty ** (recent.mT[:, :, None] == tokens[:, None]).sum(3)
+    places = (recent.mT.long() + 1).clamp(0, len(tokens) + 1)  # with a spare one at each end for what is no token
+    counts = logits.new_zeros(*logits.shape[:2], len(tokens) + 2).scatter_add_(2, places, logits.new_ones(places.shape))
+    factor = penalty ** counts[..., 1:-1]
     logits = torch.where(logits < 0, logits * factor, logits / factor) / temperature.clamp(min=MIN_TEMPERATURE)
     chances = logits.masked_fill(tokens == banned[:, None, None], -torch.inf).softmax(2)
 

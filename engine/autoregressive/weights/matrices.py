@@ -11,7 +11,7 @@ from evenvox.engine.autoregressive.weights.int4 import widened
 from evenvox.engine.autoregressive.weights.rounding import GROUP, TINY, Levels, nearest
 from evenvox.engine.kernels.attention.paged import LARGEST
 from evenvox.engine.runtime import Runtime
-from evenvox.engine.runtime.internals import fp8_product
+from evenvox.engine.runtime.internals import fp8_product, onednn_product
 
 FP8_LARGEST = LARGEST[torch.float8_e4m3fn]
 FP8_SCALES_TRIED = 8
@@ -58,8 +58,8 @@ class Fp8:
         return fp8_product(x, self.values.T, self._step, kind)
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
-        weight = self.values.float() * self.peaks / FP8_LARGEST**2
-        return lambda x: functional.linear(_to_fp8(x, _peaks(x)).float(), weight) * _peaks(x)
+        matrix = unrounded(self.values.float() * self.peaks / FP8_LARGEST**2)
+        return lambda x: matrix(_to_fp8(x, _peaks(x)).float()) * _peaks(x)
 
 
 class Int4:
@@ -96,15 +96,15 @@ class Int4:
         return PRODUCT(even, self.words, self.affine, self._splits(len(even)), early)
 
     def in_float32(self) -> Callable[[Tensor], Tensor]:
-        return Full(widened(self.words, self.affine)[: self._outputs, : self._inputs] * self.gains)
+        return unrounded(widened(self.words, self.affine)[: self._outputs, : self._inputs] * self.gains)
 
     def _splits(self, rows: int) -> int:
         """Into how many parts the inputs are cut, so that a few rows still occupy the whole GPU."""
         return 1 if rows > 128 else min(max(round(20_000 / self._outputs), 1), 4, len(self.words))
 
 
-class Rounded:
-    """What a CPU runs: a format's rounding in float32, which is no smaller and no quicker."""
+class OnCpu:
+    """Float32. A narrower format brings only its rounding, and is no smaller and no quicker."""
 
     def __init__(self, multiply: Callable[[Tensor], Tensor], nbytes: int) -> None:
         self._multiply, self.nbytes = multiply, nbytes
@@ -113,15 +113,22 @@ class Rounded:
         return self._multiply(x)
 
 
+def unrounded(weight: Tensor) -> Matrix:
+    """For a few rows on a CPU, oneDNN reads its packed weights two to four times as quickly as `linear` does."""
+    if weight.is_cpu and weight.dtype is torch.float32 and torch.backends.mkldnn.is_available():
+        return OnCpu(onednn_product(weight), weight.nbytes)
+    return Full(weight)
+
+
 def load_matrix(weight: Tensor, runtime: Runtime) -> Matrix:
     if runtime.tuning.weights == "full":
-        return Full(weight)
+        return unrounded(weight)
     return on_device(Fp8.of(weight) if runtime.tuning.weights == "fp8" else Int4.of(weight), runtime)
 
 
 def on_device(matrix: Fp8 | Int4, runtime: Runtime) -> Matrix:
     if not runtime.on_gpu:
-        return Rounded(matrix.in_float32(), 4 * matrix.shape[0] * matrix.shape[1])
+        return OnCpu(matrix.in_float32(), 4 * matrix.shape[0] * matrix.shape[1])
     return matrix
 
 

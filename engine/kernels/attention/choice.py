@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 import torch
 from torch import Tensor
 
-from evenvox.engine.kernels.attention import flash, reference
+from evenvox.engine.kernels.attention import cpu_paged, flash, reference
 from evenvox.engine.kernels.attention.interface import PAGE_SIZE, Bounds, DecodeBackend, Heads, PrefillBackend
 from evenvox.engine.kernels.attention.paged import Paged
 from evenvox.engine.kernels.twins import cause
@@ -59,6 +59,8 @@ def choose_decode(heads: Heads, runtime: Runtime) -> DecodeBackend:
         major, minor = torch.cuda.get_device_capability()
         decode = partial(triton_paged.decode, capability=10 * major + minor)
         candidates.append(DecodeBackend("the Triton paged kernel", decode))
+    elif not runtime.on_gpu and runtime.tuning.kv_cache == "full":
+        candidates.append(REFERENCE_DECODE._replace(name="whole pages on the CPU", attend=cpu_paged.decode))
     if runtime.on_gpu and find_spec("flash_attn") and runtime.tuning.kv_cache == "full":
         candidates.append(DecodeBackend("flash-attn", flash.package_decode, flash.PACKAGE_PAGE_SIZE))
     trials = partial(decode_error, heads, runtime), partial(decode_seconds, heads, runtime)

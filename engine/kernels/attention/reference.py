@@ -1,4 +1,4 @@
-"""Plain PyTorch: what CPUs run, and what the other back ends must match."""
+"""Plain PyTorch: what the other back ends must match, and what runs where none can."""
 
 import torch
 from torch import Tensor

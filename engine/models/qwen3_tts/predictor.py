@@ -12,7 +12,7 @@ from torch import Tensor
 from evenvox.engine.autoregressive.layers.choice import FEW_ROWS, for_few_rows
 from evenvox.engine.autoregressive.layers.layer import Layer, rms_norm
 from evenvox.engine.autoregressive.llama import rotations
-from evenvox.engine.autoregressive.weights.matrices import Full, Matrix
+from evenvox.engine.autoregressive.weights.matrices import Matrix, unrounded
 from evenvox.engine.kernels.attention import Heads, short
 from evenvox.engine.kernels.layers import Weights
 from evenvox.engine.kernels.twins import Twins
@@ -43,11 +43,11 @@ class Predictor:
     def __init__(self, config: PredictorConfig, weights: Weights, tables: list[Tensor], runtime: Runtime) -> None:
         self._heads = heads = Heads(config.num_attention_heads, config.num_key_value_heads, config.head_dim)
         self._norm, self._epsilon = weights["model.norm.weight"], config.rms_norm_eps
-        self._layers = [Layer(layer, heads, self._epsilon, Full) for layer in weights.each("model.layers")]
+        self._layers = [Layer(layer, heads, self._epsilon, unrounded) for layer in weights.each("model.layers")]
         self._rotations = rotations({"rope_theta": config.rope_theta}, heads.width, CODEBOOKS).to(runtime.device)
         self._narrowing = weights.linear(NARROWING) if weights.has(f"{NARROWING}.weight") else None
         self._tables = [self._narrowed(table) for table in tables[:-1]]
-        self._outputs = [Full(head["weight"]) for head in weights.each("lm_head")]
+        self._outputs = [unrounded(head["weight"]) for head in weights.each("lm_head")]
         self._project, self._between = runtime.compile(_project), runtime.compile(_between)
         self._attend: short.AttendShort = short.attend_short
         self._for_few: Pass = self._logits

@@ -16,6 +16,7 @@ from evenvox.engine.kernels.attention import (
     Paged,
     PrefillBackend,
     choice,
+    cpu_paged,
     reference,
     short,
     triton_paged,
@@ -60,6 +61,13 @@ def test_the_prefill_kernel_matches_the_reference(heads, kv_cache):
     assert choice.prefill_error(heads, runtime, PrefillBackend("triton", triton_prefill.prefill)) < 0.002
 
 
+@pytest.mark.parametrize("heads", SHAPES)
+def test_a_cpu_decodes_by_whole_pages_as_the_reference_does(heads):
+    runtime = Runtime(Tuning())
+    assert (backend := choice.choose_decode(heads, runtime)).attend is cpu_paged.decode
+    assert choice.decode_error(heads, runtime, backend) < 1e-6
+
+
 @pytest.mark.skipif(not GPU, reason="needs a CUDA GPU")
 @pytest.mark.parametrize("heads", SHAPES)
 def test_a_gpu_gets_fast_back_ends(heads, runtime):
@@ -67,7 +75,8 @@ def test_a_gpu_gets_fast_back_ends(heads, runtime):
     assert choice.choose_decode(heads, runtime) is not choice.REFERENCE_DECODE
 
 
-def test_the_references_are_causal_attention_over_each_sequence_alone():
+@pytest.mark.parametrize("decode", [reference.decode, cpu_paged.decode])
+def test_the_references_are_causal_attention_over_each_sequence_alone(decode):
     torch.manual_seed(0)
     queries, kv = torch.randn(40, 4, 8), torch.randn(40, 4, 8)
     keys, values = kv.transpose(0, 1).repeat_interleave(2, 0).chunk(2)
@@ -78,7 +87,7 @@ def test_the_references_are_causal_attention_over_each_sequence_alone():
     assert snr_db(reference.prefill(*packed, Bounds(*starts, 10, 40)), torch.cat([expected[:5], expected[30:]])) > 100
 
     cache, pages = Paged(torch.full((5, 4, 16, 8), torch.nan)), torch.tensor([[4, 1, 3]])
-    steps = [reference.decode(queries[[at]], kv[[at]], cache, pages, torch.tensor([at])) for at in range(40)]
+    steps = [decode(queries[[at]], kv[[at]], cache, pages, torch.tensor([at])) for at in range(40)]
     assert snr_db(torch.cat(steps), expected) > 100
 
 
