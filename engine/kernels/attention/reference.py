@@ -21,12 +21,22 @@ def prefill(queries: Tensor, kv: Tensor, bounds: Bounds) -> Tensor:
 
 def decode(queries: Tensor, kv: Tensor, cache: Paged, pages: Tensor, positions: Tensor) -> Tensor:
     page_size, positions = cache.page_size, positions.long()
-    cache.write(pages.gather(1, positions[:, None] // page_size)[:, 0], positions % page_size, cache.encode(kv))
+    store_newest(kv, cache, pages, positions)
     # A CUDA graph's shapes cannot follow the data.
     earlier = torch.arange(pages.shape[1] * page_size if kv.is_cuda else int(positions.max()) + 1, device=kv.device)
     visible = earlier <= positions[:, None]
     # Cells not yet written may hold NaN, which a zero weight would not remove.
     history = cache.read(pages[:, earlier // page_size], earlier % page_size).masked_fill_(~visible[..., None, None], 0)
-    keys, values = history.transpose(1, 2).chunk(2, 1)
+    return attend_history(queries, history.transpose(1, 2), visible)
+
+
+def store_newest(kv: Tensor, cache: Paged, pages: Tensor, positions: Tensor) -> None:
+    page = pages.gather(1, positions[:, None] // cache.page_size)[:, 0]
+    cache.write(page, positions % cache.page_size, cache.encode(kv))
+
+
+def attend_history(queries: Tensor, history: Tensor, visible: Tensor) -> Tensor:
+    """`history` is [rows, 2 * kv heads, length, width], and `visible` is [rows, length]."""
+    keys, values = history.chunk(2, 1)
     grouped = queries.unflatten(1, (keys.shape[1], -1))
     return scaled_dot_product_attention(grouped, keys, values, visible[:, None, None]).flatten(1, 2)
