@@ -49,6 +49,7 @@ class Cache:
         log.info("KV cache: %s tokens in %.1f GiB", f"{cells:,}", cells * cell_bytes / GIB)
 
         self.pool = PagePool(range(1, self.pages))
+        self._cells = np.arange(cells).reshape(self.pages, page_size)
         self.kv = [Paged.empty((self.pages, *page_shape), runtime) for _ in llama.layers]
         self.hidden = torch.zeros(cells, llama.width, dtype=runtime.half, device=runtime.device)
         """Each position's final hidden state: the one from which the next token was drawn."""
@@ -59,5 +60,4 @@ class Cache:
         return -(-length // self.page_size)
 
     def cells(self, pages: list[int], start: int, end: int) -> NDArray[np.int64]:
-        every = np.array(pages[: self.pages_for(end)], np.int64)[:, None] * self.page_size + np.arange(self.page_size)
-        return every.ravel()[start:end]
+        return self._cells.take(pages, 0).ravel()[start:end]

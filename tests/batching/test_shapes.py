@@ -35,12 +35,12 @@ def test_chunks_start_small_and_grow_unless_the_listener_has_a_lead():
     assert list(ramp.cut(500, lead=200)) == [(0, 500)]
 
 
-def test_a_fast_device_cuts_a_sentence_once_and_among_many_voices_not_at_all():
+def test_a_fast_device_cuts_a_sentence_once_and_among_many_voices_or_sentences_not_at_all():
     fast, slow = (Ramp.for_speed(speed, 0.01, 800) for speed in (7000, 100))
-    assert list(fast.among(2).cut(600)) == [(0, 19), (19, 600)]
-    assert list(fast.among(3).cut(600)) == [(0, 600)]
-    assert list(fast.among(3).cut(2000)) == [(0, 700), (700, 1500), (1500, 2000)]
-    assert list(slow.among(3).cut(600)) == [(0, 19), (19, 95), (95, 600)]
+    assert list(fast.among(2, 15).cut(600)) == [(0, 19), (19, 600)]
+    assert list(fast.among(3, 3).cut(600)) == list(fast.among(1, 16).cut(600)) == [(0, 600)]
+    assert list(fast.among(3, 3).cut(2000)) == [(0, 700), (700, 1500), (1500, 2000)]
+    assert list(slow.among(3, 3).cut(600)) == [(0, 19), (19, 95), (95, 600)]
 
 
 def test_a_slow_device_starts_with_a_longer_chunk_and_grows_more_gently():
@@ -51,7 +51,7 @@ def test_a_slow_device_starts_with_a_longer_chunk_and_grows_more_gently():
 
 @pytest.mark.parametrize("step_seconds", [0.002, 0.012, 0.02, 0.045])
 def test_a_relays_chunks_are_made_in_time_and_the_lead_grows(step_seconds):
-    relay = Relay(0.08, step_seconds, slowest_seconds=0.015)
+    relay = Relay(0.08, step_seconds, slowest_seconds=0.015, streams=1)
     lead = first = 0.08 * relay.least(limit=16)
     for _ in range(4):
         size = max(relay.size(lead), relay.least(limit=16))

@@ -185,6 +185,7 @@ class Model(qwen3_tts.Qwen3Tts):
             stage.buckets = stage.measure(*limits)
         cache, self.engine = Cache.__new__(Cache), Engine.__new__(Engine)
         cache.page_size, cache.pool = PAGE_SIZE, PagePool(range(1, machine.cache_cells // PAGE_SIZE))
+        cache._cells = np.arange(machine.cache_cells).reshape(-1, PAGE_SIZE)
         vars(self.engine).update(max_length=2048, cache=cache, prefill=prefill, decoders={self.talker: self._decoder})
         self.engine._count_pages = lambda: None
         self._decode_details = msgspec.msgpack.Decoder(Details).decode

@@ -30,10 +30,10 @@ from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Claim, Model, Speaking, Step
 
 CODE_SECONDS = SAMPLES_PER_CODE / SAMPLE_RATE
-FIRST_CODES = 6  # each adds a step to the wait for first audio
+FIRST_CODES, FIRST_IN_A_CROWD = 6, 24  # each adds a step to the wait for first audio
 MAX_CHUNK_CODES = 128
 LONGER_BATCHES = 1.5  # a step's fixed time is still a sixth of the usual limit
-MOST_TO_HURRY = 400  # with more sentences under way, the device's time is worth more than a newcomer's
+CROWD = 400  # with more sentences under way, the worker's time is worth more than a newcomer's
 
 SPARE_CODES = 94  # two seconds more, for the hesitations that a short text can get
 
@@ -129,17 +129,18 @@ class ChatTts(Model):
     def _next_chunk(self, made: int, heard: int, lead_seconds: float) -> tuple[int, bool]:
         """How many codes must exist for it, and whether to hurry the vocoder, which then runs some of them twice."""
         exact, short = self.vocoder.look_ahead, self.vocoder.short_look_ahead
-        steps = self._ramp().size(heard + lead_seconds / CODE_SECONDS)
+        is_crowded = self._slots.used > CROWD
+        steps = self._ramp(FIRST_IN_A_CROWD if is_crowded else FIRST_CODES).size(heard + lead_seconds / CODE_SECONDS)
         is_pressed = steps < 2 * (exact - short)  # a longer chunk can make up the full look-ahead
         if made:
             return made + steps, is_pressed and made - heard < exact
-        hurried = is_pressed and self._slots.used <= MOST_TO_HURRY
+        hurried = is_pressed and not is_crowded
         return (short if hurried else exact) + steps, hurried
 
-    def _ramp(self) -> Ramp:
+    def _ramp(self, first: int) -> Ramp:
         """Gentle enough for the present pace of a full batch, which long prompts slow down."""
         times_real_time = CODE_SECONDS / self.engine.decoders[self._codes].slowest_seconds
-        first = FIRST_CODES if times_real_time > 1.5 else MAX_CHUNK_CODES // 2
+        first = first if times_real_time > 1.5 else MAX_CHUNK_CODES // 2
         return Ramp(first, min(times_real_time / 2.5, 3), MAX_CHUNK_CODES)
 
     def _refine(

@@ -16,7 +16,7 @@ from evenvox.engine.models.piper.text_stage import Encoded, Text, TextStage
 from evenvox.engine.runtime import Runtime
 from evenvox.engine.stage import Model, Speaking, Step
 
-MAX_CHUNK_SECONDS = 8.0
+MAX_CHUNK_SECONDS = 16.0
 
 
 class Piper(Model):
@@ -59,6 +59,8 @@ class Piper(Model):
         sentence = Aligned(voice.audio, encoded.priors, frame_tokens, segment.speaker, segment.seed)
         lead_seconds = math.inf if segment.lead_seconds is None else segment.lead_seconds
         lead_frames = lead_seconds * self.sample_rate / self._samples_per_frame
-        for start, end in self.ramp().among(len(self._residents.in_use)).cut(len(frame_tokens), lead_frames):
+        speaking = self._residents.in_use
+        ramp = self.ramp().among(len(speaking), sum(each.users for each in speaking))
+        for start, end in ramp.cut(len(frame_tokens), lead_frames):
             window = self.audio.window(sentence, start, end)
             yield Audio.of((yield Step(self.audio, window, window.size)))

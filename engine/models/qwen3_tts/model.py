@@ -153,7 +153,7 @@ class Qwen3Tts(Model):
         """Allows for the crowd to double before a chunk is finished."""
         decoder, crowd = self._decoder, self._slots.used
         step_seconds = max(self._round_seconds(crowd), decoder.recent_seconds)
-        return Relay(frame_seconds, step_seconds, max(self._round_seconds(2 * crowd), decoder.slowest_seconds))
+        return Relay(frame_seconds, step_seconds, max(self._round_seconds(2 * crowd), decoder.slowest_seconds), crowd)
 
     def _round_seconds(self, streams: int) -> float:
         """In which each gets a frame. The codec must keep up with the steps, and a prefill goes between two."""

@@ -132,7 +132,7 @@ def test_a_seed_repeats_whether_streamed_or_whole_and_another_seed_differs():
 
 @pytest.mark.parametrize("beyond", [-3, 6, 7, 30, 130])
 def test_a_hurried_stream_starts_sooner_and_has_every_sample_once_with_no_seam(beyond, monkeypatch):
-    monkeypatch.setattr(model(), "_ramp", lambda: Ramp(6, 3, 128))
+    monkeypatch.setattr(model(), "_ramp", lambda first: Ramp(6, 3, 128))
     vocoder, pieces = model().vocoder, []
     launch, count = vocoder.launch, vocoder.short_look_ahead + beyond
     monkeypatch.setattr(vocoder, "launch", lambda given, bucket: pieces.extend(given) or launch(given, bucket))
@@ -143,6 +143,13 @@ def test_a_hurried_stream_starts_sooner_and_has_every_sample_once_with_no_seam(b
     assert len(pieces[0].rows) == min(vocoder.short_look_ahead + 6, count) < vocoder.look_ahead
     assert len(streamed) == len(whole) == count * 512 - 256
     assert np.abs(streamed - whole).max() < 0.003 * np.abs(whole).max()
+
+
+def test_in_a_crowd_a_stream_waits_for_the_full_look_ahead_and_a_longer_first_chunk(monkeypatch):
+    monkeypatch.setattr(model_module, "CROWD", 0)
+    monkeypatch.setattr(type(model().engine.stages[1]), "slowest_seconds", 0.004)
+    (events,) = speak_together(model(), [request(card(), "hello world.", 90, seed=1, lead_seconds=0.0)])
+    assert len(next(event for event in events if isinstance(event, Audio)).pcm) == 2 * 24 * 512
 
 
 class LateLane(Lane):

@@ -7,8 +7,9 @@ import pytest
 import torch
 
 from evenvox.batching import Buckets, Ramp
-from evenvox.engine.messages import Timing
+from evenvox.engine.messages import Audio, Timing
 from evenvox.engine.models.piper import decoder
+from evenvox.engine.worker.batcher import speak_together
 from support.batches import events_of, spoken, spoken_together
 from support.signals import level_db, snr_db
 from support.voices import (
@@ -42,6 +43,13 @@ def test_chunks_follow_buckets_that_are_measured_again(monkeypatch):
     for largest in (128, 512):
         monkeypatch.setattr(model.audio, "buckets", Buckets((largest,), (0.1,)))
         assert type(model).ramp(model).limit == largest - 2 * model.audio.context
+
+
+@pytest.mark.parametrize(("sentences", "chunks"), [(15, 2), (16, 1)])
+def test_on_a_fast_device_a_crowd_gets_whole_sentences(sentences, chunks, monkeypatch):
+    monkeypatch.setattr(model := unhurried(MEDIUM), "ramp", lambda: Ramp(first=8, growth=4, limit=160, cheap=160))
+    first, *_ = speak_together(model, [segment(MEDIUM, SENTENCES[1], lead_seconds=0.0)] * sentences)
+    assert sum(isinstance(event, Audio) for event in first) == chunks
 
 
 @pytest.mark.parametrize("name", [MEDIUM, JOHN, HIGH])

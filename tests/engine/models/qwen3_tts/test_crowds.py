@@ -38,3 +38,13 @@ def test_a_flood_of_newcomers_does_not_outlast_a_first_chunk_that_has_just_gone(
         return await simulation.burst(400) + await early
 
     assert Crowd(simulate(scenario, machine, **FIXED)).underruns == 0
+
+
+def test_chunks_allow_for_a_slow_host_when_a_whole_crowd_ends_them_together():
+    async def scenario(simulation):
+        await simulation.arrivals(30, 20)
+        return await simulation.burst(640)
+
+    crowd = Crowd(simulate(scenario, Machine(host=3), **FIXED))
+    assert len(crowd.served) == 640
+    assert crowd.underruns == 0

@@ -7,7 +7,7 @@ from unittest.mock import patch
 import pytest
 import torch
 
-from evenvox.batching import Buckets, Playback
+from evenvox.batching import Buckets, Playback, Roster
 from evenvox.engine.kernels.attention import choice
 from evenvox.engine.messages import Audio, Done
 from evenvox.engine.models.qwen3_tts.details import FRAME_SECONDS, SAMPLES_PER_FRAME
@@ -163,15 +163,22 @@ def test_newcomers_start_sooner_for_the_prefill_keeping_in_step_with_the_talker(
     assert sum(waits(together, crowd, gap_seconds)) < 0.95 * sum(waits(apart, crowd, gap_seconds))
 
 
-def test_no_stream_sits_out_a_step_for_a_newcomer():
-    card = Card()
-    for _ in range(400):
+@pytest.mark.parametrize(("ride_along_cost", "some_sit_out"), [(None, False), (1.1, True)])
+def test_no_stream_sits_out_a_step_for_a_newcomer(ride_along_cost, some_sit_out, monkeypatch):
+    card, left_out, take = Card(), [], Roster.take
+    talker = card.model.stages[1]
+    talker.ride_along_cost = ride_along_cost or talker.ride_along_cost
+
+    def noting(roster, now, horizon):
+        waiting, batch = roster.backlog, take(roster, now, horizon)
+        left_out.append(waiting - batch.used)
+        return batch
+
+    for _ in range(200):
         card.ask()
-    card.run(0.5)
-    rows, talker = [], card.model.stages[1]
-    launch = talker.launch
-    talker.launch = lambda seats, bucket: rows.append(seats) or launch(seats, bucket)
+    card.run(0.3)
+    monkeypatch.setattr(Roster, "take", noting)
     card.ask(2)
     card.run(0.1)
     assert card.listeners[-1].chunks
-    assert min(map(len, rows)) > 300
+    assert any(left_out) == some_sit_out
