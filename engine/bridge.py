@@ -13,6 +13,7 @@ import uvloop
 from evenvox.engine.errors import SetupError, SpeechError
 from evenvox.engine.frontend.front_end import FrontEnd
 from evenvox.engine.models import Source
+from evenvox.engine.processes.driver import may_have_gpu
 from evenvox.engine.processes.tuning import Tuning
 from evenvox.engine.worker.process import WorkerBriefing
 from evenvox.engine.worker.recruit import Recruit
@@ -36,6 +37,8 @@ class Bridge:
         self._thread = threading.Thread(target=self._run, name="evenvox-front-end", daemon=True)
         self._thread.start()
         self.call(self._connect())
+        if tuning.warm_up and tuning.device != "cpu" and may_have_gpu():  # a GPU says half a book while they start
+            self.soon(front_end.scribes.start)
         self._watcher = threading.Thread(target=self._watch_worker, name="evenvox-worker", daemon=True)
         self._watcher.start()
         try:
@@ -73,11 +76,11 @@ class Bridge:
         except CancelledError:
             raise self._closed_error() from None
 
-    def soon(self, close: Callable[[], None]) -> None:
+    def soon(self, callback: Callable[[], None]) -> None:
         """Takes no lock and does not wait, since the garbage collector may end an abandoned stream on any thread."""
         if not self._is_forked:
             with suppress(RuntimeError):  # the loop is closed, and with it every utterance
-                self._loop.call_soon_threadsafe(close)
+                self._loop.call_soon_threadsafe(callback)
 
     @property
     def _is_forked(self) -> bool:

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 WORTH_COMPILING_CHARS = 500_000
 # What two cores say, at 20 and 2.5 times real time, in the 12 s that a GPU takes to start.
 SHORT_CHARS = {"piper": 3_000, "kokoro": 400}
-WORTH_SCRIBES_CHARS = 100_000
 _SAMPLE = "1, 2, 3."  # which a voice of any language can say
 BLOCK_CHARS = 4_000  # about four minutes
 SAMPLED_BLOCK_CHARS = 20_000  # a model that samples settles on its voice again in each block
@@ -94,10 +93,7 @@ def loaded(
     with Synthesizer(
         *models, device=device, voices=voices, lexicon=lexicon, compile=compile, warm_up=not is_short
     ) as synthesizer:
-        has_gpu = device != "cpu" and _finds_gpu()
-        if has_gpu and chars >= WORTH_SCRIBES_CHARS:  # one chapter is too short a request to call for them
-            synthesizer._bridge.soon(synthesizer._front_end.scribes.start)
-        yield Speaker(synthesizer, [models, lexicon], has_gpu=has_gpu)
+        yield Speaker(synthesizer, [models, lexicon], has_gpu=device != "cpu" and _finds_gpu())
 
 
 def _finds_gpu() -> bool:
