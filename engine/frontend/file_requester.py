@@ -11,11 +11,12 @@ from evenvox.engine.frontend.script import Part
 
 # The further parts that it may hold for each that its reader has taken. So one that never reads holds little.
 GROWTH = 2
-LAGGING_PARTS = 256  # requested in a row without a wait, which means that the workers are quicker than its reading
+LAGGING_PARTS = 128  # requested in a row without a wait, which means that the workers are quicker than its reading
+PARTS_PER_UNCHECKED = 32  # for so many that it holds, it may add one before it sums the ledger again
 
 
 class FileRequester(Requester):
-    _most_parts, _parts_in_a_row = LEAST_PARTS, 0
+    _most_parts, _parts_in_a_row, _unchecked_parts = LEAST_PARTS, 0, 0
 
     @cached_property
     def _held_seconds(self) -> defaultdict[Ticket, float]:
@@ -29,16 +30,25 @@ class FileRequester(Requester):
         self._held_seconds[self._tickets.of(self.parts[0].manner.role.card)] -= self.parts[0].seconds
         self._most_parts += GROWTH
         super().retire_part()
-        self._update_ticket()
+        if not self.parts or self.is_exhausted:  # otherwise the feed that is due does it, once for many parts
+            self._update_ticket()
 
     def _has_room(self) -> bool:
         if self._in_progress and self._manner.role.narrator.awaits_memory:
             return False
         held = len(self.parts)
-        if held < LEAST_PARTS or (held < self._most_parts and all(map(Ticket.file_may_grow, self._held_seconds))):
+        if held < LEAST_PARTS or (held < self._most_parts and self._may_grow()):
             return True
         self._parts_in_a_row = 0
         return False
+
+    def _may_grow(self) -> bool:
+        if self._unchecked_parts:
+            self._unchecked_parts -= 1
+            return True
+        if may_grow := all(map(Ticket.file_may_grow, self._held_seconds)):
+            self._unchecked_parts = len(self.parts) // PARTS_PER_UNCHECKED
+        return may_grow
 
     def _note_request(self, part: Part) -> tuple[None, float]:
         self._held_seconds[self.ticket] += part.seconds

@@ -16,7 +16,7 @@ from evenvox.engine.models.card import Narrator, Phrase
 from evenvox.engine.options import Options
 from evenvox.engine.text import Sentence
 
-LONG_TEXT_CHARS = 5_000
+LONG_TEXT_CHARS = 2_000
 DICTATED_SENTENCES = 16  # reading them holds the event loop for about a millisecond
 DICTATIONS_AHEAD = 4  # for each scribe
 
@@ -30,7 +30,7 @@ class _Ahead:
 
 
 class Reading:
-    """While much of a whole file is left, scribes make its phrases ahead. They are the same whoever makes them."""
+    """Scribes make a long whole file's phrases ahead. They are the same whoever makes them."""
 
     def __init__(self, front_end: FrontEnd, options: Options) -> None:
         self.cast, self.text = Cast.open(front_end.catalog, options)
@@ -39,11 +39,17 @@ class Reading:
         self._fetch: asyncio.Task[None] | None = None
         self._ahead: deque[_Ahead] = deque()
         self._settled: dict[Role, tuple[str, str]] = {}
+        self._is_long_file = False
 
     @property
     def has_more(self) -> bool:
         """Whether a sentence has been read and not taken."""
         return bool(self._ahead)
+
+    @property
+    def is_next_phrased(self) -> bool:
+        """Whether a scribe has done the work of the next `take`."""
+        return bool(self._ahead) and self._ahead[0].phrases is not None
 
     @property
     def chars_left(self) -> int:
@@ -62,7 +68,7 @@ class Reading:
 
     def take(self, wake: Callable[[], None]) -> tuple[Sentence, Role, list[Phrase]] | None:
         """The next sentence. If there is none and yet it `has_more`, `wake` will be called."""
-        if self._scribes.ready and self._wants_help:
+        if self._has_room_ahead and self._wants_help():
             self._delegate(wake)
         self.look_ahead()
         if not self._ahead or self._ahead[0].is_with_scribe or not self._has_voice(self._ahead[0].role, wake):
@@ -73,7 +79,7 @@ class Reading:
         return ahead.sentence, ahead.role, ahead.phrases
 
     def call_for_scribes(self) -> None:
-        if self._wants_help:
+        if self._wants_help():
             self._scribes.start()
 
     def _has_voice(self, role: Role, wake: Callable[[], None]) -> bool:
@@ -97,14 +103,16 @@ class Reading:
         is_current = role.card.is_installed and self._catalog.cards.get(role.card.id) is role.card
         return is_current and type(role.narrator).remember is Narrator.remember
 
-    @property
     def _wants_help(self) -> bool:
-        is_long_file = not self._options.stream and self.text.pending_chars > LONG_TEXT_CHARS
-        return is_long_file and any(map(self._may_delegate, self.cast.roles.values()))
+        """Up to its end, since a book may come as many chapters."""
+        self._is_long_file |= not self._options.stream and self.text.pending_chars > LONG_TEXT_CHARS
+        return self._is_long_file and any(map(self._may_delegate, self.cast.roles.values()))
+
+    @property
+    def _has_room_ahead(self) -> bool:
+        return len(self._ahead) < DICTATED_SENTENCES * DICTATIONS_AHEAD * len(self._scribes.ready)
 
     def _delegate(self, wake: Callable[[], None]) -> None:
-        if len(self._ahead) >= DICTATED_SENTENCES * DICTATIONS_AHEAD * len(self._scribes.ready):
-            return
         by_role: dict[Role, list[_Ahead]] = {}
         for sentence in islice(iter(partial(next_sentence, self.text), None), DICTATED_SENTENCES):
             role = self.cast.role(sentence.direction)

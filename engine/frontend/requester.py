@@ -20,6 +20,7 @@ from evenvox.engine.options import Options
 
 # How many parts may be requested and not yet taken. This bounds a stalled client's memory.
 LEAST_PARTS = 2
+PHRASED_PARTS_A_TURN = 16  # requesting them takes about as long as phonemizing one
 
 
 class Requester(ABC):
@@ -75,11 +76,15 @@ class Requester(ABC):
     def _update_ticket(self) -> None: ...
 
     def feed(self) -> None:
-        """Request the next part if there is room. One a turn, so that a long text delays no other connection."""
+        """Request the next part if there is room. Few a turn, so that a long text delays no other connection."""
         self._feed_is_due = False
         try:
-            if self._state in ("new", "started") and self._has_room():
+            for _ in range(PHRASED_PARTS_A_TURN):
+                if self._state not in ("new", "started") or not self._has_room():
+                    break
                 self._advance()
+                if not self._script.reading.is_next_phrased:
+                    break
             self._update_ticket()
         except Exception as error:  # this runs from the event loop, where nobody would catch it
             self.fail(error)
