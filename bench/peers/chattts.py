@@ -1,11 +1,13 @@
 """The `chattts` package under a burst, as servers run it (a thread for each request) and at its best (one batch)."""
 
 import statistics
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
+from unittest.mock import MagicMock
 
 from evenvox.bench.errors import BenchError
 from evenvox.bench.load.sentences import sentence
@@ -17,6 +19,8 @@ class Peer:
     """Every request makes exactly `codes` codes. `folder` holds `asset/`, with the published weights or any others."""
 
     def __init__(self, folder: Path, codes: int) -> None:
+        # PyPI's torchaudio has a native library that loads only beside a CUDA torch. The package calls nothing in it.
+        sys.modules.setdefault("torchaudio._extension", MagicMock(_IS_TORCHAUDIO_EXT_AVAILABLE=False))
         try:
             import ChatTTS
         except ImportError:
