@@ -8,7 +8,7 @@ the length by up to 0.2 s, and through PyAV each phrase would leave 150 kB for t
 import numpy as np
 from numpy.typing import NDArray
 
-Samples = NDArray[np.float64]  # in which sums of products are exact, so that rounding cannot change a match
+Samples = NDArray[np.int16]
 
 HOP_SECONDS = 0.02
 SEARCH_SECONDS = 0.015  # a period of the deepest voice
@@ -22,7 +22,7 @@ class Stretcher:
         self._ratio, self._stride = ratio, sample_rate // COARSE_RATE
         self._hop = round(HOP_SECONDS * sample_rate / self._stride) * self._stride
         self._search = round(SEARCH_SECONDS * sample_rate / self._stride) * self._stride
-        self._held: Samples = np.zeros(0)
+        self._held: Samples = np.zeros(0, np.int16)
         self._held_from = 0  # a multiple of the stride
         self._next = 0  # where the audio given so far would go on, in what is held
         self._hops = 0
@@ -52,33 +52,37 @@ class Stretcher:
     def _stretch(self, firsts: NDArray[np.int64]) -> bytes:
         if not len(firsts):
             return b""
-        starts = np.array(self._matches(firsts.tolist()))
-        self._hops, self._next = self._hops + len(firsts), int(starts[-1]) + self._hop
-        hops = np.lib.stride_tricks.sliding_window_view(self._held, self._hop)
-        return _faded(hops[starts[:-1] + self._hop], hops[starts[1:]])
+        afters = np.array(self._matches(firsts))
+        self._hops, self._next = self._hops + len(firsts), int(afters[-1])
+        held, hop = self._held, self._hop
+        hops: Samples = np.ndarray((len(held) - hop + 1, hop), np.int16, held, strides=held.strides * 2)
+        return _faded(hops[afters[:-1]], hops[afters[1:] - hop])
 
-    def _matches(self, firsts: list[int]) -> list[int]:
-        """Where the latest hop began, and where each new one does."""
-        held, hop, stride = self._held, self._hop, self._stride
+    def _matches(self, firsts: NDArray[np.int64]) -> list[int]:
+        """Where the latest hop ended, and where each new one does."""
+        hop, stride, after = self._hop, self._stride, self._next
+        held = self._held.astype(np.float64)  # in which sums of products are exact, so rounding cannot change a match
         coarse = held[: len(held) // stride * stride].reshape(-1, stride) @ np.ones(stride)
-        width, places = hop // stride, self._search // stride
-        starts = [self._next - hop]
-        for first in firsts:
-            after, first = starts[-1] + hop, first // stride
-            wanted, rest = divmod(after, stride)
+        width, searched, refined = hop // stride, (self._search + hop) // stride - 1, hop + 2 * stride - 2
+        afters = [after]
+        for first in (firsts // stride).tolist():
+            wanted = after // stride
             # Not divided by loudness: favouring louder audio leaves fast speech clearer.
-            likeness = np.correlate(coarse[first : first + places + width - 1], coarse[wanted : wanted + width])
-            near = max((first + int(likeness.argmax()) - 1) * stride + rest + 1, 0)
-            likeness = np.correlate(held[near : near + 2 * stride - 2 + hop], held[after : after + hop])
-            starts.append(near + int(likeness.argmax()))
-        return starts
+            likeness = np.correlate(coarse[first : first + searched], coarse[wanted : wanted + width])
+            near = max(after + (first + int(likeness.argmax()) - wanted - 1) * stride + 1, 0)
+            likeness = np.correlate(held[near : near + refined], held[after : after + hop])
+            afters.append(after := near + int(likeness.argmax()) + hop)
+        return afters
 
     def _ending(self, samples: int) -> bytes:
         """Fades into the input's own end, so that none of it is lost and the next phrase follows on."""
-        padded = np.concatenate((np.zeros(samples), self._held, np.zeros(samples)))
+        padded = np.concatenate((silence := np.zeros(samples, np.int16), self._held, silence))
         return _faded(padded[samples + self._next :][:samples], padded[len(self._held) :][:samples])
 
 
 def _faded(old: Samples, new: Samples) -> bytes:
-    mixed: Samples = old + (new - old) * np.linspace(0, 1, old.shape[-1])
-    return mixed.round().astype(np.int16).tobytes()
+    """In place, since it is the passes over memory that take the time."""
+    mixed, samples = np.subtract(new, old, dtype=np.float32), old.shape[-1]
+    mixed *= np.arange(samples, dtype=np.float32) / max(samples - 1, 1)
+    mixed += old
+    return mixed.round(out=mixed).astype(np.int16).tobytes()
