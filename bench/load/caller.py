@@ -21,11 +21,11 @@ class Caller:
         self.error_message = ""
         """What the server or the system said about the last failure."""
 
-    async def connect(self) -> None:
-        """Open the socket ahead of time. If that fails, the first request tries again and reports it."""
+    async def connect(self, options: Options | None = None) -> None:
+        """Open a socket for such requests ahead of time. If that fails, the first one tries again and reports it."""
         try:
             async with asyncio.timeout(self.target.timeout_seconds):
-                await self._open_wire(self.target.options)
+                await self._open_wire(self.target.options | (options or {}))
         except (TimeoutError, _NotConnected):
             self.close()
 

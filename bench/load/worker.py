@@ -16,7 +16,7 @@ import uvloop
 from evenvox.bench.load.caller import Caller
 from evenvox.bench.load.inputs import Script
 from evenvox.bench.load.patterns import Pattern, Share, sleep_until
-from evenvox.bench.load.target import Target
+from evenvox.bench.load.target import Options, Target
 from evenvox.bench.load.trace import Trace
 
 # Few enough that all the processes together stay within a listen backlog of 128.
@@ -73,7 +73,7 @@ async def _serve(pipe: Connection) -> None:
         while len(callers) > len(numbers) or (callers and callers[-1].target != target):
             callers.pop().close()
         callers += [Caller(target) for _ in numbers[len(callers) :]]
-        await _connect(callers, target.timeout_seconds)
+        await _connect(callers, script.options(order.first_number), target.timeout_seconds)
         script.text(0)  # a book is written once, and not on the clock
         gc.collect()
         pipe.send(None)
@@ -88,13 +88,13 @@ async def _serve(pipe: Connection) -> None:
         pipe.send(await _run(pattern, share))
 
 
-async def _connect(callers: list[Caller], timeout_seconds: float) -> None:
+async def _connect(callers: list[Caller], options: Options, timeout_seconds: float) -> None:
     waiting = iter(callers)
     give_up_at = time.monotonic() + timeout_seconds
 
     async def connect_in_turn() -> None:
         while time.monotonic() < give_up_at and (caller := next(waiting, None)):
-            await caller.connect()
+            await caller.connect(options)
 
     await asyncio.gather(*(connect_in_turn() for _ in range(_HANDSHAKES_AT_ONCE)))
 
