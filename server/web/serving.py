@@ -19,7 +19,8 @@ from evenvox.server.supervisor.plan import Plan
 from evenvox.server.web.app import create_app
 from evenvox.server.web.connections.requests import MAX_MESSAGE_BYTES
 from evenvox.server.web.lifespan import connected
-from evenvox.server.web.uvicorn_limits import BoundedHttp, BoundedWebSocket, DrainingServer
+from evenvox.server.web.uvicorn_frames import DirectWebSocket
+from evenvox.server.web.uvicorn_limits import BoundedHttp, DrainingServer
 
 BEAT_SECONDS = 0.5
 
@@ -47,7 +48,7 @@ def serve(plan: Plan, index: int, listener: socket.socket, wyoming_listener: soc
     config = uvicorn.Config(
         create_app(plan.settings, lifespan),
         http=cast(type[BoundedHttp], partial(BoundedHttp, plan.settings.limits, OrderedDict())),
-        ws=BoundedWebSocket,
+        ws=DirectWebSocket,
         lifespan="on",  # or uvicorn would serve an application that had failed to start
         log_config=None,
         access_log=False,

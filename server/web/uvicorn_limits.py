@@ -1,6 +1,6 @@
 """Limits on what uvicorn handles by itself, and the application never sees, and on how it shuts down.
 
-All that a front end uses of uvicorn's private parts is here.
+All that a front end uses of uvicorn's private parts is here and in `uvicorn_frames`.
 """
 
 import asyncio

@@ -7,10 +7,12 @@ from starlette.websockets import WebSocket, WebSocketDisconnect, WebSocketState
 
 from evenvox.engine.errors import SpeechError
 from evenvox.server.web.connections.callers import Caller
-from evenvox.server.web.connections.events import object_json
+from evenvox.server.web.connections.events import json_parts
 from evenvox.server.web.connections.requests import parse_object
 
 NORMAL_CLOSURE, POLICY_VIOLATION = 1000, 1008
+TEXT_PARTS = "evenvox.text_parts"
+"""An ASGI extension: under this key, a message may have its text as a list of UTF-8 parts."""
 _REASON_BYTES = 123  # what a close frame holds
 _GONE = WebSocketState.DISCONNECTED
 
@@ -21,6 +23,7 @@ class JsonSocket:
     def __init__(self, socket: WebSocket) -> None:
         self._socket = socket
         self.caller = Caller.of(socket)
+        self._takes_parts = TEXT_PARTS in (socket.scope.get("extensions") or ())
 
     @classmethod
     async def accept(cls, socket: WebSocket, *subprotocols: str) -> Self:
@@ -47,7 +50,10 @@ class JsonSocket:
         return self.send_object(type=kind, **fields)
 
     def send_object(self, **fields: Any) -> Awaitable[None]:
-        return self._send({"type": "websocket.send", "text": object_json(**fields).decode()})
+        parts = json_parts(fields)
+        if self._takes_parts:
+            return self._send({"type": "websocket.send", TEXT_PARTS: parts})
+        return self._send({"type": "websocket.send", "text": b"".join(parts).decode()})
 
     def send_bytes(self, audio: bytes) -> Awaitable[None]:
         return self._send({"type": "websocket.send", "bytes": audio})
