@@ -1,5 +1,6 @@
 """Has blocks spoken, side by side if the speaker is quick, and hands them over in order."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -18,7 +19,8 @@ from evenvox.server.commands.say.speakers import Speaker
 Chunks = Generator[Speech, None, None]
 
 AHEAD_SECONDS = 10  # of the speaker's work, which an interruption would lose
-MAX_AHEAD_CHARS, MAX_AHEAD_BLOCKS = 64_000, 16  # their audio is in memory: about 200 MB
+MAX_AHEAD_CHARS = 48_000  # their audio is in memory: about 150 MB
+MAX_BLOCKS = 16
 _OVERLOADS_TO_SIT_OUT = 20
 
 
@@ -29,8 +31,8 @@ class Narration:
         self, speaker: Speaker, texts: Sequence[str], options: Mapping[str, Any], checkpoints: Checkpoints | None
     ) -> None:
         self._speaker, self._texts, self._options, self._checkpoints = speaker, texts, options, checkpoints
-        self._ahead: deque[tuple[int, Chunks]] = deque()
-        self._next = 0
+        self._ahead: deque[Chunks] = deque()
+        self._handed_over = 0
         self._started_at: float | None = None
         self._made_chars = 0
         self._is_closed = False
@@ -39,28 +41,29 @@ class Narration:
 
     def next_block(self) -> Chunks:
         """To be read to its end, or closed, before the next is asked for."""
-        if not self._ahead and not self._has_room(blocks=2):
-            self._next += 1
-            return self._chunks(self._next - 1)  # on this thread, so that one of any length is not held in memory
-        while self._has_room(blocks=1):
+        if self._ahead:
+            chunks = self._ahead.popleft()
+        else:  # on this thread, so that one of any length is not held in memory
+            chunks = self._chunks(self._handed_over)
+        self._handed_over += 1
+        while self._has_room(number := self._handed_over + len(self._ahead)):
             queue: SimpleQueue[Speech | Exception | None] = SimpleQueue()
-            threading.Thread(target=self._fill, args=(self._next, queue), name="say-block", daemon=True).start()
-            self._ahead.append((len(self._texts[self._next]), _drained(queue)))
-            self._next += 1
-        return self._ahead.popleft()[1]
+            threading.Thread(target=self._fill, args=(number, queue), name="say-block", daemon=True).start()
+            self._ahead.append(_drained(queue))
+        return chunks
 
     def close(self) -> None:
         self._is_closed = True
 
-    def _has_room(self, blocks: int) -> bool:
-        texts = self._texts[self._next : self._next + blocks]
-        if len(texts) < blocks or self._started_at is None or len(self._ahead) + blocks > MAX_AHEAD_BLOCKS:
+    def _has_room(self, number: int) -> bool:
+        """Whether to start that block beside the one that is being read, and those between."""
+        being_read, *ahead = map(len, self._texts[self._handed_over - 1 : number + 1])
+        if number == len(self._texts) or len(ahead) >= MAX_BLOCKS or sum(ahead) > MAX_AHEAD_CHARS:
             return False
-        if not self._ahead and blocks == 1:
+        if self._speaker.has_gpu:  # it would idle while the first block measured its pace
             return True
-        chars_per_second = self._made_chars / (time.monotonic() - self._started_at)
-        chars = sum(chars for chars, _ in self._ahead) + sum(map(len, texts))
-        return chars <= min(chars_per_second * AHEAD_SECONDS, MAX_AHEAD_CHARS)
+        seconds = time.monotonic() - self._started_at if self._started_at else math.inf
+        return being_read + sum(ahead) <= self._made_chars / seconds * AHEAD_SECONDS
 
     def _fill(self, number: int, queue: "SimpleQueue[Speech | Exception | None]") -> None:
         try:
