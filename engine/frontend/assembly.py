@@ -9,6 +9,7 @@ from evenvox.engine.frontend.resampling import Resampler, resampler
 from evenvox.engine.frontend.script import Manner
 from evenvox.engine.frontend.stretching import Stretcher
 from evenvox.engine.messages import Audio, Timing
+from evenvox.engine.models.card import Phrase
 from evenvox.engine.speech import Speech, TimedWord
 
 
@@ -36,9 +37,7 @@ async def assembled(requester: Requester, rate: int) -> AsyncIterator[Speech]:
                 pcm = effect.convert(pcm)
             yield track.add(pcm)
         elif isinstance(event, Timing) and part.phrase:
-            per_second = part.manner.stretch * track.source_rate
-            times = [round(phrase_start + end / per_second, 3) for end in (0, *event.token_ends)]
-            words = [TimedWord(word.text, times[word.start], times[word.end]) for word in part.phrase.words]
+            words = _timed(part.phrase, event, phrase_start, part.manner.stretch * track.source_rate)
             last_word = [words.pop()] if part.trimmer and words else []
             yield Speech(b"", rate, tuple(words))
         else:
@@ -53,6 +52,15 @@ async def assembled(requester: Requester, rate: int) -> AsyncIterator[Speech]:
                 word, end = last_word.pop(), round(phrase_start, 3)
                 yield Speech(b"", rate, (TimedWord(word.text, min(word.start, end), min(word.end, end)),))
     yield track.change_source(rate)
+
+
+def _timed(phrase: Phrase, timing: Timing, at: float, per_second: float) -> list[TimedWord]:
+    """For a phrase that begins `at` that second."""
+    edges = [0, *timing.token_ends]
+    return [
+        TimedWord(text, round(at + edges[start] / per_second, 3), round(at + edges[end] / per_second, 3))
+        for text, start, end in phrase.words
+    ]
 
 
 def _effects(manner: Manner) -> list[Stretcher | Limiter]:

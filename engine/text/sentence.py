@@ -8,12 +8,13 @@ from functools import cached_property
 from itertools import pairwise
 from typing import overload
 
+from msgspec import Struct
+
 from .characters import UNSPACED, UNSPACED_LETTER, has_speech
 from .direction import UNDIRECTED, Direction
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(Struct, frozen=True, gc=False):
     """A word as the caller wrote it, with its punctuation, and the span of `Sentence.text` that speaks it."""
 
     text: str
@@ -60,13 +61,14 @@ class Alignment:
 
     @cached_property
     def words(self) -> list[Word]:
-        words = []
-        offset = 0
+        words: list[Word] = []
+        offset, may_divide = 0, UNSPACED_LETTER.search(self._written)
         for written, slot in zip(self._written.split(" "), self._spoken.split(" "), strict=True):
             if spoken := " ".join(slot.split()):
-                for text, start, end in _divide(written, spoken):
-                    if has_speech(spoken[start:end]):
-                        words.append(Word(text, offset + start, offset + end))
+                if may_divide and UNSPACED_LETTER.search(written):
+                    words += _divide(written, spoken, offset)
+                elif has_speech(spoken):
+                    words.append(Word(written, offset, offset + len(spoken)))
                 offset += len(spoken) + 1
         return words
 
@@ -81,6 +83,8 @@ class LazyWords(Sequence[Word]):
 
     @cached_property
     def _words(self) -> list[Word]:
+        if self._end - self._start == len(self._alignment.text):
+            return self._alignment.words
         return [
             Word(word.text, word.start - self._start, min(word.end, self._end) - self._start)
             for word in self._alignment.words
@@ -110,11 +114,8 @@ class LazyWords(Sequence[Word]):
 _UNSPACED_WORD = re.compile(rf"\W*(?:[{UNSPACED}]|[^{UNSPACED}，。、；：！？]+)[，。、；：！？”’」』）》,.!?]*")
 
 
-def _divide(written: str, spoken: str) -> Iterator[tuple[str, int, int]]:
+def _divide(written: str, spoken: str, offset: int) -> Iterator[Word]:
     """In a script without spaces, every character that is read as written counts as a word."""
-    if not UNSPACED_LETTER.search(written):
-        yield written, 0, len(spoken)
-        return
     anchors = {}
     for source, target, size in SequenceMatcher(None, written, spoken, autojunk=False).get_matching_blocks():
         anchors.update({source + step: target + step for step in range(size + 1)})
@@ -123,5 +124,5 @@ def _divide(written: str, spoken: str) -> Iterator[tuple[str, int, int]]:
         if word.start() and edges[-1][1] < anchors.get(word.start(), 0) < len(spoken):
             edges.append((word.start(), anchors[word.start()]))
     for (left, start), (right, end) in pairwise([*edges, (len(written), len(spoken))]):
-        said = spoken[start:end]
-        yield written[left:right], end - len(said.lstrip()), start + len(said.rstrip())
+        if has_speech(said := spoken[start:end]):
+            yield Word(written[left:right], offset + end - len(said.lstrip()), offset + start + len(said.rstrip()))

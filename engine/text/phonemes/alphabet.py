@@ -12,7 +12,8 @@ from evenvox.engine.text import Sentence, homographs
 from evenvox.engine.text.homographs.senses import senses
 from evenvox.engine.text.phonemes import ipa, names
 from evenvox.engine.text.phonemes.alignment import locate_words
-from evenvox.engine.text.phonemes.espeak_ng import BETWEEN_LINES, GAP, GAP_WITH_VOWEL, espeak
+from evenvox.engine.text.phonemes.espeak_ng import BETWEEN_LINES, GAP, GAP_WITH_VOWEL, Espeak, espeak
+from evenvox.engine.text.phonemes.remembering import remembering_espeak
 from evenvox.engine.text.rewriting import word_set
 
 
@@ -61,14 +62,7 @@ class Alphabet:
         phonemes, said = self._english(text, said) if self.is_english else (self._read(text, said), said)
         if not with_spans or not sentence.words:
             return Transcript(phonemes, [])
-        said = [share for each in said for share in shares(each, sentence)]
-        lines, within, offset = [], [], 0
-        for word in sentence.words:
-            lines.append(text[word.start : word.end])
-            shift = offset - word.start
-            within += [Said(a + shift, b + shift, own.strip()) for a, b, own in said if word.start <= a < word.end]
-            offset += len(lines[-1]) + 1
-        return Transcript(phonemes, locate_words(self._read("\n".join(lines), within).split(BETWEEN_LINES), phonemes))
+        return Transcript(phonemes, locate_words(self._words_alone(sentence, said), phonemes))
 
     @property
     def is_english(self) -> bool:
@@ -150,14 +144,24 @@ class Alphabet:
             elif names.is_hard_to_start(word):
                 yield Said(*found.span(), self.from_espeak(names.eased(word, self.tag)))
 
-    def _read(self, text: str, said: Sequence[Said]) -> str:
+    def _words_alone(self, sentence: Sentence, said: list[Said]) -> list[str]:
+        lines = [sentence.text[word.start : word.end] for word in sentence.words]
+        within, offset = [], 0
+        if said := [share for each in said for share in shares(each, sentence)]:
+            for word, line in zip(sentence.words, lines, strict=True):
+                shift = offset - word.start
+                within += [Said(a + shift, b + shift, own.strip()) for a, b, own in said if word.start <= a < word.end]
+                offset += len(line) + 1
+        return self._read("\n".join(lines), within, remembering_espeak).split(BETWEEN_LINES)
+
+    def _read(self, text: str, said: Sequence[Said], reader: Callable[[], Espeak] = espeak) -> str:
         """espeak reads a stand-in for each of `said`, so the words around it are stressed and linked as usual."""
         if not said:
-            return self.from_espeak(espeak().phonemes(text, self.tag))
+            return self.from_espeak(reader().phonemes(text, self.tag))
         edges = [0, *(edge for each in said for edge in each[:2]), len(text)]
         between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
         gaps = [GAP_WITH_VOWEL if _VOWEL_FIRST(each.phonemes) else GAP for each in said]
-        around = espeak().around_gaps(_interleaved(between, gaps), self.tag)
+        around = reader().around_gaps(_interleaved(between, gaps), self.tag)
         phonemes = _interleaved(list(map(self.from_espeak, around)), [each.phonemes for each in said])
         return _LINKING_R.sub("ɹ", phonemes).replace(ipa.LINKING_R, "")
 

@@ -10,7 +10,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 
 READY, UNKNOWN_LANGUAGE, RETIRING = b"+", b"?", b"-"
 """The first byte of each answer. One that is retiring has not read the text."""
@@ -24,7 +24,6 @@ _PR_SET_PDEATHSIG, _PR_SET_DUMPABLE = 1, 4
 # CPU time, so that a busy machine is never mistaken for a hang.
 _BASE_SECONDS, _SECONDS_PER_BYTE = 0.1, 0.001
 _MOST_ANSWERS = 100_000  # bounds whatever espeak leaks
-_REMEMBERED_WORDS, _WORD_BYTES = 2048, 24
 _PROBE = b"a 1"
 
 
@@ -87,9 +86,8 @@ def _serve(library: ctypes.CDLL) -> None:
         requests.readline()
         os.write(0, UNKNOWN_LANGUAGE + b"\n")
         return
-    recall = lru_cache(_REMEMBERED_WORDS)(convert)  # timestamps ask for each word alone
     for answers, request in enumerate(requests, 1):
-        answer(request, lambda clause: (recall if len(clause) <= _WORD_BYTES else convert)(clause))
+        answer(request, convert)
         # A text may leave espeak changed without ending it. Nobody else is to hear that.
         if answers == _MOST_ANSWERS or convert(_PROBE) != probed:
             requests.readline()

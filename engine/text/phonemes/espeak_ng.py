@@ -34,7 +34,7 @@ _LANGUAGE_TAG = re.compile(r"[a-z]{2,3}(-[a-z0-9]{1,12}){0,4}")
 
 class Espeak:
     def __init__(self, children: Children) -> None:
-        self._children = children
+        self.children = children
 
     def phonemes(self, text: str, language: str) -> str:
         """IPA, with each clause's closing mark as one of `.,;:!?`. Empty if the text has nothing to say.
@@ -70,7 +70,7 @@ class Espeak:
         """A clause that espeak cannot take whole is read in halves."""
         divided = [hazards.divide_if_too_long(clause) for clause in clauses]
         whole = ["" if cut else hazards.defuse_start(each) for each, cut in zip(clauses, divided, strict=True)]
-        spoken = self._children.ask(tag, whole)
+        spoken = self.children.ask(tag, whole)
         for at, clause in enumerate(clauses):
             if halves := divided[at] or hazards.divide_if_cut_short(clause, spoken[at]):
                 spoken[at] = " ".join(filter(None, self._convert(tag, halves)))

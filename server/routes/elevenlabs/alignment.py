@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Iterable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from evenvox.engine.frontend.utterance import Utterance
 from evenvox.engine.speech import TimedWord
@@ -31,45 +31,55 @@ async def audio_with_words(
             held = ()
 
 
-@dataclass(slots=True)
-class Characters:
-    """In milliseconds from the utterance's start."""
+Run = tuple[str, float, float]
+"""Some text, and the seconds at which it starts and ends."""
 
-    chars: list[str] = field(default_factory=list)
-    starts: list[int] = field(default_factory=list)
-    ends: list[int] = field(default_factory=list)
+
+class Characters(NamedTuple):
+    """In milliseconds."""
+
+    chars: list[str]
+    starts: list[int]
+    ends: list[int]
 
 
 class Aligner:
-    """Goes through one utterance, and never back in time."""
+    """Goes through one utterance, and never back in time. Times count from its start."""
 
-    def __init__(self) -> None:
-        self.reached_ms = 0
+    def __init__(self, is_relative: bool = False) -> None:
+        """If it `is_relative`, they count from the end of the characters that it gave last."""
+        self._is_relative, self._reached_ms = is_relative, 0
 
-    def _add(self, characters: Characters, text: str, start: float, end: float) -> None:
-        if count := len(text):
-            first = max(round(1000 * start), self.reached_ms)
-            self.reached_ms = max(round(1000 * end), first)
-            edges = [first + (self.reached_ms - first) * index // count for index in range(count + 1)]
-            characters.chars += text
-            characters.starts += edges[:-1]
-            characters.ends += edges[1:]
+    def _spread(self, runs: list[Run]) -> Characters:
+        reached, starts, ends = self._reached_ms, [], []
+        origin = reached if self._is_relative else 0
+        for text, start, end in runs:
+            if count := len(text):
+                first = max(round(1000 * start), reached)
+                reached = max(round(1000 * end), first)
+                span = reached - first
+                edge = first = first - origin
+                for index in range(1, count + 1):
+                    starts.append(edge)
+                    ends.append(edge := first + span * index // count)
+        self._reached_ms = reached
+        return Characters(list("".join([run[0] for run in runs])), starts, ends)
 
 
 class WordAligner(Aligner):
     """The words alone. Each has a space after it, since clients take a word for unfinished until they see one."""
 
-    def __init__(self, spaces_every_script: bool = False) -> None:
-        super().__init__()
+    def __init__(self, spaces_every_script: bool = False, is_relative: bool = False) -> None:
+        super().__init__(is_relative)
         self._spaces_every_script = spaces_every_script
 
     def align(self, words: Iterable[TimedWord]) -> Characters:
-        characters = Characters()
+        runs: list[Run] = []
         for word in words:
-            self._add(characters, word.text, word.start, word.end)
+            runs.append((word.text, word.start, word.end))
             if self._spaces_every_script or not UNSPACED_LETTER.search(word.text):
-                self._add(characters, " ", word.end, word.end)
-        return characters
+                runs.append((" ", word.end, word.end))
+        return self._spread(runs)
 
 
 class TextAligner(Aligner):
@@ -81,17 +91,15 @@ class TextAligner(Aligner):
 
     def align(self, words: Iterable[TimedWord]) -> Characters:
         """What lies between two words takes the time between them."""
-        characters = Characters()
+        runs: list[Run] = []
         for word in words:
             start, end = self._find(word.text)
-            self._add(characters, self._text[self._cursor : start], 0, word.start)
-            self._add(characters, self._text[start:end], word.start, word.end)
+            runs += (self._text[self._cursor : start], 0, word.start), (self._text[start:end], word.start, word.end)
             self._cursor = end
-        return characters
+        return self._spread(runs)
 
     def rest(self, seconds: float) -> Characters:
-        self._add(characters := Characters(), self._text[self._cursor :], 0, seconds)
-        return characters
+        return self._spread([(self._text[self._cursor :], 0, seconds)])
 
     def _find(self, word: str) -> tuple[int, int]:
         """Its first run of letters places it, since markup may stand within it. A word that is not there is empty."""

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from functools import partial
+from operator import sub
 from typing import Annotated, Any
 
 from fastapi import WebSocket
@@ -66,8 +67,8 @@ class Context(Sender):
         self._connection, self.id = connection, context_id
         # Pipecat adds up the messages' times, and splits even Chinese at spaces. LiveKit, which alone of them asks
         # for `sync_alignment`, does neither.
-        self._is_relative = not connection.query.sync_alignment
-        self._aligner = WordAligner(spaces_every_script=self._is_relative)
+        is_relative = not connection.query.sync_alignment
+        self._aligner = WordAligner(spaces_every_script=is_relative, is_relative=is_relative)
         self._was_flushed = self.is_closed = False
 
     def take(self, message: Input) -> None:
@@ -100,13 +101,8 @@ class Context(Sender):
             connection.forget(self)
 
     def _alignment(self, words: tuple[TimedWord, ...]) -> dict[str, Any]:
-        origin = self._aligner.reached_ms if self._is_relative else 0
-        characters = self._aligner.align(words)
-        return {
-            "chars": characters.chars,
-            "charStartTimesMs": [start - origin for start in characters.starts],
-            "charDurationsMs": [end - start for start, end in zip(characters.starts, characters.ends, strict=True)],
-        }
+        chars, starts, ends = self._aligner.align(words)
+        return {"chars": chars, "charStartTimesMs": starts, "charDurationsMs": list(map(sub, ends, starts))}
 
 
 class Connection:

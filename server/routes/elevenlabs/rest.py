@@ -55,7 +55,7 @@ class LinesResponse(SpeechResponse):
         async for audio, words in audio_with_words(utterance, self._format, self._bit_rate, LINE_AUDIO_BYTES):
             yield audio, (written.align(words), spoken.align(words))
         if (rest := written.rest(utterance.audio_seconds)).chars:
-            yield b"", (rest, Characters())
+            yield b"", (rest, Characters([], [], []))
 
 
 class ObjectResponse(LinesResponse):

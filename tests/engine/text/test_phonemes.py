@@ -12,7 +12,7 @@ from piper.phonemize_espeak import EspeakPhonemizer
 
 from evenvox.engine.errors import SpeechError
 from evenvox.engine.models.piper.store import download
-from evenvox.engine.text.phonemes import BETWEEN_LINES, espeak, locate_words
+from evenvox.engine.text.phonemes import BETWEEN_LINES, espeak, locate_words, remembering
 from support.voices import SENTENCES
 
 
@@ -86,6 +86,18 @@ def test_each_line_is_read_as_if_it_were_alone():
     assert together.split(BETWEEN_LINES) == [espeak().phonemes(word, "en") for word in words]
 
 
+def test_a_word_alone_is_asked_for_once_in_each_language_and_few_are_kept(monkeypatch):
+    text, reader = "in\nthe\n\nend,\nthe", remembering.RememberingEspeak(espeak().children)
+    expected = {language: espeak().phonemes(text, language) for language in ("en", "de")}
+    assert {language: reader.phonemes(text, language) for language in expected} == expected
+    with monkeypatch.context() as patch:
+        patch.setattr(reader, "children", None)
+        assert reader.phonemes("the", "de") == espeak().phonemes("the", "de")
+    monkeypatch.setattr(remembering, "MOST_WORDS", 2)
+    assert reader.phonemes("in\nwater", "en") == espeak().phonemes("in\nwater", "en")
+    assert len(reader._known) == 1
+
+
 def located(text):
     sentence = espeak().phonemes(text, "en")
     spans = locate_words([espeak().phonemes(word, "en") for word in text.split()], sentence)
@@ -103,6 +115,10 @@ def test_a_word_that_espeak_splits_stays_one():
 
 def test_repeated_words_each_get_their_own_place():
     assert located("five, five, five, five five five") == ["fˈaɪv"] * 6
+
+
+def test_a_word_that_could_start_in_two_places_starts_in_the_earlier():
+    assert locate_words(["a", "b"], "a b b") == [(0, 1), (2, 5)]
 
 
 def test_words_without_phonemes_get_empty_spans():
