@@ -96,3 +96,18 @@ def test_a_bad_voice_is_not_converted_again_at_each_change(desk, monkeypatch):
     monkeypatch.setattr(store, "converted_from", None)
     (desk.folder / "later.md").touch()
     assert desk.after(2).problems["bad.onnx"] == problems["bad.onnx"]
+
+
+@pytest.mark.parametrize("removed", ["mine.onnx", "mine.onnx.json"])
+def test_a_voice_outlives_a_bad_copy_but_not_the_removal_of_either_file(desk, monkeypatch, removed):
+    files = [desk.folder / "mine.onnx", desk.folder / "mine.onnx.json"]
+    for file in files:
+        file.write_text("Something")
+    desk.download()
+    with monkeypatch.context() as converting:
+        converting.setattr(store, "converted_from", lambda *_: store.fetched_path(OFFERED))
+        assert list(desk.after(2).given) == ["mine"]
+    files[0].write_text("Damaged")
+    assert list(desk.after(2).given) == ["mine"]
+    (desk.folder / removed).unlink()
+    assert not desk.after(2).given
