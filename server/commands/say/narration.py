@@ -41,10 +41,8 @@ class Narration:
 
     def next_block(self) -> Chunks:
         """To be read to its end, or closed, before the next is asked for."""
-        if self._ahead:
-            chunks = self._ahead.popleft()
-        else:  # on this thread, so that one of any length is not held in memory
-            chunks = self._chunks(self._handed_over)
+        # One that has not been started is made on this thread, so that it is not held in memory, however long.
+        chunks = self._ahead.popleft() if self._ahead else self._chunks(self._handed_over)
         self._handed_over += 1
         while self._has_room(number := self._handed_over + len(self._ahead)):
             queue: SimpleQueue[Speech | Exception | None] = SimpleQueue()
