@@ -71,8 +71,8 @@ def fork_for_each_socket(serve: Callable[[], None]) -> None:
         os.close(channels[0])
 
 
-def answer(request: bytes, convert: Callable[[bytes], bytes]) -> None:
-    signal.setitimer(signal.ITIMER_PROF, _BASE_SECONDS + _SECONDS_PER_BYTE * len(request))
+def answer(request: bytes, convert: Callable[[bytes], bytes], base_seconds: float = _BASE_SECONDS) -> None:
+    signal.setitimer(signal.ITIMER_PROF, base_seconds + _SECONDS_PER_BYTE * len(request))
     os.write(0, READY + b"\t".join(map(convert, request[:-1].split(b"\t"))) + b"\n")
 
 

@@ -9,6 +9,8 @@ import sys
 
 import espeak_host as host  # type: ignore[import-not-found]  # under its full name, it would import Evenvox
 
+BASE_SECONDS = 2.0  # at the first kanji that it lacks, it loads a second dictionary, of 75 MB
+
 
 def main(*fields: str) -> None:
     host.set_signals()
@@ -23,7 +25,7 @@ def main(*fields: str) -> None:
     def serve() -> None:
         sys.stdin.buffer.readline()  # the language
         for request in sys.stdin.buffer:
-            host.answer(request, convert)
+            host.answer(request, convert, BASE_SECONDS)
 
     convert("今日は3人です。".encode())  # loads the dictionary once, for all children
     host.fork_for_each_socket(serve)
