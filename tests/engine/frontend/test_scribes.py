@@ -23,8 +23,10 @@ PROSE = (Path(__file__).parents[2] / "support" / "prose.txt").read_text("utf-8")
 DIALOGUE = PROSE.replace(" and ", " [and](/ˈɔː/) ").replace(" of ", ' <voice name="af_heart">of</voice> ')
 
 
-def running_scribes():
-    return [child for child in psutil.Process().children() if "evenvox.engine.frontend.scribe" in child.cmdline()]
+def running_scribes(parent=None):
+    """The first, and then its forks."""
+    children = psutil.Process(parent).children(recursive=True)
+    return [child for child in children if not has_ended(child) and "evenvox.engine.frontend.scribe" in child.cmdline()]
 
 
 async def read(catalog, helpers, options, after_each=lambda: None):
@@ -45,17 +47,20 @@ async def read(catalog, helpers, options, after_each=lambda: None):
     return taken, len(own)
 
 
-def test_a_long_text_reads_the_same_alone_with_a_scribe_and_when_that_is_killed(monkeypatch):
-    monkeypatch.setattr(scribes, "usable_cores", lambda: scribes.CORES_EACH)
+@pytest.mark.parametrize(("count", "killed"), [(1, 0), (3, 0), (3, 2)])
+def test_a_long_text_reads_the_same_alone_with_scribes_and_when_one_is_killed(count, killed, monkeypatch):
+    monkeypatch.setattr(scribes, "usable_cores", lambda: count * scribes.CORES_EACH)
     sources = [prepare(DEFAULT_SPEC), prepare("kokoro", seeded=True)]
     catalog = Catalog([open_card(source) for source in sources])
     helpers, nobody = scribes.Scribes(sources), scribes.Scribes(sources)
 
     async def compare():
         helpers.start()
-        while not helpers.ready:
+        while len(helpers.ready) < count:
             await asyncio.sleep(0.05)
-        (scribe,) = running_scribes()
+        started = running_scribes()
+        assert len(started) == count
+        scribe = started[killed]
         for model, timed in zip(catalog.cards, (True, False), strict=True):
             options = Options(model=model, stream=False, timestamps=timed, language="en", lexicon={"the": "thy"})
             (expected, total), (found, own) = [await read(catalog, each, options) for each in (nobody, helpers)]
@@ -64,20 +69,21 @@ def test_a_long_text_reads_the_same_alone_with_a_scribe_and_when_that_is_killed(
         found, own_after_loss = await read(catalog, helpers, options, lambda: scribe.is_running() and scribe.kill())
         assert found == expected
         assert own_after_loss > own
+        return started
 
-    asyncio.run(compare())
-    assert not running_scribes()
+    started = asyncio.run(compare())
+    wait_until(lambda: all(map(has_ended, started)))
 
 
 def test_a_killed_program_leaves_no_scribe():
     script = """
 import asyncio
 from evenvox.engine.frontend import scribes
-scribes.usable_cores = lambda: scribes.CORES_EACH
+scribes.usable_cores = lambda: 2 * scribes.CORES_EACH
 
 async def main():
     (helpers := scribes.Scribes([])).start()
-    while not helpers.ready:
+    while len(helpers.ready) < 2:
         await asyncio.sleep(0.05)
     input("ready\\n")
 
@@ -85,6 +91,6 @@ asyncio.run(main())
 """
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as program:
         program.stdout.readline()
-        (scribe,) = psutil.Process(program.pid).children()
+        first, fork = running_scribes(program.pid)
         program.kill()
-    wait_until(lambda: has_ended(scribe))
+    wait_until(lambda: has_ended(first) and has_ended(fork))
