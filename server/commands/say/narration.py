@@ -83,12 +83,12 @@ class Narration:
             yield from kept
             return
         self._started_at = self._started_at or time.monotonic()
-        with closing(self._spoken(text, patient=number > 0)) as chunks:
+        with closing(self._spoken(text, patient=number > 0 or bool(self._ahead))) as chunks:
             yield from checkpoints.keeping(number, chunks, reading) if checkpoints else chunks
         self._made_chars += len(text)
 
     def _spoken(self, text: str, patient: bool) -> Chunks:
-        """Once a book is under way, a busy server is waited for."""
+        """Once a book is under way, a busy server is waited for. Its own later blocks may be what fills it."""
         for tries_left in reversed(range(1 + patient * _OVERLOADS_TO_SIT_OUT)):
             has_begun = False
             try:

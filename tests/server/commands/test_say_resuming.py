@@ -21,8 +21,8 @@ TEXT = "".join(f"# Chapter {number}\n\nWords.\n\n" for number in range(20))
 class Noise:
     """Its audio follows from the text and its `weights`."""
 
-    def __init__(self, weights=0, failure=None):
-        self.weights, self.failure, self.asked = weights, failure, []
+    def __init__(self, weights=0, failure=None, failing="Chapter 10"):
+        self.weights, self.failure, self.failing, self.asked = weights, failure, failing, []
 
     def speak(self, text, **_):
         chance = np.random.default_rng([self.weights, zlib.crc32(text.encode())])
@@ -31,7 +31,7 @@ class Noise:
     def stream(self, text, **_):
         self.asked.append(text)
         time.sleep(0.002)
-        if self.failure and "Chapter 10" in text:
+        if self.failure and self.failing in text:
             failure, self.failure = self.failure, None
             raise SpeechError(failure, "no")
         yield self.speak(text)
@@ -42,10 +42,11 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def say(engine, text=TEXT, output="a.m4b", **options):
+def say(engine, text=TEXT, output="a.m4b", has_gpu=False, **options):
     targets = Targets.checked(output, Path("srt" if output.endswith("/") else "a.srt"), [])
     with targets.prepared([], []), checkpoints.claimed(targets.work_folder, targets.audio_path, print):
-        record(Speaker(engine), [read_plain(text, "a")], options, targets, print, work_folder=targets.work_folder)
+        speaker = Speaker(engine, has_gpu=has_gpu)
+        record(speaker, [read_plain(text, "a")], options, targets, print, work_folder=targets.work_folder)
     return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
 
 
@@ -88,3 +89,9 @@ def test_what_is_made_faster_than_it_is_worth_keeping_takes_no_disk(monkeypatch)
 
 def test_a_book_under_way_waits_for_a_busy_server():
     assert say(Noise(failure="overloaded")) == say(Noise())
+
+
+def test_a_first_block_waits_for_room_only_if_later_ones_may_have_taken_it():
+    assert say(Noise(failure="overloaded", failing="Chapter 0"), has_gpu=True) == say(Noise())
+    with pytest.raises(SpeechError):
+        say(Noise(failure="overloaded", failing="Chapter 0"))
