@@ -37,8 +37,9 @@ class Bridge:
         self._thread = threading.Thread(target=self._run, name="evenvox-front-end", daemon=True)
         self._thread.start()
         self.call(self._connect())
-        if tuning.warm_up and tuning.device != "cpu" and may_have_gpu():  # a GPU says half a book while they start
-            self.soon(front_end.scribes.start)
+        needs_phonemes = any(card.takes_phonemes for card in front_end.catalog.cards.values())
+        if needs_phonemes and tuning.warm_up and tuning.device != "cpu" and may_have_gpu():
+            self.soon(front_end.scribes.start)  # a GPU would say half a book while they started
         self._watcher = threading.Thread(target=self._watch_worker, name="evenvox-worker", daemon=True)
         self._watcher.start()
         try:

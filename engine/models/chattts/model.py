@@ -130,7 +130,9 @@ class ChatTts(Model):
         """How many codes must exist for it, and whether to hurry the vocoder, which then runs some of them twice."""
         exact, short = self.vocoder.look_ahead, self.vocoder.short_look_ahead
         is_crowded = self._slots.used > CROWD
-        steps = self._ramp(FIRST_IN_A_CROWD if is_crowded else FIRST_CODES).size(heard + lead_seconds / CODE_SECONDS)
+        held = heard + lead_seconds / CODE_SECONDS
+        # One who is playing cannot wait for the longer chunk, if the crowd has formed since its first.
+        steps = self._ramp(FIRST_IN_A_CROWD if is_crowded and not held else FIRST_CODES).size(held)
         is_pressed = steps < 2 * (exact - short)  # a longer chunk can make up the full look-ahead
         if made:
             return made + steps, is_pressed and made - heard < exact

@@ -152,6 +152,13 @@ def test_in_a_crowd_a_stream_waits_for_the_full_look_ahead_and_a_longer_first_ch
     assert len(next(event for event in events if isinstance(event, Audio)).pcm) == 2 * 24 * 512
 
 
+def test_a_stream_that_began_before_the_crowd_is_not_kept_waiting_for_a_long_chunk(monkeypatch):
+    monkeypatch.setattr(model_module, "CROWD", -1)
+    monkeypatch.setattr(type(model().engine.stages[1]), "slowest_seconds", 0.007)
+    target, _ = model()._next_chunk(made=20, heard=6, lead_seconds=0.0)
+    assert 0 < (target - 20) * 0.007 < 6 * model_module.CODE_SECONDS / 2
+
+
 class LateLane(Lane):
     """Behaves as a GPU's does: two batches deep, and its work runs some time after the launch."""
 
