@@ -129,7 +129,7 @@ class _Stock:
         except SetupError as error:
             if not isinstance(error.__cause__, OSError):  # a disk may recover
                 self.unconvertible.append((stamps, str(error)))
-            if not earlier or any(stamp.path not in paths for stamp in earlier.files):  # removing either file counts
+            if not earlier or any(stamp.path not in paths for stamp in earlier.files or ()):  # one was removed
                 raise
             folder.problems |= dict.fromkeys(paths, str(error))  # and a bad copy over a voice leaves it as it was
             return self.add(earlier)
