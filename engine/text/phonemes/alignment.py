@@ -5,8 +5,6 @@ Counting spaces would not do: espeak joins some words ("in the"), splits others,
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rapidfuzz.distance import LCSseq
-
 _SILENT = " .,;:!?"
 
 
@@ -39,6 +37,8 @@ def _places(indices: Iterable[int], old: str, new: str) -> Iterator[int]:
 
     The matches are a longest common subsequence. difflib would pair the wrong repeats in "five five five, five five".
     """
+    from rapidfuzz.distance import LCSseq  # 3 MB, which a server that times no words is spared
+
     # Unlike endings keep rapidfuzz from pairing the last phonemes first, so that a tie always goes to the earlier one.
     blocks = iter(LCSseq.editops(new + "\0", old + "\1").as_matching_blocks())
     start = end = new_start = new_end = last_end = last_new_end = 0
