@@ -2,15 +2,16 @@
 
 import re
 
-from ..rewriting import Match, Rule, one_of, preceded_by, table
+from ..rewriting import Match, Rule, one_of, preceded_by
 from .grammar import LETTER, Grammar, after, before_name, kept_stop
 from .stops import spellings
 
 _ROMAN = {
-    "X" * tens + ones: 10 * tens + value
-    for tens in range(3)
-    for value, ones in enumerate(table("I/II/III/IV/V/VI/VII/VIII/IX/X=_"), 1)
+    tens + ones: 10 * ten + one
+    for ten, tens in enumerate(("", "X", "XX", "XXX", "XL", "L", "LX", "LXX", "LXXX", "XC"))
+    for one, ones in enumerate(("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"))
 }
+_LAST_RULER = 30  # so that the L of "Karl L. Weber" stays an initial
 _RULERS = """
     Alexander|Alfonso|Beatrix|Bened\\w+|Benoît|Bento|Carl(?:os?)?|Charles|Eli[sz]abet\\w+|Enri(?:que|co)|Emanuele|Federico
     |Felipe|Fernando|Filip\\w*|François|Friedrich|Giovanni|Heinrich|Hendrik|Henri(?:que)?|Isabel|João|Ka?re?l|Leo\\w*|Léo\\w+
@@ -26,7 +27,7 @@ class Abbreviations(Grammar):
         words = self.words
         known = words.leading | words.trailing
         self._long = {short.replace(" ", "").lower(): long for short, long in known.items()}
-        self._after_century = after(self.table.century)
+        self._after_numbered = after(self.table.numbered)
         self._unit_at = re.compile(rf"{one_of(words.units | words.scales)}(?!\w)").match
         day = one_of(words.short_days)
         return [
@@ -34,7 +35,11 @@ class Abbreviations(Grammar):
             Rule(rf"\b({day})\.(?=,? [a-zà])", lambda short: words.short_days[short[1]]),
             Rule(rf"(?<![\w.°]){spellings(known)}(?!(?<=\w){LETTER})(?!(?<=\.){LETTER}\.)", self._abbreviation),
             Rule(rf"(?<![\w°º'])(?<![0-9] ){one_of(words.compass)}(?![\w'])(?! [a-zà-ú]{{4}})", self._compass),
-            Rule(r"\b([IVX]+)(e\b|ème\b|(?= secolo))?\b(\.(?= [a-zäöü]))?", self._roman, needs="[IVX]"),
+            Rule(
+                r"\b(?!L[e'])([IVXL][IVXLC]*)(e\b|ème\b|(?= secolo))?\b(\.(?= [a-zäöü]))?",
+                self._roman,
+                needs=r"[IVX]|L\b",
+            ),
         ]
 
     def _days(self, match: Match) -> str:
@@ -58,8 +63,9 @@ class Abbreviations(Grammar):
         if match[2] is not None and words.code in ("fr", "it"):
             return words.ordinal(value)
         cardinal = words.cardinal(str(value))
-        if not _after_ruler(match):
-            return cardinal if self._after_century(match) else None
+        if value > _LAST_RULER or not _after_ruler(match):
+            is_heading = match.string.rstrip(".") == match[1] and len(match[1]) > 1 and match[1] != "XL"
+            return cardinal if is_heading or self._after_numbered(match) else None
         ordinal = words.ordinal(value) if value <= self.table.last_ordinal_ruler else cardinal
         if re.search(r"(?:Isabel|betta) \Z", match.string[: match.start()]):
             ordinal = re.sub("o$", "a", ordinal)

@@ -44,6 +44,7 @@ DUTCH = Table(
     web="@=apenstaartje, ∕=slash, -=streepje, _=underscore",
     compass="N=noord, O=oost, Z=zuid, W=west, NO=noordoost, NW=noordwest, ZO=zuidoost, ZW=zuidwest",
     ruler="de {ordinal}",
+    numbered="hoofdstuk|deel|boek|bedrijf|akte|scène|bijlage|fase",
     last_edits=((r"(?<=het )((?:noord|zuid)?(?:oost|west))\b", r"\1en"),),
     first_edits=(
         (r"(?<=[a-z])str\.(?!$)", "straat"),

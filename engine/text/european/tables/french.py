@@ -59,6 +59,7 @@ FRENCH = Table(
     web="@=arobase, ∕=slash, -=tiret, _=tiret bas",
     compass="N=nord, E=est, S=sud, O=ouest, NE=nord-est, NO=nord-ouest, SE=sud-est, SO=sud-ouest",
     ruler="{cardinal}",
+    numbered="chapitre|partie|tome|volume|livre|acte|scène|titre|annexe|phase",
     first_edits=(
         (r"\b([Mm](?:in|ax))\.?(?=:? -?[0-9,]+ ?°)", r"\1imum"),
         (r"\b([0-9]+) ?€ ?([0-9]{2})\b(?! ?[%€])", r"\1,\2€"),

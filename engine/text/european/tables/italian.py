@@ -55,6 +55,7 @@ ITALIAN = Table(
     compass="N=nord, E=est, S=sud, O=ovest, NE=nord-est, NO=nord-ovest, SE=sud-est, SO=sud-ovest",
     ranked="piano|posto|tentativo|anniversario|turno|tempo|minuto",
     ruler="{ordinal}",
+    numbered="capitolo|parte|tomo|volume|libro|atto|scena|canto|allegato|fase",
     mend=((",", ""), (r"(?<=\w)tre\b", "tré")),
     first_edits=(
         (r"(?<=[l'] )([0-9]{1,3})'(?![\w'])", r"\1º"),

@@ -24,6 +24,7 @@ _PORTUGUESE = Table(
     leading="""Sr.=senhor, Sra./Sr.ª=senhora, Srta.=senhorita, Dr.=doutor, Dra./Dr.ª=doutora, Prof.=professor
         Profa.=professora, Eng.=engenheiro, Av.=avenida, Al.=alameda, Rod.=rodovia, Pça.=praça, p. ex.=por exemplo
         ex.:=exemplo:, n.º/nº/n°=número, pág.=página, tel.=telefone, apto./apto/ap./apt.=apartamento, bl.=bloco
+        séc.=século
         máx.=máxima, mín.=mínima, Sta.=Santa, ref.=referência, temp.=temperatura, obs.=observação, vs./vs=contra""",
     trailing="""etc.=etcétera, aprox.=aproximadamente, Ltda./Lda.=limitada, a. C.=antes de Cristo
         d. C.=depois de Cristo, Dto./Dt.º=direito, Esq.=esquerdo, s∕n=sem número, a. a.=ao ano, a. m.=ao mês
@@ -43,7 +44,7 @@ _PORTUGUESE = Table(
     label_cue="sala|canal|portão|linha|opção|zona|número|nível|dia|passo|quarto|terminal|plataforma|digite|tecle",
     ordinal_marks=r"\.?[ºª]",
     article="o|do|no|ao|seu|teu|meu|um|dia",
-    century="séculos?",
+    numbered="séculos?|cap[ií]tulo|parte|tomo|volume|livro|ac?to|cena|título|anexo|fase",
     of="de",
     feminine_forms=((r"\bum(?!.*ilh)", "uma"), ("dois(?!.*ilh)", "duas"), (r"(?<=[zch])entos(?!.*ilh)", "entas")),
     conjunction="e",

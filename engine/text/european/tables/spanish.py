@@ -48,7 +48,7 @@ SPANISH = Table(
     label_cue="sala|canal|puerta|línea|opción|zona|número|nivel|andén|vía|planta|paso|habitación|terminal|pulse|marque",
     ordinal_marks=r"\.?(?:[ºª]|(?:er|[rdtmvn][oa])\b)",
     article="el|del|al|su|tu|mi|un",
-    century="siglos?",
+    numbered="siglos?|cap[ií]tulo|parte|tomo|volumen|libro|acto|escena|título|anexo|fase",
     of="de",
     mend=(("veintiuno(?= mil)", "veintiún"), ("uno(?= mil)", "un"), ("décimo(?=[ps])", "decimo")),
     masculine_forms=(("veintiuno$", "veintiún"), ("uno$", "un"), ("(primer|tercer)o$", r"\1")),

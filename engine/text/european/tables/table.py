@@ -51,7 +51,7 @@ class Table:
     ranked: str = NEVER  # nouns that make an ordinal of 2° or 2. even without an article
     ruler: str  # the numeral after a name
     last_ordinal_ruler: int = 30
-    century: str = NEVER
+    numbered: str  # a Roman numeral after one of these is a plain number
     first_day: str = ""
     of: str = ""  # a million of something
     first_edits: Edits = ()  # oddities, rewritten before the shared rules
