@@ -13,7 +13,7 @@ SLASHED = {"1/2": "½", "1/4": "¼", "3/4": "¾", "1/3": "⅓", "2/3": "⅔"}
 before_name = followed_by(r"\s(?-i:[A-ZÄÖÜ])")
 
 _NEXT_WORDS = re.compile(rf"\s((?:[Ee]-)?{LETTER}+)(?:-({LETTER}+))?(?:\s({LETTER}+))?").match
-_MILLIONS = re.compile(r"(?:ill[oó]n|illones|illions?|illiards?|ilion[ei]|iliard[oi]|ilhão|ilhões)$").search
+in_millions = re.compile(r"(?:ill[oó]n|illones|illions?|illiards?|ilion[ei]|iliard[oi]|ilhão|ilhões)$").search
 
 
 def after(cue: str) -> Callable[[Match], bool]:
@@ -57,7 +57,7 @@ class Grammar:
         spoken = self.agreeing(match, number, noun.split()[0])
         if self.is_german and number != "1":
             noun = german.plural(match, noun)
-        return f"{spoken}|{self.of(noun) if _MILLIONS(spoken) else noun}"
+        return f"{spoken}|{self.of(noun) if in_millions(spoken) else noun}"
 
     def of(self, noun: str) -> str:
         """A noun as it follows "million"."""

@@ -4,7 +4,7 @@ import re
 
 from ..rewriting import Match, Rule, preceded_by
 from . import german
-from .grammar import START, Grammar, after, kept_stop
+from .grammar import START, Grammar, after, in_millions, kept_stop
 
 _after_ordinal_cue = preceded_by(r"\b(?:am|zum|vom|de[nmr])\s|\b(?:tabellen|gruppen|weltranglisten)-")
 
@@ -57,4 +57,6 @@ class Numbers(Grammar):
             spoken = words.agree(words.read(number), feminine=True)
         else:
             spoken = words.read(number)
+        if counts and self.table.of and in_millions(spoken) and noun.endswith(self.table.plural or ("i", "e")):
+            spoken += f" {self.table.of}"
         return " " * is_fused + spoken

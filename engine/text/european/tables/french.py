@@ -65,5 +65,9 @@ FRENCH = Table(
         (r"\b([0-9]+) ?€ ?([0-9]{2})\b(?! ?[%€])", r"\1,\2€"),
         (r"(?<=[a-z] )Ier\b", "premier"),
     ),
-    last_edits=((r"\bzéro\sheure\b", "minuit"), (r"\b([Dd]|qu)e (une?)\b(?!\s(?:à|virgule))", r"|\1'\2")),
+    last_edits=(
+        (r"\bzéro\sheure\b", "minuit"),
+        (r"\b([Dd]|qu)e (une?)\b(?!\s(?:à|virgule))", r"|\1'\2"),
+        (r"(illions?|illiards?)\sde ((?!hér|haut)[aeiouéh]\w*)", r"\1|d'\2"),
+    ),
 )
