@@ -29,7 +29,7 @@ ITALIAN = Table(
         gli che non più tra fra oggi domani""",
     feminine=r"(?!(?:problema|programma|sistema|tema|promemoria|clima)$)"
     r"(?:.*(?:a|ione|tà|trice)|luce|notte|chiave|classe|e?-?mail|foto|auto|ore|parte|canzone|rete|serie"
-    r"|app)(?<!milione)",
+    r"|app|mano|moto|radio|bici|tv|frase|fase|dose|torre|nave|parete|voce|noce|chat|playlist|immagine)(?<!milione)",
     feminine_cue="(?:all|dall|l)'",
     clock_cue="alle|dalle|le|ore",
     date_cue="il|dal|al|del|(?:dall|all|dell|l)'",

@@ -32,10 +32,11 @@ _PORTUGUESE = Table(
     function_words="""de do da dos das a à às ao aos após em no na nos nas e ou por para pela com sem que é são
         está estão foi
         o os as até desde entre mais menos já não hoje agora amanhã ainda fica mas""",
-    feminine=r"(?!(?:dia|mapa|\w*grama|problema|sistema|tema|idioma|clima|quilobyte)s?$)"
-    r"(?:.*(?:as?|[çs]ão|[çs]ões|dades?|gem|gens)|(?:vez|luz|mulher|colher|cor|flor)(?:es)?|(?:reuni"
+    feminine=r"(?!(?:dia|mapa|\w*grama|problema|sistema|tema|idioma|clima|quilobyte)s?$|coraç)"
+    r"(?:.*(?:as?|[çs]ão|[çs]ões|dades?|gem|gens)|(?:vez|luz|mulher|colher|cor|flor|voz|noz)(?:es)?|(?:reuni"
     r"|conex|sugest|quest)(?:ão|ões)"
-    r"|(?:noite|tarde|chave|parte|classe|foto|rede|série|fase|maçã|alface|manhã|equipe|tv)s?)",
+    r"|(?:noite|tarde|chave|parte|classe|foto|rede|série|fase|maçã|alface|manhã|equipe|tv)s?"
+    r"|(?:mão|mãe|moto|fonte|ponte|frase|árvore|parede|torre|dose|base|suíte|lente|irmã)s?|(?:nuve|orde)(?:m|ns))",
     plural="s",
     feminine_cue="às?|das",
     date_cue=r"dia|em|até|para|de|a|\w+-feira,?|sábado,?|domingo,?",

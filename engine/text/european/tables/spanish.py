@@ -35,7 +35,8 @@ SPANISH = Table(
         hasta desde entre más menos ya no hoy ahora mañana tras pues fue tiene sale sigue antes después""",
     feminine=r"(?!(?:día|mapa|\w+grama|problema|sistema|tema|idioma|clima|pijama|paraguas)s?$)"
     r"(?:.*(?:as?|ión|iones|[dt]ad|[dt]ades|tud|tudes)|vez|veces|luz|luces|mujer(?:es)?|imagen|imágenes"
-    r"|(?:red|flor|señal)(?:es)?"
+    r"|(?:red|flor|señal|pared|sal|col|catedral|ley)(?:es)?|vo(?:z|ces)|cru(?:z|ces)|nue(?:z|ces)|raz[oó]n(?:es)?"
+    r"|órdenes|orden|(?:torre|suite|tele|carne|leche|especie|nave|superficie|sede|madre|variable)s?"
     r"|(?:noche|tarde|calle|llave|parte|clase|foto|mano|moto|serie|fase|frase|base|fuente|nube|app)s?)"
     r"(?<!avión)(?<!aviones)(?<!camión)(?<!camiones)",
     plural="s",
