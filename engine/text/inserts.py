@@ -27,8 +27,9 @@ def of_element(
     else:
         form = attributes.get("format", "").lower()
         spoken = written and say_as.say_as(value.lower(), form, written, dialect.language)
+    kind = value.lower() if name == "say-as" and any(map(str.isdecimal, written)) else ""
     written = written or spoken
-    return [Insert(written, fill_slots(written, spoken))] if written else []
+    return [Insert(written, fill_slots(written, spoken), kind=kind)] if written else []
 
 
 def of_phonemes(written: str, phonemes: str, dialect: Dialect) -> list[str | Insert]:

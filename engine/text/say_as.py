@@ -12,6 +12,7 @@ from . import typography
 from .english import numerals
 from .languages import Language, find_language
 from .phrases import Phrases
+from .rewriting import GLUE
 
 SPELLED = ("characters", "character", "spell-out", "letters", "verbatim", "alphanumeric")
 
@@ -21,6 +22,8 @@ _ROMAN_VALUES = dict(zip("IVXLCDM", (1, 5, 10, 50, 100, 500, 1000), strict=True)
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,3}(?:[,. ][0-9]{3}){1,4}|[0-9]{1,15})(?:[^\W\d]{0,3}|[.°])")
 _DATE_FIELDS = {"y": "y", "m": "MMMM", "d": "d"}
 _DURATION_UNITS = {"h": "h", "m": "min", "s": "s"}
+_O_CLOCK = re.compile(r" (Uhr|uur|heures?)\b")
+_GERMAN_ORDINAL = re.compile(r"(\w+te)r?\b")
 _LEAP_YEAR, _FIRST_SHORT_YEAR = 2000, 1950
 
 
@@ -46,6 +49,21 @@ def say_as(kind: str, form: str, text: str, tag: str) -> str:
     except (ValueError, NotImplementedError, OverflowError):
         layout = f" of the format {form[:20]!r}" if form else ""
         raise ValueError(f"<say-as> cannot read {text[:40]!r} as {kind}{layout} in {tag}") from None
+
+
+def fitted(kind: str, before: str, words: str, after: str, tag: str) -> tuple[str, str]:
+    """A reading and the text after it, mended where reading it apart from its sentence went wrong."""
+    if kind == "time" and (repeated := _O_CLOCK.match(after)) and repeated[1] in words.split(GLUE)[1:]:
+        words, _, last = words.rpartition(GLUE)  # the last word takes the slot of the one that is written twice
+        return words, f" {last}{after[repeated.end() :]}"
+    is_german = kind in ("date", "ordinal") and find_language(tag).code == "de"
+    if is_german and (ordinal := _GERMAN_ORDINAL.match(before + words, len(before))):
+        from .european import german
+
+        ending = german.ordinal_ending(ordinal, "", feminine=kind == "ordinal")
+        article = german.article_of_day(ordinal).replace(" ", GLUE) * (kind == "date")
+        return article + ordinal[1] + ending * (kind == "date" or ending == "n") + words[len(ordinal[0]) :], after
+    return words, after
 
 
 def _digits(text: str, _: str, tag: str) -> str:

@@ -19,6 +19,7 @@ class Insert(NamedTuple):
     spoken: str
     ipa: str = ""
     is_bare: bool = False
+    kind: str = ""  # what `<say-as>` took it for
 
 
 class StandIns:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
-from . import typography
+from . import say_as, typography
 from .boundaries import Passage
 from .direction import UNDIRECTED, Casting, Dialect, Direction
 from .inserts import pronounced
@@ -56,22 +56,25 @@ class Wording:
         """One voice's words are read together, so that a change of pace in `March 3` changes no word."""
         context = self._divide(passage.context)[-1][1] if passage.context else ""
         turns = [(self._direction, context)] * bool(context) + self._divide(passage.text)
-        readings: list[tuple[Direction, Dialect, str, str]] = []
+        readings: list[tuple[Direction, Dialect, str, str, str]] = []
+        lead = ""  # what is spoken before each
         for _, group in groupby(turns, key=lambda turn: (turn[0].voice, turn[0].language)):
             directions, texts = zip(*group, strict=True)
             self._turn_to(directions[-1])
             written, respelled = zip(*map(self._respell, texts), strict=True)
             slots = iter(self._in_words(" ".join(respelled)).split(" "))
             for direction, text in zip(directions, written, strict=True):
-                readings.append((direction, self._dialect, text, " ".join(islice(slots, text.count(" ") + 1))))
+                spoken = " ".join(islice(slots, text.count(" ") + 1))
+                readings.append((direction, self._dialect, text, spoken, lead))
+                lead = spoken
         *earlier, last = readings[bool(context) :]
         return [*(self._unfinished(*each) for each in earlier), self._stretch(*last, ends_block)]
 
-    def _unfinished(self, direction: Direction, dialect: Dialect, written: str, spoken: str) -> Stretch:
+    def _unfinished(self, direction: Direction, dialect: Dialect, written: str, spoken: str, lead: str) -> Stretch:
         """The rules keep the stop of an abbreviation that ends what they are given, but this sentence goes on."""
         if written[-3:] != spoken[-3:]:
             spoken = spoken.removesuffix(".")
-        stretch = self._stretch(direction, dialect, written, spoken, ends_block=False)
+        stretch = self._stretch(direction, dialect, written, spoken, lead, ends_block=False)
         return stretch._replace(runs_on=not stretch.alignment.text.endswith(_MARKS))
 
     def _divide(self, text: str) -> list[tuple[Direction, str]]:
@@ -110,12 +113,16 @@ class Wording:
             spoken = "".join(part if part in inserts else self._verbalize(part) for part in STAND_IN.split(text))
         return typography.punctuate(spoken, keep_dashes=self._dialect.keeps_dashes)
 
-    def _stretch(self, direction: Direction, dialect: Dialect, written: str, spoken: str, ends_block: bool) -> Stretch:
+    def _stretch(
+        self, direction: Direction, dialect: Dialect, written: str, spoken: str, lead: str, ends_block: bool
+    ) -> Stretch:
         spoken, *rest = STAND_IN.split(spoken)
         pronunciations = []
         for character, after in zip(rest[::2], rest[1::2], strict=True):
             insert = self._stand_ins.inserts[character]
             words = insert.spoken.rstrip(".,") if after.startswith(_MARKS) and not insert.ipa else insert.spoken
+            if insert.kind:
+                words, after = say_as.fitted(insert.kind, f"{lead} {spoken}", words, after, dialect.language)
             spoken += GLUE * (spoken[-1:].isalnum() and words[:1].isalnum()) + words
             if insert.ipa:
                 end = len(" ".join(spoken.split()))

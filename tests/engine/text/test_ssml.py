@@ -145,6 +145,28 @@ def test_say_as_overrules_the_context(read, language, kind, form, written, spoke
 
 
 @pytest.mark.parametrize(
+    ("language", "kind", "written", "spoken"),
+    [
+        ("de", "date", "Am {3.4.} geht es.", "Am dritten April geht es."),
+        ("de", "date", "Heute ist der {3.4.} hier.", "Heute ist der dritte April hier."),
+        ("de", "date", "Am Montag, {3.4.} geht es.", "Am Montag, dem dritten April geht es."),
+        ("de", "date", "Stand: {3.4.} hier.", "Stand: dritter April hier."),
+        ("de", "date", "Ab {heute} geht es.", "Ab heute geht es."),
+        ("de", "ordinal", "Im {2} Stock.", "Im zweiten Stock."),
+        ("de", "time", "Um {14:30} Uhr.", "Um vierzehn Uhr dreißig."),
+        ("de", "time", "Um {9:00} Uhr geht es.", "Um neun Uhr geht es."),
+        ("nl", "time", "Om {9:15} uur.", "Om negen uur vijftien."),
+    ],
+)
+def test_say_as_fits_the_words_around_it(read, language, kind, written, spoken):
+    clauses = read(written.replace("{", f'<say-as interpret-as="{kind}">').replace("}", "</say-as>"), language)
+    assert " ".join(clause.text for clause in clauses) == spoken
+    assert [word.text for clause in clauses for word in clause.words] == written.replace("{", "").replace(
+        "}", ""
+    ).split()
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ('<prosody rate="zippy">Hi', "rate 'zippy'"),
