@@ -22,6 +22,7 @@ _ROMAN_VALUES = dict(zip("IVXLCDM", (1, 5, 10, 50, 100, 500, 1000), strict=True)
 _WHOLE_NUMBER = re.compile(r"([0-9]{1,3}(?:[,. ][0-9]{3}){1,4}|[0-9]{1,15})(?:[^\W\d]{0,3}|[.°])")
 _DATE_FIELDS = {"y": "y", "m": "MMMM", "d": "d"}
 _DURATION_UNITS = {"h": "h", "m": "min", "s": "s"}
+_SIGNED_DIGITS = re.compile(r"\D?\d").findall
 _O_CLOCK = re.compile(r" (Uhr|uur|heures?)\b")
 _GERMAN_ORDINAL = re.compile(r"(\w+te)r?\b")
 _LEAP_YEAR, _FIRST_SHORT_YEAR = 2000, 1950
@@ -67,7 +68,10 @@ def fitted(kind: str, before: str, words: str, after: str, tag: str) -> tuple[st
 
 
 def _digits(text: str, _: str, tag: str) -> str:
-    return re.sub(r"\d+", lambda run: f" {' '.join(_digit(each, tag) for each in run[0])} ", text)
+    def read(run: re.Match[str]) -> str:
+        return f" {' '.join(_digit(each, tag) for each in _SIGNED_DIGITS(run[0]))} "
+
+    return re.sub(r"(?:^[-−–])?\d+", read, text)
 
 
 @lru_cache(maxsize=256)

@@ -120,6 +120,8 @@ def test_an_alias_is_spoken_and_the_written_word_is_timed(read):
     [
         ("en", "characters", "", "ab5V", "A, B, five, V"),
         ("en", "digits", "", "1984", "one nine eight four"),
+        ("en", "digits", "", "-12", "minus one two"),
+        ("fr", "digits", "", "−45", "moins quatre cinq"),
         ("en", "cardinal", "", "302", "three hundred and two"),
         ("en", "number", "ordinal", "21", "twenty-first"),
         ("en", "ordinal", "", "VIII", "eighth"),
