@@ -122,8 +122,11 @@ _after_payment = preceded_by(
     r"(?:\w+\s){0,2}"
 )
 _after_cost = preceded_by(r"\bcosts?\s(?:\w+\s)?")
-_before_rate = followed_by(r"\s(?:(?:a|per)[\s-](?:year|annum|quarter|month|week|head|pound|yard|dozen)|apiece)\b")
+_before_rate = followed_by(
+    r"\s(?:(?:a|per)[\s-](?:year|annum|quarter|month|week)|(?:a|per|the)[\s-](?:head|pound|yard|dozen)|apiece)\b"
+)
 _before_more_words = followed_by(r"[,;]|\s(?!of\b)(?-i:[a-z])")
+_after_old_money = preceded_by(r"(?:£|\d[ld]\.)[^;]*")
 
 
 def _is_old_money(match: Match) -> bool:
@@ -134,7 +137,9 @@ def _is_old_money(match: Match) -> bool:
         return False
     if _after_payment(match) or _before_rate(match):
         return True
-    return not match["s"] and (_after_cost(match) or _before_more_words(match) or "," in match[0])
+    if match["s"]:
+        return _before_more_words(match) and _after_old_money(match)
+    return _after_cost(match) or _before_more_words(match) or "," in match[0]
 
 
 @rule(
@@ -148,7 +153,9 @@ def before_decimalisation(match: Match) -> str | None:
         return None
     amounts = {"pound": (match["sign"] or match["l"] or "0").replace(",", ""), "shilling": match["s"] or "0"}
     parts = [f"{cardinal(count)} {name}{'s' * (count != '1')}" for name, count in amounts.items() if count != "0"]
-    if match["d"] and (match["d"] != "0" or not parts):
+    if match["d"] == "0" and match["half"]:
+        parts.append(f"{'and ' * bool(parts)}a halfpenny")
+    elif match["d"] and (match["d"] != "0" or not parts):
         pence = "one penny" if match["d"] == "1" else cardinal(match["d"]) + "pence"
         parts.append(f"{'and ' * bool(parts)}{pence}{' halfpenny' * bool(match['half'])}")
     return "|".join(parts) + stop(match) if parts else None
