@@ -64,7 +64,7 @@ GERMAN = Table(
     r"|Halbzeit|Spieltag"
     r"|FC|Stelle|Position|Wahl|Grades|Hälfte|Runde|Mal|Versuch|Reihe|Geburtstag|Mahnung|Weihnachts\w+",
     ruler="der {ordinal}",
-    numbered="kapitel|teil|band|buch|akt|szene|abschnitt|anlage|phase|stufe",
+    numbered="kapitel|teil|band|buch|akt|szene|abschnitt|anlage|phase",
     last_edits=((r"\beins(?=\sbis\s\w+\s(?:[A-Z]|mal))", "ein"),),
     first_edits=(
         (r"(?<=[a-zß])str\.(?!$)", "straße"),
