@@ -30,7 +30,7 @@ class Dates(Grammar):
             Rule(
                 rf"(?<![0-9] )\b({weekday})"
                 rf"(?:\.(?=[,:]?\s[0-9])|(?={_OPENING_HOURS}|,?\s[0-9]+\.?\s(?:de\s)?{self.month}))",
-                lambda day: words.short_days[day[1]],
+                self._weekday,
             ),
             Rule(rf"{START}((?:19|20)[0-9]{{2}})/((?:20)?[0-9]{{2}}){END}", lambda years: f"{years[1]} {years[2]}"),
         ]
@@ -41,6 +41,10 @@ class Dates(Grammar):
             year = ("20" if year < "50" else "19") + year
         form = self.table.date if year else self.table.date.partition("{month}")[0] + "{month}"
         return form.format(day=int(match["day"]), month=self.words.months[int(match["month"])], year=year)
+
+    def _weekday(self, match: Match) -> str | None:
+        name = self.words.short_days[match[1]]
+        return None if name == f"{match[0]}-feira" else name  # "sexta" may be spoken before its date arrives
 
     def _expiry(self, match: Match) -> str | None:
         if not (match[0][0] == "0" or len(match["year"]) == 4 or _after_expiry(match)):
