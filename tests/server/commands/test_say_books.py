@@ -250,6 +250,29 @@ def test_ordinary_text_that_resembles_boilerplate_is_read(text):
     assert chapters(read_plain(text, "a")) == [("a", " ".join(text.split()))]
 
 
+@pytest.mark.parametrize(
+    ("fields", "title", "author"),
+    [
+        ('title: The "Fog"\nauthor: ["Li, Zoë", \'Bo\']', 'The "Fog"', "Li, Zoë, Bo"),
+        ("title: 'It''s #1' # for now\nauthor: [Li, Bo]", "It's #1", "Li, Bo"),
+        ('title: "A \\"B\\""\nauthors:\n- Li\n- Bo # too', 'A "B"', "Li, Bo"),
+        ("title: >-\n  Fog and\n  Ferry\nauthor: |\n  Li", "Fog and Ferry", "Li"),
+        ("title: Fog #2\n  [draft]\nauthor:\n  name: Li", "Fog #2 [draft]", "Li"),
+        ("title: Fog\nauthor:\n  - name: Li\n    affiliation: X\n  - name: Bo", "Fog", "Li, Bo"),
+        ("title:\n- type: main\n  text: Fog\n- type: subtitle\n  text: A tale", "Fog", ""),
+        ("# Notes\ndate created: 2020\ntitle: Fog", "Fog", ""),
+    ],
+)
+def test_front_matter_gives_the_title_and_authors_however_it_writes_them(fields, title, author):
+    book = read_plain(f"---\n{fields}\n---\n\nHello.", "a")
+    assert (book.title, book.author, chapters(book)) == (title, author, [(title, "Hello.")])
+
+
+def test_gutenbergs_header_keeps_its_quotation_marks_and_every_author():
+    book = read_plain(f'Title: "Fog": A Tale\n       In Two Parts\n\nAuthor: Li\n        Bo\n\n{START}\nSo.', "a")
+    assert (book.title, book.author) == ('"Fog": A Tale', "Li, Bo")
+
+
 def test_the_user_is_told_what_was_left_out():
     assert read_books(GUTENBERG, [], "utf-8")[0].remarks == [
         "Left out of the text: Project Gutenberg's notices (45 words), the contents (18 words)."

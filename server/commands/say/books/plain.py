@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from evenvox.server.commands.say.books.about import FRONT_MATTER, header_lines, yaml_values
 from evenvox.server.commands.say.books.boilerplate import PAGE_NUMBER, contents_pages, gutenberg_notices, leave_out
 from evenvox.server.commands.say.books.book import SCENE_BREAK, Book, Chapter, as_title
 from evenvox.server.commands.say.unspoken import masked
 
-_FRONT_MATTER = re.compile(r"---\n(?=\w+:)((?:(?:[\w-]+:|[ \t]|- |#).*\n|\n){1,200}?)(?:---|\.\.\.)(?:\n|\Z)")
 _HASHES = re.compile(r" {0,3}(#{1,6}) (.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
 _IN_A_TITLE = re.compile(
@@ -46,14 +46,14 @@ class _Heading(NamedTuple):
 
 def read_plain(text: str, name: str) -> Book:
     text = "\n".join(line.rstrip(" \t") for line in re.split("\r\n?|\n", text.removeprefix("\ufeff")))
-    about, left_out = "", []
-    if (found := _FRONT_MATTER.match(text)) and _field("title", found[1]):
-        about, text, left_out = found[1], text[found.end() :], ["the YAML front matter"]
+    front_matter, left_out = "", []
+    if (found := FRONT_MATTER.match(text)) and yaml_values("title", found[1]):
+        front_matter, text, left_out = found[1], text[found.end() :], ["the YAML front matter"]
     text = PAGE_NUMBER.sub("", text)
     # A heading, a rule or a list is none inside code or a comment.
     lines, visible = text.split("\n"), masked(text, keep_lines=True).replace("\xa0", " ").split("\n")
     notices = list(gutenberg_notices(visible))
-    about += "".join("\n".join(lines[: span.stop]) for span in notices if not span.start)
+    header = "".join("\n".join(lines[: span.stop]) for span in notices if not span.start)
     left_out += leave_out(visible, {"Project Gutenberg's notices": notices, "the contents": contents_pages(visible)})
     lines = [shown and line for line, shown in zip(lines, visible, strict=True)]
 
@@ -61,7 +61,8 @@ def read_plain(text: str, name: str) -> Book:
     headings, hashes = _of_chapters(marked) if marked else [], sum(bool(_HASHES.match(line)) for line in visible)
     if hashes < 2 and len(unmarked) > len(headings):  # a plain text, whose title or tables may look like headings
         headings, marked = unmarked, [each for each in marked if each.line < unmarked[0].line]
-    title = _field("title", about)
+    title = next(iter(yaml_values("title", front_matter) or header_lines("title", header)), "")
+    authors = yaml_values("author", front_matter) or header_lines("author", header)
     if marked and all(other.level > marked[0].level for other in marked[1:]):
         title = title or marked[0].title
     starts = {0: ""} | {heading.line: heading.title for heading in headings}
@@ -71,14 +72,7 @@ def read_plain(text: str, name: str) -> Book:
         Chapter(starts[start], list(_scenes(lines[start:end], visible[start:end], end == len(lines))))
         for start, end in zip(starts, [*list(starts)[1:], len(lines)], strict=True)
     ]
-    return Book(name, chapters, title, _field("author", about), left_out=left_out)
-
-
-def _field(name: str, about: str) -> str:
-    """From YAML or Project Gutenberg's header: one value, or a list of them."""
-    found = re.search(rf"^{name}s?:(.*(?:\n *- .*)*)", about, re.IGNORECASE | re.MULTILINE)
-    values = (value.strip().strip("[]\"'") for value in re.split(r"\n *- (?:name:)?", found[1] if found else ""))
-    return as_title(", ".join(filter(None, values)))
+    return Book(name, chapters, title, as_title(", ".join(authors)), left_out=left_out)
 
 
 def _marked_headings(lines: Sequence[str], visible: Sequence[str]) -> Iterator[_Heading]:
