@@ -273,6 +273,11 @@ def test_gutenbergs_header_keeps_its_quotation_marks_and_every_author():
     assert (book.title, book.author) == ('"Fog": A Tale', "Li, Bo")
 
 
+@pytest.mark.parametrize("mark", ["* * *", r"\* \* \*", r"\*\*\*", r"\# \# \#"])
+def test_a_scene_break_may_be_escaped(mark):
+    assert chapters(read_plain(f"One.\n\n{mark}\n\nTwo.", "a")) == [("a", "One. | Two.")]
+
+
 def test_the_user_is_told_what_was_left_out():
     assert read_books(GUTENBERG, [], "utf-8")[0].remarks == [
         "Left out of the text: Project Gutenberg's notices (45 words), the contents (18 words)."

@@ -121,7 +121,8 @@ def _plain_headings(lines: Sequence[str]) -> Iterator[_Heading]:
 
 
 def _scenes(lines: Sequence[str], visible: Sequence[str], is_last: bool) -> Iterator[str]:
-    breaks = [n for n, line in enumerate(visible) if SCENE_BREAK.fullmatch(line) and _is_break(visible, n)]
+    unescaped = (line.replace("\\", "") for line in visible)  # as Pandoc writes a word processor's asterisks
+    breaks = [n for n, line in enumerate(unescaped) if SCENE_BREAK.fullmatch(line) and _is_break(visible, n)]
     for before, after in zip([-1, *breaks], [*breaks, len(lines)], strict=True):
         scene = "\n".join(lines[before + 1 : after]).rstrip().lstrip("\n")
         # A blank line makes the line before it sound finished. At the file's end, one is an accident of the editor.
