@@ -14,6 +14,12 @@ from evenvox.server.commands.say.books.plain import read_plain
 
 STANDARD_STREAM = Path("-")
 _UNNAMED = "Speech"
+_OTHER_DOCUMENTS = {
+    "a PDF": (0, b"%PDF-"),
+    "a Kindle book": (60, b"BOOKMOBI"),
+    "an RTF document": (0, b"{\\rtf"),
+    "an Office document": (0, b"\xd0\xcf\x11\xe0"),
+}
 
 
 def read_books(argument: str | None, paths: Sequence[Path], encoding: str, *, normalize: bool = True) -> list[Book]:
@@ -50,8 +56,9 @@ def _book(file: IO[bytes], path: Path, encoding: str, normalize: bool) -> Book:
         from evenvox.server.commands.say.books.epub.reading import read_epub
 
         return _with_remarks(read_epub(file, called, name, normalize=normalize), called)
-    if start.startswith(b"%PDF-") or start[60:] == b"BOOKMOBI":
-        raise SetupError(f"{called} is a {'PDF' if b'%PDF' in start else 'Kindle book'}: convert it to EPUB or text")
+    for kind, (offset, signature) in _OTHER_DOCUMENTS.items():
+        if start.startswith(signature, offset):
+            raise SetupError(f"{called} is {kind}: convert it to EPUB or text")
     book = read_plain(_decode(file.read(), encoding, called), name)
     if not book.chars:
         book.remarks.append(f"{called} is empty.")

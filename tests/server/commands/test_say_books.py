@@ -278,6 +278,21 @@ def test_a_scene_break_may_be_escaped(mark):
     assert chapters(read_plain(f"One.\n\n{mark}\n\nTwo.", "a")) == [("a", "One. | Two.")]
 
 
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (b"%PDF-1.7", "a PDF"),
+        (bytes(60) + b"BOOKMOBI", "a Kindle book"),
+        (rb"{\rtf1\ansi Hello.}", "an RTF document"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "an Office document"),
+    ],
+)
+def test_another_kind_of_document_is_named_and_not_read_aloud(tmp_path, data, kind):
+    (path := tmp_path / "book").write_bytes(data)
+    with pytest.raises(SetupError, match=f"is {kind}: convert it"):
+        read_books(None, [path], "cp1252")
+
+
 def test_the_user_is_told_what_was_left_out():
     assert read_books(GUTENBERG, [], "utf-8")[0].remarks == [
         "Left out of the text: Project Gutenberg's notices (45 words), the contents (18 words)."
