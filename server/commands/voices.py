@@ -59,7 +59,9 @@ def _known(folder: str | None) -> list[Entry]:
     from evenvox.server.commands.directory.given import given_voices
     from evenvox.server.commands.directory.published import other_voices, piper_voices
 
-    given = given_voices(folder, _tell)
+    given, problems = given_voices(folder)
+    for problem in dict.fromkeys(problems.values()):
+        _tell(problem)
     taken = {(entry.family, entry.voice) for entry in given}
     published = [*piper_voices(_catalogue()), *other_voices()]
     return [*(entry for entry in published if (entry.family, entry.voice) not in taken), *given]

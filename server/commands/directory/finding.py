@@ -16,19 +16,25 @@ def model_for(voice: str | None, folder: str | None) -> str:
     """As `--model` takes it. Downloads no model, and raises a `SetupError` with the nearest names if there is none."""
     if voice is None:
         return DEFAULT_SPEC
+    stem = voice.partition(":")[0]  # less any speaker
     models: dict[str, str] = {}
+    problem = None
     if folder is not None:
         from evenvox.server.commands.directory.given import given_voices
 
-        models = {entry.voice: entry.model for entry in reversed(given_voices(folder, lambda _: None))}
-    stem = voice.partition(":")[0]  # less any speaker
+        entries, problems = given_voices(folder)
+        models = {entry.voice: entry.model for entry in reversed(entries)}
+        problem = next((each for path, each in problems.items() if path.stem == stem), None)
     if model := models.get(voice) or models.get(stem):
         return model
     if parts_of(stem):
         return f"piper:{stem}"
     if voice in OPENAI_VOICES:
         return DEFAULT_SPEC
-    return "chattts" if stem == "seed" else _published_model(voice, models)
+    try:
+        return "chattts" if stem == "seed" else _published_model(voice, models)
+    except SetupError as error:
+        raise SetupError(problem or str(error)) from None
 
 
 def _published_model(voice: str, given: dict[str, str]) -> str:

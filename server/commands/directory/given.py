@@ -1,6 +1,5 @@
 """The voices in `--voices`, each with the model that it is for. They are checked in full only when they are served."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -35,9 +34,10 @@ class _Settings(msgspec.Struct):
     audio: Audio
 
 
-def given_voices(path: str | None, warn: Callable[[str], None]) -> list[Entry]:
+def given_voices(path: str | None) -> tuple[list[Entry], dict[Path, str]]:
+    """Also what is wrong with each file that cannot be used."""
     if path is None:
-        return []
+        return [], {}
     if not Path(path).expanduser().is_dir():
         raise SetupError(printable(f"--voices {path} is not a folder"))
     folder = VoiceFolder.of(source := Source("", "", path))
@@ -46,9 +46,7 @@ def given_voices(path: str | None, warn: Callable[[str], None]) -> list[Entry]:
         *map(kokoro_voice, kokoro_tables(source, folder)),
         *(entry for each in folder.read((TEXT, forge.SUFFIX, *RECORDINGS), _sampled_voices).values() for entry in each),
     ]
-    for problem in dict.fromkeys(folder.problems.values()):
-        warn(problem)
-    return entries
+    return entries, folder.problems
 
 
 def _piper_voice(name: str, files: list[Path]) -> Entry | None:

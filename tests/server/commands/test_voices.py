@@ -137,6 +137,13 @@ def test_a_mistyped_voice_gets_the_nearest_names(folder, voice, nearest):
         model_for(voice, folder)
 
 
+@pytest.mark.parametrize(("file", "cause"), [("lone.onnx", "needs its .onnx.json"), ("lone.bin", "lone.bin")])
+def test_a_voice_whose_file_is_bad_is_not_called_mistyped(tmp_path, file, cause):
+    (tmp_path / file).write_text("Hello.")
+    with pytest.raises(SetupError, match=cause):
+        model_for("lone", str(tmp_path))
+
+
 @pytest.mark.parametrize("name", ["en_GB-cory-high", "en_gb-cori-high"])
 def test_a_mistyped_piper_model_gets_the_nearest_names(name):
     with pytest.raises(SetupError, match=f"did you mean {HIGH}"):
