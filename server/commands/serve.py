@@ -161,8 +161,8 @@ def read_settings(
     )
     max_fetched_bytes = parse_size("--fetch-limit", fetch_limit)
     entries = read_lexicon(Path(lexicon) if lexicon else None)  # Ray may hand on a string
-    if allow_voice_uploads and not (voices and os.access(Path(voices).expanduser(), os.W_OK)):
-        raise SetupError("--allow-voice-uploads needs a folder that it can write to: name one with --voices")
+    if allow_voice_uploads:
+        _check_upload_folder(voices)
     order = Order(
         specs=model,
         voices=voices,
@@ -210,3 +210,15 @@ def serve(**options: Any) -> None:
         from evenvox.server.supervisor.main import run
 
         run(settings, recruits)
+
+
+def _check_upload_folder(voices: str | None) -> None:
+    if not voices:
+        problem = "name one with --voices"
+    elif not (folder := Path(voices).expanduser()).is_dir():
+        problem = f"--voices {voices} is not a folder"
+    elif not os.access(folder, os.W_OK):
+        problem = f"--voices {voices} is read-only for this user"
+    else:
+        return
+    raise SetupError(f"--allow-voice-uploads needs a folder that it can write to: {problem}")

@@ -1,6 +1,7 @@
 """`evenvox voices`, and the model that a voice's name finds."""
 
 import json
+import os
 import subprocess
 import sys
 import tomllib
@@ -16,6 +17,7 @@ from evenvox.engine.models import DEFAULT_SPEC, FAMILIES, prepare
 from evenvox.engine.models.piper.store import download, fetched_path
 from evenvox.server.cli import app
 from evenvox.server.commands.directory.finding import model_for
+from evenvox.server.commands.serve import _check_upload_folder
 from support.voices import HIGH, JOHN, MEDIUM, card_of
 
 CLONER = "qwen3-tts:Qwen/Qwen3-TTS-12Hz-1.7B-Base"
@@ -153,6 +155,14 @@ def test_a_mistyped_piper_model_gets_the_nearest_names(name):
 def test_a_voice_that_only_cannot_be_fetched_is_not_called_mistyped():
     with pytest.raises(SetupError, match="cannot fetch"):
         prepare("piper:de_DE-thorsten-high")
+
+
+def test_uploads_without_a_writable_folder_are_refused_with_the_cause(tmp_path, monkeypatch):
+    _check_upload_folder(str(tmp_path))
+    monkeypatch.setattr(os, "access", lambda *_: False)  # root may write anywhere
+    for folder, cause in [(None, "name one"), (f"{tmp_path}/absent", "not a folder"), (str(tmp_path), "read-only")]:
+        with pytest.raises(SetupError, match=cause):
+            _check_upload_folder(folder)
 
 
 def test_version_is_the_projects():
