@@ -46,6 +46,11 @@ after_article = preceded_by(r"\b(?:the|an?)\s")
 _before_ampersand = followed_by("&")
 _after_day = preceded_by(r"(?<![\d.])\d\d?[\s-]")
 _before_day = followed_by(r"\.?\s\d+\b(?!\.\d|%)")
+_after_it_cue = preceded_by(r"\b(?:our|your|their|his|my|contact|(?:works?|worked|working|job|career)\sin)\s")
+_before_it_noun = followed_by(
+    r"\s(?:support|help\s?desk|department|team|staff|manager|admin\w*|services?|systems?|security|infrastructure"
+    r"|industry|sector|professionals?|company|ticket|policy|budget)\b"
+)
 _before_number = followed_by(r"-\d")
 
 
@@ -62,6 +67,8 @@ def _is_spelled(match: Match) -> bool:
     if word == "APR" and (_after_day(match) or _before_day(match)):
         return False
     if word in _SPELLED or (len(word) < 5 and _before_ampersand(match)):
+        return True
+    if word == "IT" and (_after_it_cue(match) or _before_it_noun(match)):
         return True
     if word in ("WHO", "US", "IT"):
         return after_article(match)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from evenvox.engine.options import MAX_TEXT_CHARS
 from evenvox.server.commands.say.blocks import Block, blocks
 from evenvox.server.commands.say.books.book import Book, Chapter, as_title
+from evenvox.server.commands.say.books.numerals import with_numbers
 from evenvox.server.commands.say.directions import Directions, says_something
 
 SCENE_SECONDS, CHAPTER_SECONDS = 1.5, 2.5
@@ -36,7 +37,8 @@ def plan(books: Sequence[Book], block_chars: int, *, normalize: bool = True) -> 
     voice_tags: list[str] = []
     for book in books:
         directions = Directions(normalize=normalize)
-        chapters += filter(None, (_blocks(chapter, block_chars, directions) for chapter in book.chapters))
+        own = with_numbers(book.chapters) if normalize else book.chapters
+        chapters += filter(None, (_blocks(chapter, block_chars, directions) for chapter in own))
         voice_tags += directions.voice_tags
     return Plan([Track(*each) for each in zip(titles(books), chapters, strict=True)], voice_tags)
 

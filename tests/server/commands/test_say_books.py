@@ -269,6 +269,25 @@ def test_front_matter_gives_the_title_and_authors_however_it_writes_them(fields,
     assert (book.title, book.author, chapters(book)) == (title, author, [(title, "Hello.")])
 
 
+@pytest.mark.parametrize(
+    ("language", "headings", "said"),
+    [("en", "I II V L", "one two five fifty"), ("fr", "IV V", "quatre cinq"), ("en", "C I V", "C I V")],
+)
+@pytest.mark.parametrize("kind", ["epub", "markdown"])
+def test_a_chapters_lone_letter_is_a_number_among_longer_numerals(kind, language, headings, said):
+    if kind == "epub":
+        pages = {f"{each}.xhtml": page(f"<h2>{each}</h2><p>Fog.</p>") for each in headings.split()}
+        book = read_epub(io.BytesIO(epub(pages)), "a.epub", "a", normalize=True)
+    else:
+        book = read_plain("".join(f"## {each}\n\nFog.\n\n" for each in headings.split()), "a")
+    found = []
+    for track in plan([book], 4000).tracks:
+        (stream := TextStream(Dialect(language, 280))).push(track.blocks[0].text)
+        stream.flush()
+        found.append(next(each.text for each in iter(stream.pop, None) if each.text).rstrip("."))
+    assert found == said.split()
+
+
 def test_gutenbergs_header_keeps_its_quotation_marks_and_every_author():
     book = read_plain(f'Title: "Fog": A Tale\n       In Two Parts\n\nAuthor: Li\n        Bo\n\n{START}\nSo.', "a")
     assert (book.title, book.author) == ('"Fog": A Tale', "Li, Bo")

@@ -64,6 +64,7 @@ FRENCH = Table(
         (r"\b([Mm](?:in|ax))\.?(?=:? -?[0-9,]+ ?°)", r"\1imum"),
         (r"\b([0-9]+) ?€ ?([0-9]{2})\b(?! ?[%€])", r"\1,\2€"),
         (r"(?<=[a-z] )Ier\b", "premier"),
+        (r"(?<=\b[Dd]u )1(?= au [0-9])", "1er"),
     ),
     last_edits=(
         (r"\bzéro\sheure\b", "minuit"),
